@@ -14,10 +14,12 @@ dependencies:
   - aws-sdk-cpp=1.11.833
   - cli11=2.7.2
   - fmt=12.2.0
+  - inja=3.5.0
   - libarrow=25.0.0
   - libdeflate=1.25
   - libparquet=25.0.0
   - nlohmann_json=3.12.0
+  - pugixml=1.15
   - snappy=1.2.2
   - xxhash=0.8.3
   - zstd=1.5.7
@@ -32,6 +34,7 @@ dependencies:
   - gmock=1.17.0
   - gtest=1.17.0
   - hypothesis=6.170
+  - prometheus_client=0.26.0
   - pytest=9.1.1
   - pytest-xdist=3.8.0
   - time=1.10

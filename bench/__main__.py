@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Callable
 
-from bench import interop, limits, requests, speed
+from bench import audit, interop, limits, listing, requests, speed
 from bench.command import ROOT
 from bench.workloads import WORKLOADS
 
@@ -15,6 +15,8 @@ def main() -> None:
         "requests": lambda: requests.run(cache),
         "interop": interop.run,
         "limits": lambda: limits.run(cache),
+        "listing": listing.run,
+        "audit": lambda: audit.run(cache),
     }
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("suite", nargs="*", choices=suites, help="default: all")

@@ -1,4 +1,4 @@
-"""Fill a MinIO on loopback with a fragmented table, compact it, and show what that changes."""
+"""Audit a made-up lake. Then fill a MinIO with a fragmented table, compact it, and show what that changes."""
 
 import signal
 import subprocess
@@ -8,8 +8,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench import oracle, workloads
-from bench.command import LAKEPACK, environment, print_table
+from bench import oracle, workloads, writers
+from bench.command import LAKEPACK, ROOT, environment, print_table
 from bench.proxy import proxy_for
 from bench.servers import Server, minio
 
@@ -53,20 +53,31 @@ def observe(server: Server) -> Observation:
     )
 
 
+def show(words: list[str], env: dict[str, str] | None = None) -> None:
+    print("\n$ lakepack", *words, flush=True)
+    subprocess.run([str(LAKEPACK), *words], env=environment(env), cwd=ROOT, check=True)
+
+
+def audit_lake() -> None:
+    listing, page = "build/demo/listing.txt", "build/demo/audit.html"
+    (ROOT / listing).parent.mkdir(exist_ok=True)
+    print("Auditing the saved listing of a made-up lake: four kinds of writer, and one healthy table.")
+    writers.save_listing(writers.demo_lake(), ROOT / listing)
+    show(["audit", "s3://lake", "--listing", listing, "--html", page])
+    print(f"\nThe same, as a page: {(ROOT / page).as_uri()}\n")
+
+
 def main() -> None:
-    signal.signal(
-        signal.SIGTERM, lambda *_: sys.exit(1)
-    )  # So that the server is stopped, and its data removed.
+    # So that the server is stopped, and its data removed.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    audit_lake()
     print(f"Starting MinIO on loopback, and writing {FILES:,} small Parquet files to {TABLE}.", flush=True)
     with minio() as server, tempfile.TemporaryDirectory() as folder:
         workloads.generate("small", Path(folder), FILES, partitions=3)
         server.client.create_bucket(Bucket="lake")
         server.upload(Path(folder), "lake", "events")
         before = observe(server)
-
-        words = ["compact", TABLE, "--min-age", "0s", "--yes"]
-        print("\n$ lakepack", *words, flush=True)
-        subprocess.run([str(LAKEPACK), *words], env=environment(server.env), check=True)
+        show(["compact", TABLE, "--min-age", "0s", "--yes"], server.env)
         after = observe(server)
 
     print(f"\nDuckDB: {QUERY}\n")

@@ -17,16 +17,10 @@ pq::Codec ParseCodec(const std::string& text) {
               fmt::format("'{}' is not one of snappy, zstd, gzip, lz4, brotli and none", text));
 }
 
-VerifyLevel ParseVerifyLevel(const std::string& text) {
-  if (const auto level = kVerifyLevelNames.Find(text)) return *level;
-  throw Error(ErrorKind::kUsage, fmt::format("'{}' is not one of rows, values and full", text));
-}
-
 class CompactCommand final : public TableCommand {
  public:
-  std::string name() const override { return "compact"; }
-  std::string summary() const override {
-    return "Rewrite small files as right-sized ones: stage, verify, swap, delete last";
+  CompactCommand()
+      : TableCommand("compact", "Rewrite small files as right-sized ones: stage, verify, swap, delete last") {
   }
 
  private:
@@ -59,7 +53,7 @@ class CompactCommand final : public TableCommand {
     flags.Option("--compression", "CODEC", "snappy, zstd, gzip, lz4, brotli or none (default: the inputs')",
                  Into(options_.compression, ParseCodec));
     flags.Option("--verify", "LEVEL", "rows, values (default) or full",
-                 Into(options_.verify, ParseVerifyLevel));
+                 Into(options_.verify, OneOf(kVerifyLevelNames)));
     flags.Option("--output", "URI", "Write a compacted copy there, and leave the source alone",
                  Into(options_.output, Uri::Parse));
     flags.Option("--keep-originals", "TIME",

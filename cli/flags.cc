@@ -1,6 +1,8 @@
 #include "cli/flags.h"
 
 #include <CLI/CLI.hpp>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <iostream>
 
@@ -25,6 +27,10 @@ Flags::Setter Naming(const std::string& flag, const Flags::Setter& set) {
 
 void Flags::Positional(const std::string& name, const std::string& help, const Setter& set) {
   command_.add_option_function<std::string>(name, set, help)->required()->option_text(" ");
+}
+
+void Flags::OptionalPositional(const std::string& name, const std::string& help, const Setter& set) {
+  command_.add_option_function<std::string>(name, set, help)->option_text(" ");
 }
 
 void Flags::Option(const std::string& name, const std::string& value, const std::string& help,
@@ -53,7 +59,9 @@ ExitCode Dispatch(std::span<const std::unique_ptr<Command>> commands, int argc, 
   CLI::App app("Finds, fixes and prevents the small files problem in data lakes.", "lakepack");
   app.set_version_flag("--version", "lakepack " + std::string(Version()));
   app.require_subcommand(0, 1);
-  app.footer("Exit codes: 0 done, 1 failed or refused, 2 wrong usage, 3 partly done, 5 held or in conflict.");
+  app.footer(
+      "Exit codes: 0 done, 1 failed or refused, 2 wrong usage, 3 partly done, 4 audit alarm, 5 held or in "
+      "conflict.");
   for (const auto& command : commands) {
     Flags flags(*app.add_subcommand(command->name(), command->summary())->group("Commands"));
     command->Declare(flags);
@@ -81,6 +89,12 @@ uint64_t ParseCount(const std::string& text) {
   if (!IsDigits(text) || text.size() > 9 || std::stoull(text) == 0)
     throw Error(ErrorKind::kUsage, "'" + text + "' is not a whole number above zero");
   return std::stoull(text);
+}
+
+void RefuseChoice(const std::string& text, std::span<const std::string_view> choices) {
+  throw Error(ErrorKind::kUsage,
+              fmt::format("'{}' is not one of {} and {}", text,
+                          fmt::join(choices.first(choices.size() - 1), ", "), choices.back()));
 }
 
 }  // namespace lakepack::cli

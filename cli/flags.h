@@ -24,6 +24,7 @@ class Flags {
   void Group(std::string title) { group_ = std::move(title); }
 
   void Positional(const std::string& name, const std::string& help, const Setter& set);
+  void OptionalPositional(const std::string& name, const std::string& help, const Setter& set);
   void Option(const std::string& name, const std::string& value, const std::string& help, const Setter& set);
   /// A switch that may also be followed by its one `value`, as the AWS CLI writes it.
   void OptionalValue(const std::string& name, const std::string& value, const std::string& help,
@@ -49,6 +50,17 @@ ExitCode Dispatch(std::span<const std::unique_ptr<Command>> commands, int argc, 
 
 /// A whole number from 1 up. Throws kUsage.
 uint64_t ParseCount(const std::string& text);
+
+/// Throws kUsage, with the choices.
+[[noreturn]] void RefuseChoice(const std::string& text, std::span<const std::string_view> choices);
+
+/// A parser for the spellings of an enumeration.
+auto OneOf(const auto& names) {
+  return [&names](const std::string& text) {
+    if (const auto value = names.Find(text)) return *value;
+    RefuseChoice(text, names.names);
+  };
+}
 
 // Setters for the usual kinds of value. The target may be optional.
 Flags::Setter Into(auto& target, auto parse) {

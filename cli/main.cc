@@ -6,7 +6,7 @@
 #include <csignal>
 #include <iostream>
 
-#include "cli/table_command.h"
+#include "cli/session_command.h"
 
 namespace {
 
@@ -33,7 +33,8 @@ void PrepareProcess() {
 int main(int argc, char** argv) {
   namespace cli = lakepack::cli;
   PrepareProcess();
-  const std::array commands = {cli::MakeCompactCommand(), cli::MakeRecoverCommand(), cli::MakeUndoCommand()};
+  const std::array commands = {cli::MakeAuditCommand(), cli::MakeCompactCommand(), cli::MakeRecoverCommand(),
+                               cli::MakeUndoCommand()};
   const lakepack::ExitCode code = cli::Dispatch(commands, argc, argv);
   // The AWS SDK's threads outlive main, and must not see its statics destroyed.
   std::cout.flush();

@@ -11,7 +11,8 @@ namespace lakepack::cli {
 /// A bar with the rate and the time left, on stderr if that is a terminal. It is wiped at the end.
 class ProgressBar final : public Observer {
  public:
-  explicit ProgressBar(const FileTotals& total);
+  /// With no `total`, it only counts.
+  explicit ProgressBar(const std::optional<FileTotals>& total);
   ~ProgressBar() override;
 
   void OnProgress(const FileTotals& done) override {
@@ -22,7 +23,7 @@ class ProgressBar final : public Observer {
  private:
   void Draw() const;
 
-  const FileTotals total_;
+  const std::optional<FileTotals> total_;
   const std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
   std::atomic<uint64_t> files_ = 0;
   std::atomic<uint64_t> bytes_ = 0;

@@ -8,8 +8,7 @@ namespace {
 
 class RecoverCommand final : public TableCommand {
  public:
-  std::string name() const override { return "recover"; }
-  std::string summary() const override { return "Settle interrupted work (compact does this first, too)"; }
+  RecoverCommand() : TableCommand("recover", "Settle interrupted work (compact does this first, too)") {}
 
  private:
   bool has_plan() const override { return false; }

@@ -8,10 +8,7 @@ namespace {
 
 class UndoCommand final : public TableCommand {
  public:
-  std::string name() const override { return "undo"; }
-  std::string summary() const override {
-    return "Bring back the originals of a run made with --keep-originals";
-  }
+  UndoCommand() : TableCommand("undo", "Bring back the originals of a run made with --keep-originals") {}
 
  private:
   void DeclareOwn(Flags& flags) override {

@@ -13,7 +13,7 @@ INCLUDE = re.compile(r'^#include [<"]([^>"]+)[>"]', re.MULTILINE)
 
 
 def problems(root: Path) -> Iterator[str]:
-    for path in sorted(root.glob("src/lakepack/*/**/*.[ch]*")):
+    for path in sorted([*root.glob("src/lakepack/*/**/*.cc"), *root.glob("src/lakepack/*/**/*.h")]):
         layer = path.relative_to(root).parts[2]
         if layer not in LAYERS:
             yield f"{path}: {layer}/ is not a known layer"

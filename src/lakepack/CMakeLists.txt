@@ -13,13 +13,20 @@ set(json nlohmann_json::nlohmann_json)
 
 lakepack_layer(base PRIVATE Threads::Threads xxhash_inline ${deflate})
 lakepack_layer(store USES base)
-lakepack_layer(aws USES store PRIVATE ${AWSSDK_LINK_LIBRARIES})
+lakepack_layer(aws USES store PRIVATE ${AWSSDK_LINK_LIBRARIES} pugixml::pugixml)
 lakepack_layer(format USES base
                PRIVATE Parquet::parquet_shared Snappy::snappy zstd::libzstd_shared xxhash_inline ${deflate} ${json})
 lakepack_layer(table USES store PRIVATE ${json})
-lakepack_layer(plan USES table)
+lakepack_layer(plan USES table PRIVATE ${json})
 lakepack_layer(exec USES format plan)
 lakepack_layer(ops USES aws exec)
-lakepack_layer(report USES ops PRIVATE ${json})
+lakepack_layer(report USES ops PRIVATE ${json} pantor::inja)
+
+# The audit's page is compiled in, with its style sheet.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/audit_page.html report/audit_page.css)
+file(READ report/audit_page.css audit_page_css)
+file(READ report/audit_page.html audit_page)
+file(CONFIGURE OUTPUT audit_page.inc CONTENT "constexpr std::string_view kAuditPage = R\"page(${audit_page})page\";\n" @ONLY)
+target_include_directories(lakepack_report PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 set_property(SOURCE base/version.cc PROPERTY COMPILE_DEFINITIONS LAKEPACK_VERSION="${PROJECT_VERSION}")

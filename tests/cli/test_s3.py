@@ -28,7 +28,7 @@ def test_the_store_contract_holds(name, request):
         text=True,
     )
     assert done.returncode == 0, done.stdout
-    assert "[  PASSED  ] 12 tests" in done.stdout
+    assert "[  PASSED  ] 14 tests" in done.stdout
 
 
 def test_each_input_takes_one_get_and_the_counts_are_true(bucket, proxy):

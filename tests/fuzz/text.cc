@@ -2,7 +2,11 @@
 
 #include "lakepack/base/text.h"
 
+#include "lakepack/base/quoting.h"
 #include "lakepack/base/units.h"
+#include "lakepack/plan/audit/grain.h"
+#include "lakepack/store/key_scale.h"
+#include "lakepack/table/hive/file_name.h"
 #include "lakepack/table/hive/layout.h"
 #include "lakepack/table/hive/markers.h"
 #include "lakepack/table/hive/output_name.h"
@@ -22,6 +26,11 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   fuzz::Require(text.starts_with(TableRoot(text)) && text.starts_with(StagingFolder(text)));
   for (const auto& table : {ManagedByFolder(text), ManagedByFile(text)})
     fuzz::Require(!table || text.starts_with(table->folder));
+  fuzz::Require(text.starts_with(PartitionRoot(text)) && IsPlainText(ShellWord(text)));
+  ReadFileName(text);
+  IsDated(text);
+  const KeyScale scale(text.substr(0, size / 2), std::string(text.substr(size / 2)), 0);
+  scale.PagesUntil(scale.KeyAfter(static_cast<double>(size)));
   fuzz::Require(OutputName(text, "0", "zstd") > text && RestoredName(text, "0", 0, text) > text);
   return 0;
 }

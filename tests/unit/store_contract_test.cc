@@ -1,6 +1,7 @@
 // What every ObjectStore must do. With LAKEPACK_TEST_BUCKET set, it also runs against that bucket of the
 // server that the environment names; tests/cli does so for MinIO and SeaweedFS.
 
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <cstdlib>
@@ -11,6 +12,7 @@
 #include "lakepack/base/random.h"
 #include "lakepack/store/local_store.h"
 #include "lakepack/store/memory_store.h"
+#include "lakepack/store/parallel_listing.h"
 #include "lakepack/store/transfer.h"
 #include "lakepack/store/uri.h"
 
@@ -78,6 +80,36 @@ TEST_P(StoreContract, ListsFoldersOrWhatIsInThem) {
   for (const char* name : {"a", "d=1/x", "d=1/y/z", "d=2/x"}) Put(name);
   EXPECT_EQ(List({.wanted = 2}), (Names{"a", "d=1/x", "d=1/y/z", "d=2/x"}));
   EXPECT_EQ(List({.recursive = false, .wanted = 1}), (Names{"a", "d=1/", "d=2/"}));
+}
+
+// SeaweedFS lists a/ before a-b/, and S3 after it.
+TEST_P(StoreContract, AParallelListingGivesEachKeyOnce) {
+  for (const Names& folders : {Names{"d=1/", "d=2/"}, Names{"a/", "a-b/", "a.c/", "a0/"}}) {
+    Names keys;
+    const std::string top = fmt::format("{}/", folders.size());
+    for (const std::string& inner : folders) {
+      for (int i = 0; i < 40; ++i) keys.push_back(fmt::format("{}{}part {:02}+é", top, inner, i));
+    }
+    pool.ParallelFor(keys.size(), [&](size_t i) { Put(keys[i]); });
+    std::ranges::sort(keys);
+    Names listed;
+    for (const ObjectInfo& object : ListObjects(*store, pool, {.prefix = root + top, .wanted = 3}))
+      listed.push_back(object.key.substr(root.size()));
+    EXPECT_EQ(listed, keys);
+  }
+}
+
+TEST_P(StoreContract, ReadsARange) {
+  Put("a", "0123456789");
+  for (const std::string& spool : {std::string(), folder + "/spool"}) {
+    const auto read = [&](ByteRange range) {
+      return store->Get({.key = root + "a", .spool_dir = spool, .range = range}).body.ToString();
+    };
+    EXPECT_EQ(read({.offset = 2, .size = 3}), "234");
+    EXPECT_EQ(read({.offset = 8, .size = 30}), "89");
+    EXPECT_EQ(read({.size = 4}), "6789");
+    EXPECT_EQ(read({.size = 40}), "0123456789");
+  }
 }
 
 TEST_P(StoreContract, KeepsKeysByteForByte) {

@@ -5,6 +5,7 @@
 #include <aws/core/client/DefaultRetryStrategy.h>
 #include <aws/core/config/EndpointResolver.h>
 #include <aws/core/platform/Environment.h>
+#include <aws/s3/model/ListObjectsV2Request.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -128,6 +129,19 @@ Diagnosis Diagnose(const Aws::S3::S3Error& error) {
 
 }  // namespace
 
+std::optional<Aws::S3::S3Error> S3Client::SendListing(const Aws::S3::Model::ListObjectsV2Request& request) {
+  auto endpoint = accessEndpointProvider()->ResolveEndpoint(request.GetEndpointContextParams());
+  if (!endpoint.IsSuccess()) return endpoint.GetError();
+  endpoint.GetResult().SetQueryString("?list-type=2");
+  // The signer of directory buckets looks for this.
+  request.SetServiceSpecificParameters(std::make_shared<Aws::Http::ServiceSpecificParameters>(
+      Aws::Http::ServiceSpecificParameters{{{"bucketName", request.GetBucket()}}}));
+  const auto outcome =
+      MakeRequestWithUnparsedResponse(request, endpoint.GetResult(), Aws::Http::HttpMethod::HTTP_GET);
+  if (outcome.IsSuccess()) return std::nullopt;
+  return outcome.GetError();
+}
+
 S3Connection::S3Connection(std::string bucket, AwsSettings settings, size_t max_connections)
     : bucket_(std::move(bucket)),
       settings_(std::move(settings)),
@@ -147,7 +161,7 @@ S3Connection::S3Connection(std::string bucket, AwsSettings settings, size_t max_
   Connect();
 }
 
-std::shared_ptr<const Aws::S3::S3Client> S3Connection::client() {
+std::shared_ptr<S3Client> S3Connection::client() {
   const std::scoped_lock lock(mutex_);
   return client_;
 }
@@ -181,8 +195,6 @@ bool S3Connection::FollowRedirect(const Aws::S3::S3Error& error) {
   return true;
 }
 
-void S3Connection::Connect() {
-  client_ = std::make_shared<Aws::S3::S3Client>(credentials_, nullptr, configuration_);
-}
+void S3Connection::Connect() { client_ = std::make_shared<S3Client>(credentials_, nullptr, configuration_); }
 
 }  // namespace lakepack

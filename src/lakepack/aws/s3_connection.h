@@ -13,12 +13,20 @@
 
 namespace lakepack {
 
+class S3Client final : public Aws::S3::S3Client {
+ public:
+  using Aws::S3::S3Client::S3Client;
+
+  /// As ListObjectsV2, but it leaves the answer unread, in the request's response stream.
+  std::optional<Aws::S3::S3Error> SendListing(const Aws::S3::Model::ListObjectsV2Request& request);
+};
+
 /// The SDK's client for one bucket, and the meaning of its errors. Thread-safe.
 class S3Connection {
  public:
   S3Connection(std::string bucket, AwsSettings settings, size_t max_connections);
 
-  std::shared_ptr<const Aws::S3::S3Client> client();
+  std::shared_ptr<S3Client> client();
 
   /// A request with the bucket, and the payer if it takes one, filled in.
   template <typename Request>
@@ -44,9 +52,14 @@ class S3Connection {
   std::mutex mutex_;
   Aws::S3::S3ClientConfiguration configuration_;
   std::shared_ptr<Aws::Auth::AWSCredentialsProvider> credentials_;
-  std::shared_ptr<const Aws::S3::S3Client> client_;
+  std::shared_ptr<S3Client> client_;
 };
 
 inline int HttpStatus(const Aws::S3::S3Error& error) { return static_cast<int>(error.GetResponseCode()); }
+
+inline std::string Unquoted(std::string etag) {
+  std::erase(etag, '"');
+  return etag;
+}
 
 }  // namespace lakepack

@@ -9,28 +9,23 @@
 #include <aws/s3/model/GetObjectRequest.h>
 #include <aws/s3/model/GetObjectTaggingRequest.h>
 #include <aws/s3/model/ListMultipartUploadsRequest.h>
-#include <aws/s3/model/ListObjectsV2Request.h>
 #include <aws/s3/model/PutObjectRequest.h>
 #include <aws/s3/model/UploadPartRequest.h>
+#include <fmt/format.h>
 
 #include <bit>
 
 #include "lakepack/aws/blob_streams.h"
 #include "lakepack/aws/bucket_rules.h"
 #include "lakepack/aws/s3_connection.h"
+#include "lakepack/aws/s3_listing.h"
 #include "lakepack/base/error.h"
-#include "lakepack/base/text.h"
-#include "lakepack/base/units.h"
+#include "lakepack/store/uri.h"
 
 namespace lakepack {
 namespace {
 
 namespace model = Aws::S3::Model;
-
-std::string Unquoted(std::string etag) {
-  std::erase(etag, '"');
-  return etag;
-}
 
 std::string Quoted(const std::string& etag) { return '"' + etag + '"'; }
 
@@ -39,20 +34,9 @@ std::string Base64(uint32_t crc32) {
   return Aws::Utils::HashingUtils::Base64Encode({reinterpret_cast<const unsigned char*>(&big_endian), 4});
 }
 
-std::string DecodeKey(std::string key, model::EncodingType encoding) {
-  if (encoding != model::EncodingType::url) return key;
-  std::ranges::replace(key, '+', ' ');
-  return PercentDecode(key);
-}
-
-ObjectInfo Describe(const model::Object& object, model::EncodingType encoding) {
-  const bool archived = object.GetStorageClass() == model::ObjectStorageClass::GLACIER ||
-                        object.GetStorageClass() == model::ObjectStorageClass::DEEP_ARCHIVE;
-  return {.key = DecodeKey(object.GetKey(), encoding),
-          .etag = Unquoted(object.GetETag()),
-          .size = static_cast<uint64_t>(object.GetSize()),
-          .modified = Time(std::chrono::milliseconds(object.GetLastModified().Millis())),
-          .kind = archived ? ObjectKind::kArchived : ObjectKind::kRegular};
+std::string RangeHeader(const ByteRange& range) {
+  if (!range.offset) return fmt::format("bytes=-{}", range.size);
+  return fmt::format("bytes={}-{}", *range.offset, *range.offset + range.size - 1);
 }
 
 Attributes AttributesOf(const model::GetObjectResult& result) {
@@ -104,43 +88,19 @@ DeleteStatus StatusOf(const std::string& code) {
 class S3Store final : public ObjectStore {
  public:
   S3Store(const std::string& bucket, const AwsSettings& settings, size_t max_connections)
-      : connection_(bucket, settings, max_connections) {}
+      : connection_(bucket, settings, max_connections), lists_in_order_(!IsDirectoryBucket(bucket)) {}
 
-  Traits traits() const override { return {.part_size = 16 * kMiB, .remote = true}; }
-
-  ListPage List(const ListRequest& list) override {
-    auto request = connection_.NewRequest<model::ListObjectsV2Request>();
-    request.SetPrefix(list.prefix);
-    request.SetEncodingType(model::EncodingType::url);  // XML cannot carry every key.
-    if (!list.recursive) request.SetDelimiter("/");
-    if (!list.token.empty()) {
-      request.SetContinuationToken(list.token);
-    } else if (!list.start_after.empty()) {
-      request.SetStartAfter(list.start_after);
-    }
-    if (list.wanted < kKeysPerRequest) request.SetMaxKeys(static_cast<int>(list.wanted));
-    const auto outcome = connection_.client()->ListObjectsV2(request);
-    if (!outcome.IsSuccess()) connection_.Fail(outcome.GetError(), "list", list.prefix);
-
-    const model::ListObjectsV2Result& result = outcome.GetResult();
-    // Taking some other server's 200 for an empty listing would make every object look deleted.
-    if (result.GetName().empty() || (result.GetIsTruncated() && result.GetNextContinuationToken().empty())) {
-      throw Error(ErrorKind::kFailed,
-                  "the answer to a listing of '" + list.prefix + "' is not S3's; check the endpoint");
-    }
-    ListPage page{.next_token = result.GetIsTruncated() ? result.GetNextContinuationToken() : ""};
-    for (const model::Object& object : result.GetContents())
-      page.objects.push_back(Describe(object, result.GetEncodingType()));
-    for (const model::CommonPrefix& folder : result.GetCommonPrefixes()) {
-      page.folders.push_back(DecodeKey(folder.GetPrefix(), result.GetEncodingType()));
-    }
-    return page;
+  Traits traits() const override {
+    return {.part_size = kS3PartSize, .remote = true, .lists_in_order = lists_in_order_};
   }
+
+  ListPage List(const ListRequest& list) override { return ListS3(connection_, list); }
 
   GetResult Get(const GetRequest& get) override {
     BodySink sink(get.spool_dir, get.expected_size);
     auto request = NewRequest<model::GetObjectRequest>(get.key);
     if (!get.if_match.empty()) request.SetIfMatch(Quoted(get.if_match));
+    if (get.range) request.SetRange(RangeHeader(*get.range));
     request.SetResponseStreamFactory([&sink] { return Aws::New<Aws::IOStream>("lakepack", &sink); });
     const auto outcome = connection_.client()->GetObject(request);
     sink.ThrowIfFailed();
@@ -154,7 +114,12 @@ class S3Store final : public ObjectStore {
     const model::GetObjectResult& result = outcome.GetResult();
     std::string etag = Unquoted(result.GetETag());
     if (!get.if_match.empty() && etag != get.if_match) return {.status = GetStatus::kChanged};
-    return {.body = std::move(sink).Finish(),
+    Blob body = std::move(sink).Finish();
+    if (get.range && result.GetContentRange().empty()) {  // A server may ignore the range, and send it all.
+      const auto [start, size] = get.range->Within(body.size());
+      body = body.Slice(start, size);
+    }
+    return {.body = std::move(body),
             .etag = std::move(etag),
             .attributes = AttributesOf(result),
             .has_tags = result.GetTagCount() > 0};
@@ -291,6 +256,7 @@ class S3Store final : public ObjectStore {
   }
 
   S3Connection connection_;
+  const bool lists_in_order_;
 };
 
 }  // namespace

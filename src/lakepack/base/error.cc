@@ -23,4 +23,8 @@ void ThrowErrno(std::string_view action, std::string_view path) {
                           full ? "; free some space there, or move the spool with --spool-dir" : ""));
 }
 
+void Require(bool holds, std::string_view otherwise) {
+  if (!holds) throw Error(ErrorKind::kUsage, std::string(otherwise));
+}
+
 }  // namespace lakepack

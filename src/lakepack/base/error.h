@@ -45,4 +45,7 @@ Error AsError(const std::exception& exception);
 /// Throws for the current errno, as "cannot ACTION PATH: cause".
 [[noreturn]] void ThrowErrno(std::string_view action, std::string_view path);
 
+/// Throws kUsage unless a condition on the arguments holds.
+void Require(bool holds, std::string_view otherwise);
+
 }  // namespace lakepack

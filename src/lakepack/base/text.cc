@@ -23,7 +23,9 @@ size_t PlainCharacterLength(std::string_view text) {
   }
   constexpr std::array<uint32_t, 3> kSmallest = {0xA0, 0x800, 0x10000};
   const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-  return code >= kSmallest.at(length - 2) && code <= 0x10FFFF && !surrogate ? length : 0;
+  const bool reorders =
+      (code >= 0x202A && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);  // What follows it.
+  return code >= kSmallest.at(length - 2) && code <= 0x10FFFF && !surrogate && !reorders ? length : 0;
 }
 
 }  // namespace
@@ -49,18 +51,31 @@ std::vector<std::string_view> Split(std::string_view text, char separator) {
 std::string PercentDecode(std::string_view text) {
   std::string decoded;
   decoded.reserve(text.size());
-  for (size_t i = 0; i < text.size(); ++i) {
+  for (size_t at = text.find('%'); at != std::string_view::npos && at + 2 < text.size();
+       at = text.find('%')) {
     uint8_t byte = 0;
-    const char* digits = text.data() + i + 1;
-    if (text[i] == '%' && i + 2 < text.size() &&
-        std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2) {
-      decoded += static_cast<char>(byte);
-      i += 2;
-    } else {
-      decoded += text[i];
-    }
+    const char* digits = text.data() + at + 1;
+    const bool valid = std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
+    decoded += text.substr(0, at);
+    decoded += valid ? static_cast<char>(byte) : '%';
+    text.remove_prefix(at + (valid ? 3 : 1));
   }
+  decoded += text;
   return decoded;
+}
+
+std::string UrlDecode(std::string_view text) {
+  if (!text.contains('+')) return PercentDecode(text);
+  std::string spaced(text);
+  std::ranges::replace(spaced, '+', ' ');
+  return PercentDecode(spaced);
+}
+
+bool IsUuid(std::string_view text) {
+  constexpr std::string_view kForm = "00000000-0000-0000-0000-000000000000";
+  return std::ranges::equal(text, kForm, [](char c, char form) {
+    return form == '-' ? c == '-' : IsDigit(c) || ((c | 0x20) >= 'a' && (c | 0x20) <= 'f');
+  });
 }
 
 bool IsPlainText(std::string_view text) {

@@ -20,6 +20,12 @@ std::vector<std::string_view> Split(std::string_view text, char separator);
 /// Replaces each %XX by its byte. A stray % stays.
 std::string PercentDecode(std::string_view text);
 
+/// The same, with + for a space, as S3 encodes keys.
+std::string UrlDecode(std::string_view text);
+
+/// True for hexadecimal digits in groups of 8, 4, 4, 4 and 12, with hyphens between them.
+bool IsUuid(std::string_view text);
+
 /// True for valid UTF-8 with no control characters: text that XML, JSON and terminals all carry unchanged.
 bool IsPlainText(std::string_view text);
 

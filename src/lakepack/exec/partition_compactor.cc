@@ -3,11 +3,7 @@
 #include "lakepack/exec/fetcher.h"
 
 namespace lakepack {
-namespace {
-
-constexpr size_t kMostFilesCopiedInSwap = 256;
-
-}  // namespace
+namespace {}  // namespace
 
 PartitionCompactor::PartitionCompactor(const CompactionJob& job, Transaction& transaction, Uri folder,
                                        RollingWriter::Settings settings, const PartitionMemory& memory,

@@ -9,19 +9,12 @@ namespace {
 constexpr size_t kMostPartitionsAtOnce = 32;
 
 CompactOptions Checked(CompactOptions options) {
-  const auto require = [](bool holds, const char* message) {
-    if (!holds) throw Error(ErrorKind::kUsage, message);
-  };
-  require(options.sizes.target_size >= kKiB && options.sizes.target_size <= 1024 * kGiB,
-          "--target-size must be between 1KiB and 1TiB");
-  require(options.sizes.small_limit() <= options.sizes.target_size,
-          "--small-size must not exceed --target-size");
-  require(options.row_group_size >= kKiB, "--row-group-size must be at least 1KiB");
-  require(options.sizes.min_files >= 2, "--min-files must be at least 2");
-  require(options.compression != pq::Codec::kLzo, "lakepack does not write LZO");
-  require(!options.output || !options.keep_originals,
+  options.sizes.Check();
+  Require(options.row_group_size >= kKiB, "--row-group-size must be at least 1KiB");
+  Require(options.compression != pq::Codec::kLzo, "lakepack does not write LZO");
+  Require(!options.output || !options.keep_originals,
           "--keep-originals has no use with --output, which leaves the originals alone");
-  require(options.keep_originals != Duration::zero(), "--keep-originals needs a time above zero, like 7d");
+  Require(options.keep_originals != Duration::zero(), "--keep-originals needs a time above zero, like 7d");
   return options;
 }
 

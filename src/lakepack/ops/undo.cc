@@ -57,7 +57,7 @@ Undo::Undo(Session& session, const Uri& table, std::string run_id)
   for (const Partition& partition : snapshot_.partitions) {
     // The run may have died before its first receipt here.
     if (!partition.unsettled) continue;
-    const Control control = table_.state().JournalOf(partition.folder).ReadControl().value_or({}).control;
+    const Control control = table_.state().JournalOf(partition.folder).ReadState();
     if (IsOfRun(control.swap)) folders_.insert(partition.folder);
   }
   if (folders_.empty()) {
@@ -123,7 +123,7 @@ std::optional<Undo::Step> Undo::PlanStep(const Partition& partition, const std::
     refuse(fmt::format(
         "its output {} has since been deleted or replaced, so its rows may be elsewhere or unwanted", uri));
   }
-  if (ListKeys(journal.store(), journal.ArchiveTarget(receipt.archive).key, false).empty()) {
+  if (ListKeys(journal.store(), journal.ArchiveTarget(receipt.archive).key).empty()) {
     refuse(
         fmt::format("its originals, kept until {}, have been removed", FormatTime(receipt.archive_expires)));
   }

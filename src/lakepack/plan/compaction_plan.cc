@@ -5,9 +5,6 @@
 namespace lakepack {
 namespace {
 
-constexpr uint64_t kPartSize = 16 * kMiB;
-constexpr uint64_t kFilesCopiedInSwap = 256;
-
 // The intent, the plan, three changes of phase and the receipt.
 constexpr uint64_t kJournalPutsInSwap = 6;
 
@@ -31,7 +28,7 @@ PartitionPlan PlanPartition(const Snapshot& snapshot, size_t index, const SizePo
       plan.merged.Add(file.size);
     }
   }
-  plan.outputs = std::min(CeilDiv(plan.merged.bytes, policy.target_size), CeilDiv(plan.merged.files, 2));
+  plan.outputs = OutputsOf(plan.merged, policy);
   return plan;
 }
 
@@ -39,9 +36,15 @@ double FilesRemovedPerByte(const PartitionPlan& plan) {
   return static_cast<double>(plan.merged.files - plan.outputs) / static_cast<double>(plan.merged.bytes + 1);
 }
 
+}  // namespace
+
+uint64_t OutputsOf(const FileTotals& merged, const SizePolicy& policy) {
+  return std::min(CeilDiv(merged.bytes, policy.target_size), CeilDiv(merged.files, 2));
+}
+
 RequestCounts EstimateWrites(const PartitionPlan& plan, const PlanningFacts& facts) {
-  const uint64_t swaps = plan.outputs + CeilDiv(plan.copied.files, kFilesCopiedInSwap);
-  const auto uploads = [](uint64_t count, uint64_t bytes) { return (3 * count) + (bytes / kPartSize); };
+  const uint64_t swaps = plan.outputs + CeilDiv(plan.copied.files, kMostFilesCopiedInSwap);
+  const auto uploads = [](uint64_t count, uint64_t bytes) { return (3 * count) + (bytes / kS3PartSize); };
   const uint64_t pages = plan.merged.files / kKeysPerRequest;
   RequestCounts requests{
       .gets = 1,
@@ -52,8 +55,6 @@ RequestCounts EstimateWrites(const PartitionPlan& plan, const PlanningFacts& fac
   if (facts.keeps_originals) requests += {.lists = swaps, .puts = uploads(swaps, plan.merged.bytes)};
   return requests;
 }
-
-}  // namespace
 
 PartitionPlan CompactionPlan::Total() const {
   PartitionPlan total;

@@ -17,13 +17,18 @@ struct FileTotals {
   }
 };
 
+/// How many files these become, if they share a schema and merging saves no bytes.
+uint64_t OutputsOf(const FileTotals& merged, const SizePolicy& policy);
+
+inline constexpr size_t kMostFilesCopiedInSwap = 256;
+
 struct PartitionPlan {
   size_t index = 0;  ///< In the snapshot.
   std::string uri;
   FileTotals before;
   FileTotals merged;
-  FileTotals copied;                 ///< As they are, when the result is a copy.
-  uint64_t outputs = 0;              ///< If the inputs share a schema, and merging saves no bytes.
+  FileTotals copied;  ///< As they are, when the result is a copy.
+  uint64_t outputs = 0;
   uint64_t most_bytes = UINT64_MAX;  ///< This partition's part of the run's cap.
   Skips skipped;
   std::string busy;
@@ -54,5 +59,8 @@ struct PlanningFacts {
 };
 
 CompactionPlan PlanCompaction(const Snapshot& snapshot, const SizePolicy& policy, const PlanningFacts& facts);
+
+/// The requests of a partition's swaps, on S3.
+RequestCounts EstimateWrites(const PartitionPlan& plan, const PlanningFacts& facts);
 
 }  // namespace lakepack

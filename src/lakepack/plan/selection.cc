@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "lakepack/base/error.h"
 #include "lakepack/base/text.h"
 
 namespace lakepack {
@@ -44,6 +45,12 @@ void Cap(const std::vector<DataFile>& files, uint64_t most_bytes,
 }
 
 }  // namespace
+
+void SizePolicy::Check() const {
+  Require(target_size >= kKiB && target_size <= 1024 * kGiB, "--target-size must be between 1KiB and 1TiB");
+  Require(small_limit() <= target_size, "--small-size must not exceed --target-size");
+  Require(min_files >= 2, "--min-files must be at least 2");
+}
 
 std::vector<std::optional<SkipReason>> SelectFiles(const Partition& partition, const SizePolicy& policy,
                                                    Time now, uint64_t most_bytes) {

@@ -16,6 +16,9 @@ struct SizePolicy {
 
   /// A file is small if it is under this.
   uint64_t small_limit() const { return small_size.value_or(target_size / 4 * 3); }
+
+  /// Throws kUsage.
+  void Check() const;
 };
 
 /// For each file of `partition`, why it is left alone, or nothing if it is to be merged. The files that are

@@ -1,18 +1,13 @@
 #include "lakepack/report/json.h"
 
-#include <nlohmann/json.hpp>
+#include <ostream>
+
+#include "lakepack/report/json_values.h"
 
 namespace lakepack {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 Json ToJson(const FileTotals& totals) { return {{"files", totals.files}, {"bytes", totals.bytes}}; }
-
-Json ToJson(const RequestCounts& requests) {
-  return {{"total", requests.total()}, {"get", requests.gets},       {"list", requests.lists},
-          {"put", requests.puts},      {"delete", requests.deletes}, {"usd", Prices().Of(requests)}};
-}
 
 Json ToJson(const Skips& skips, bool with_names) {
   Json list = Json::array();
@@ -69,14 +64,25 @@ Json ToJson(const PartitionResult& partition) {
 
 }  // namespace
 
+Json ToJson(const RequestCounts& requests, const Prices& prices) {
+  return {{"total", requests.total()}, {"get", requests.gets},       {"list", requests.lists},
+          {"put", requests.puts},      {"delete", requests.deletes}, {"usd", prices.Of(requests)}};
+}
+
 struct JsonReport::Document {
   Json root;
+  std::optional<Audit> audit;
 };
 
-JsonReport::JsonReport(std::string_view command) : document_(std::make_unique<Document>()) {
-  document_->root = {{"version", kVersion},  {"command", command},  {"run_id", nullptr},
-                     {"exit_code", nullptr}, {"error", nullptr},    {"plan", nullptr},
-                     {"result", nullptr},    {"requests", nullptr}, {"seconds", 0}};
+JsonReport::JsonReport(std::string_view command, std::initializer_list<std::string_view> fields)
+    : document_(std::make_unique<Document>()) {
+  Json& root = document_->root = {{"version", kVersion},
+                                  {"command", command},
+                                  {"run_id", nullptr},
+                                  {"exit_code", nullptr},
+                                  {"error", nullptr}};
+  for (const std::string_view field : fields) root[field] = nullptr;
+  root.update({{"requests", nullptr}, {"seconds", 0}});
 }
 
 JsonReport::~JsonReport() = default;
@@ -100,7 +106,7 @@ void JsonReport::SetPlan(const Compaction& compaction) {
                                           {"output", output ? Json(output->ToString()) : Json()}};
   plan.update(ToJson(compaction.plan().Total(), false));
   plan.update({{"hidden_files", snapshot.hidden_files},
-               {"requests", ToJson(compaction.plan().requests)},
+               {"requests", ToJson(compaction.plan().requests, prices())},
                {"warnings", snapshot.warnings},
                {"refused", refused}});
   plan["partitions"] = std::move(partitions);
@@ -133,17 +139,26 @@ void JsonReport::SetResult(const RunResult& result) {
   summary["partitions"] = std::move(partitions);
 }
 
+void JsonReport::SetAudit(Audit audit) { document_->audit = std::move(audit); }
+
 void JsonReport::SetError(std::string_view message) { document_->root["error"] = message; }
 
-std::string JsonReport::Finish(Session* session, ExitCode exit_code) {
+void JsonReport::Write(std::ostream& out, Session* session, ExitCode exit_code) {
   Json& root = document_->root;
   root["exit_code"] = static_cast<int>(exit_code);
-  root["requests"] = ToJson(session != nullptr ? session->requests() : RequestCounts());
+  root["requests"] = ToJson(session != nullptr ? session->requests() : RequestCounts(), prices());
   if (session != nullptr) {
     root["run_id"] = session->runtime().run_id;
     root["seconds"] = Seconds(session->elapsed());
   }
-  return root.dump(2, ' ', true, Json::error_handler_t::replace) + '\n';
+  if (document_->audit) {
+    WriteAuditJson(out, root, *document_->audit);
+  } else {
+    out << Dump(root, 2);
+  }
+  out << '\n';
 }
+
+Prices JsonReport::prices() const { return document_->audit ? document_->audit->policy.prices : Prices(); }
 
 }  // namespace lakepack

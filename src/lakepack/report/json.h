@@ -1,8 +1,10 @@
 #pragma once
 
+#include <iosfwd>
 #include <memory>
 #include <string>
 
+#include "lakepack/ops/audit.h"
 #include "lakepack/ops/compact.h"
 #include "lakepack/ops/undo.h"
 
@@ -13,16 +15,21 @@ class JsonReport {
  public:
   static constexpr int kVersion = 1;
 
-  explicit JsonReport(std::string_view command);
+  /// The command's own `fields` are null until they are set.
+  JsonReport(std::string_view command, std::initializer_list<std::string_view> fields);
   ~JsonReport();
 
   void SetPlan(const Compaction& compaction);
   void SetPlan(const UndoPlan& plan);
   void SetResult(const RunResult& result);
+  void SetAudit(Audit audit);
   void SetError(std::string_view message);
 
   /// `session` is null if the run failed before it had one.
-  std::string Finish(Session* session, ExitCode exit_code);
+  void Write(std::ostream& out, Session* session, ExitCode exit_code);
+
+  /// The usual ones, unless an audit was given others.
+  Prices prices() const;
 
  private:
   struct Document;

@@ -19,11 +19,11 @@ std::string Describe(const FileTotals& totals) {
   return fmt::format("{} ({})", Counted(totals.files, "file"), FormatSize(totals.bytes));
 }
 
-std::string Describe(const RequestCounts& requests) {
+std::string Describe(const RequestCounts& requests, const Prices& prices = {}) {
   return fmt::format("{} ({} GET, {} LIST, {} PUT, {} DELETE), {} at S3 prices",
                      FormatCount(requests.total()), FormatCount(requests.gets), FormatCount(requests.lists),
                      FormatCount(requests.puts), FormatCount(requests.deletes),
-                     FormatDollars(Prices().Of(requests)));
+                     FormatDollars(prices.Of(requests)));
 }
 
 void WriteSkips(std::string& out, const Skips& skips, bool copied) {
@@ -207,9 +207,9 @@ std::string ProblemsText(const RunResult& result) {
 
 std::string ErrorText(std::string_view message) { return fmt::format("lakepack: {}\n", Printable(message)); }
 
-std::string RequestsText(const RequestCounts& requests) {
+std::string RequestsText(const RequestCounts& requests, const Prices& prices) {
   return requests.total() == 0 ? "Requests: none to S3, $0.\n"
-                               : fmt::format("Requests: {}.\n", Describe(requests));
+                               : fmt::format("Requests: {}.\n", Describe(requests, prices));
 }
 
 }  // namespace lakepack

@@ -21,6 +21,6 @@ std::string RecoverSummaryText(const RunResult& result);
 std::string ProblemsText(const RunResult& result);
 
 std::string ErrorText(std::string_view message);
-std::string RequestsText(const RequestCounts& requests);
+std::string RequestsText(const RequestCounts& requests, const Prices& prices);
 
 }  // namespace lakepack

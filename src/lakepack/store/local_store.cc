@@ -123,15 +123,15 @@ GetResult LocalStore::Get(const GetRequest& request) {
   if (!request.if_match.empty() && request.if_match != result.etag) return {.status = GetStatus::kChanged};
 
   if (!S_ISREG(status.st_mode)) ThrowBadInput("it is not a regular file");
-  const auto size = static_cast<uint64_t>(status.st_size);
+  const auto [start, size] = request.range.value_or({0, UINT64_MAX}).Within(status.st_size);
   if (request.spool_dir.empty()) {
     Buffer bytes;
-    if (!file->TryReadAt(0, {bytes.Extend(size), size})) return {.status = GetStatus::kChanged};
+    if (!file->TryReadAt(start, {bytes.Extend(size), size})) return {.status = GetStatus::kChanged};
     result.body = Blob(std::move(bytes));
   } else {
     const auto source = std::make_shared<File>(std::move(*file));
     const std::shared_ptr<File> copy = File::Temporary(request.spool_dir);
-    Blob(source, size).WriteTo(*copy, 0);
+    Blob(source, status.st_size).Slice(start, size).WriteTo(*copy, 0);
     if (LocalEtag(source->Stat()) != result.etag) return {.status = GetStatus::kChanged};
     result.body = Blob(copy, size);
   }
@@ -219,7 +219,7 @@ void LocalStore::AbortUpload(const UploadTarget& target, const std::string& id) 
 
 std::vector<std::string> LocalStore::ListUploads(const UploadTarget& target) {
   const File scratch = LockFolder(PathOf(target.scratch));
-  std::vector<std::string> ids = ListKeys(*this, target.scratch + UploadNamePrefix(target), false);
+  std::vector<std::string> ids = ListKeys(*this, target.scratch + UploadNamePrefix(target));
   for (std::string& id : ids) id.erase(0, target.scratch.size());
   return ids;
 }

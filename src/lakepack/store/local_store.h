@@ -10,7 +10,9 @@ namespace lakepack {
 /// unfinished upload is a file in the target's scratch folder, and has one part.
 class LocalStore final : public ObjectStore {
  public:
-  Traits traits() const override { return {.part_size = UINT64_MAX, .remote = false}; }
+  Traits traits() const override {
+    return {.part_size = UINT64_MAX, .remote = false, .lists_in_order = false};
+  }
   ListPage List(const ListRequest& request) override;
   GetResult Get(const GetRequest& request) override;
   std::map<std::string, std::string> GetTags(const std::string& /*key*/) override { return {}; }

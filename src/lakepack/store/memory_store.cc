@@ -40,7 +40,8 @@ GetResult MemoryStore::Get(const GetRequest& request) {
     return {.status = GetStatus::kChanged};
   if (object.info.kind == ObjectKind::kArchived) return {.status = GetStatus::kArchived};
   BlobWriter body(request.spool_dir);
-  object.body.ForEachPiece([&](std::string_view piece) { body.Append(piece); });
+  const auto [start, size] = request.range.value_or({0, UINT64_MAX}).Within(object.body.size());
+  object.body.Slice(start, size).ForEachPiece([&](std::string_view piece) { body.Append(piece); });
   GetResult result{
       .body = std::move(body).Finish(), .etag = object.info.etag, .attributes = object.attributes};
   result.has_tags = !std::exchange(result.attributes.tags, {}).empty();
@@ -139,13 +140,12 @@ size_t MemoryStore::unfinished_uploads() {
 
 const std::string& MemoryStore::Store(const std::string& key, std::string_view bytes, Attributes attributes,
                                       Time time) {
-  const bool archived = attributes.storage_class == "GLACIER";
   Object& object = objects_[key];
   object = {.info = {.key = key,
                      .etag = fmt::format("{:016x}", StableHash(bytes)),
                      .size = bytes.size(),
                      .modified = time,
-                     .kind = archived ? ObjectKind::kArchived : ObjectKind::kRegular},
+                     .kind = KindOfStorageClass(attributes.storage_class)},
             .body = Blob(bytes),
             .attributes = std::move(attributes)};
   return object.info.etag;

@@ -15,7 +15,7 @@ class MemoryStore final : public ObjectStore {
                        uint64_t part_size = uint64_t{8} << 20)
       : clock_(clock), page_size_(page_size), part_size_(part_size) {}
 
-  Traits traits() const override { return {.part_size = part_size_, .remote = true}; }
+  Traits traits() const override { return {.part_size = part_size_, .remote = true, .lists_in_order = true}; }
   ListPage List(const ListRequest& request) override;
   GetResult Get(const GetRequest& request) override;
   std::map<std::string, std::string> GetTags(const std::string& key) override;

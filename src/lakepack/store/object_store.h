@@ -15,11 +15,23 @@ namespace lakepack {
 /// The most keys that S3 lists, or deletes, in one request.
 inline constexpr size_t kKeysPerRequest = 1000;
 
+inline constexpr uint64_t kS3PartSize = 16 << 20;
+
 enum class ObjectKind : uint8_t {
   kRegular,
-  kArchived,  ///< In Glacier or Deep Archive: it must be restored before it can be read.
-  kSpecial,   ///< A local symbolic link, pipe or device.
+  kInfrequent,  ///< In a storage class that bills a small object as kLeastBilledSize.
+  kArchived,    ///< In Glacier or Deep Archive: it must be restored before it can be read.
+  kSpecial,     ///< A local symbolic link, pipe or device.
 };
+
+inline constexpr uint64_t kLeastBilledSize = 128 << 10;
+
+/// For a storage class as S3 spells it.
+constexpr ObjectKind KindOfStorageClass(std::string_view name) {
+  if (name == "GLACIER" || name == "DEEP_ARCHIVE") return ObjectKind::kArchived;
+  return name == "STANDARD_IA" || name == "ONEZONE_IA" || name == "GLACIER_IR" ? ObjectKind::kInfrequent
+                                                                               : ObjectKind::kRegular;
+}
 
 struct ObjectInfo {
   std::string key;
@@ -64,11 +76,24 @@ struct Attributes {
   auto operator<=>(const Attributes&) const = default;
 };
 
+/// Some bytes of an object: at least one, and fewer than `size` only where the object ends.
+struct ByteRange {
+  std::optional<uint64_t> offset;  ///< Nothing for the object's last bytes.
+  uint64_t size = 0;
+
+  /// Its start and size in an object of `total` bytes.
+  std::pair<uint64_t, uint64_t> Within(uint64_t total) const {
+    const uint64_t start = std::min(total, offset.value_or(total - std::min(size, total)));
+    return {start, std::min(size, total - start)};
+  }
+};
+
 struct GetRequest {
   std::string key;
   std::string if_match;  ///< An ETag, or empty for any version.
   uint64_t expected_size = 0;
   std::string spool_dir;  ///< If set, the body goes to a temporary file there and not to memory.
+  std::optional<ByteRange> range;
 };
 
 enum class GetStatus : uint8_t { kOk, kMissing, kChanged, kArchived };
@@ -137,6 +162,8 @@ class ObjectStore {
   struct Traits {
     uint64_t part_size;  ///< The best size for the parts of an upload.
     bool remote;         ///< Requests wait on a network, so many should be in flight.
+    /// Pages come in key order, each as it is at that moment, and a listing can begin at any key.
+    bool lists_in_order;
   };
   virtual Traits traits() const = 0;
 

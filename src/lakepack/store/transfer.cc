@@ -23,9 +23,9 @@ void ListPages(ObjectStore& store, ListRequest request, const std::function<bool
   }
 }
 
-std::vector<std::string> ListKeys(ObjectStore& store, const std::string& prefix, bool recursive) {
+std::vector<std::string> ListKeys(ObjectStore& store, const std::string& prefix) {
   std::vector<std::string> keys;
-  ListPages(store, {.prefix = prefix, .recursive = recursive}, [&](ListPage& page) {
+  ListPages(store, {.prefix = prefix, .recursive = false}, [&](ListPage& page) {
     for (ObjectInfo& object : page.objects) {
       if (!object.key.ends_with('/')) keys.push_back(std::move(object.key));
     }

@@ -12,8 +12,8 @@ namespace lakepack {
 /// Visits each page of a listing in order, until `visit` returns false.
 void ListPages(ObjectStore& store, ListRequest request, const std::function<bool(ListPage&)>& visit);
 
-/// The keys of the objects under `prefix`, in order.
-std::vector<std::string> ListKeys(ObjectStore& store, const std::string& prefix, bool recursive);
+/// The keys that begin with `prefix` and lie in no folder below it, in order.
+std::vector<std::string> ListKeys(ObjectStore& store, const std::string& prefix);
 
 /// Uploads `body` in parallel parts, and leaves the upload for the caller to complete.
 Upload StageUpload(ObjectStore& store, ThreadPool& pool, const UploadTarget& target, const Blob& body,

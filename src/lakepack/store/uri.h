@@ -38,4 +38,7 @@ std::string_view ParentFolder(std::string_view key);
 /// "c" for both "a/b/c" and "a/b/c/".
 std::string_view BaseName(std::string_view key);
 
+/// True for an S3 Express bucket, which lists keys in no order.
+constexpr bool IsDirectoryBucket(std::string_view bucket) { return bucket.ends_with("--x-s3"); }
+
 }  // namespace lakepack

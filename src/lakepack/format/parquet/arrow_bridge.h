@@ -2,13 +2,13 @@
 
 // Private to this folder: it includes libparquet.
 
-#include <arrow/memory_pool.h>
 #include <parquet/exception.h>
 #include <parquet/types.h>
 
 #include <string_view>
 
 #include "lakepack/base/error.h"
+#include "lakepack/format/arrow_io.h"
 #include "lakepack/format/parquet/types.h"
 
 namespace lakepack::pq {
@@ -56,8 +56,5 @@ auto ReadWithLibparquet(auto read) {
     ThrowBadInput("libparquet cannot read it: " + std::string(cause.substr(0, cause.find('\n'))));
   }
 }
-
-/// Arrow's default pool keeps memory of its own, which --memory could not account for.
-inline arrow::MemoryPool* ArrowPool() { return arrow::system_memory_pool(); }
 
 }  // namespace lakepack::pq

@@ -10,8 +10,6 @@ namespace {
 
 using Field = ThriftReader::Field;
 
-constexpr uint64_t kTailSize = 8;  // The footer's length, then the magic.
-
 // What tracking a chunk takes while its file is merged.
 constexpr uint64_t kMemoryPerChunk = 256;
 
@@ -172,13 +170,20 @@ Magic Sniff(const Blob& file) {
   return head == kMagic || tail == kMagic ? Magic::kDamaged : Magic::kOther;
 }
 
-Footer ReadFooter(const Blob& file, const Limits& limits, Buffer& scratch) {
-  const uint64_t size = Load<uint32_t>(file.View(file.size() - kTailSize, 4, scratch).data());
-  if (size > file.size() - kTailSize - kMagic.size()) ThrowBadInput("its footer is longer than the file");
+uint64_t CheckedFooterSize(std::string_view tail, const Limits& limits) {
+  const uint64_t size = Load<uint32_t>(tail.data());
   if (size > limits.footer_bytes) {
     ThrowBadInput(fmt::format("its footer of {} is over the footer limit of {}; raise --memory",
                               FormatSize(size), FormatSize(limits.footer_bytes)));
   }
+  return size;
+}
+
+Footer ReadFooter(const Blob& file, const Limits& limits, Buffer& scratch) {
+  const std::string_view tail = file.View(file.size() - kTailSize, kTailSize, scratch);
+  if (Load<uint32_t>(tail.data()) > file.size() - kTailSize - kMagic.size())
+    ThrowBadInput("its footer is longer than the file");
+  const uint64_t size = CheckedFooterSize(tail, limits);
   const uint64_t start = file.size() - kTailSize - size;
   return FooterParser(file.View(start, size, scratch), start, limits).Parse();
 }

@@ -9,6 +9,7 @@
 namespace lakepack::pq {
 
 inline constexpr std::string_view kMagic = "PAR1";
+inline constexpr uint64_t kTailSize = 8;  ///< The footer's length, then the magic.
 
 /// What the two ends of a file say that it is.
 enum class Magic : uint8_t { kParquet, kEncrypted, kDamaged, kOther };
@@ -43,6 +44,9 @@ struct Footer {
   std::vector<RowGroupInfo> row_groups;  ///< Only those that have rows.
   bool encrypted = false;                ///< The footer is plain text, but the columns are not.
 };
+
+/// The length that a file's last kTailSize bytes give its footer. Throws kBadInput if that is over the limit.
+uint64_t CheckedFooterSize(std::string_view tail, const Limits& limits);
 
 /// Parses the footer of a file that sniffs as Parquet, and checks that its chunks lie inside the file.
 /// The result points into `file` or `scratch`. Throws kBadInput.

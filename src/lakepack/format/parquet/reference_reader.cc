@@ -1,7 +1,5 @@
 #include "lakepack/format/parquet/reference_reader.h"
 
-#include <arrow/buffer.h>
-#include <arrow/io/interfaces.h>
 #include <parquet/column_reader.h>
 #include <parquet/file_reader.h>
 #include <parquet/metadata.h>
@@ -19,51 +17,12 @@ constexpr size_t kBatch = 1024;
 constexpr int64_t kSmallestPage = 16;
 constexpr int64_t kReadSize = 256 * kKiB;
 
-// libparquet reads only by position, and only that is thread-safe.
-class BlobFile final : public arrow::io::RandomAccessFile {
- public:
-  explicit BlobFile(Blob blob) : blob_(std::move(blob)) {}
-
-  arrow::Result<int64_t> GetSize() override { return static_cast<int64_t>(blob_.size()); }
-
-  // Its other overloads come down to these two.
-  using RandomAccessFile::ReadAt;
-
-  arrow::Result<int64_t> ReadAt(int64_t position, int64_t size, void* out) override {
-    if (position < 0 || size < 0 || std::cmp_greater(position, blob_.size()))
-      return arrow::Status::IOError("read outside the file");
-    const size_t count = std::min<uint64_t>(size, blob_.size() - position);
-    blob_.Read(position, {static_cast<char*>(out), count});
-    return static_cast<int64_t>(count);
-  }
-
-  arrow::Result<std::shared_ptr<arrow::Buffer>> ReadAt(int64_t position, int64_t size) override {
-    ARROW_ASSIGN_OR_RAISE(auto buffer,
-                          arrow::AllocateResizableBuffer(std::min<int64_t>(size, *GetSize()), ArrowPool()));
-    ARROW_ASSIGN_OR_RAISE(const int64_t count, ReadAt(position, buffer->size(), buffer->mutable_data()));
-    ARROW_RETURN_NOT_OK(buffer->Resize(count, false));
-    return buffer;
-  }
-
-  arrow::Result<int64_t> Read(int64_t /*size*/, void* /*out*/) override { return Unsupported(); }
-  arrow::Result<std::shared_ptr<arrow::Buffer>> Read(int64_t /*size*/) override { return Unsupported(); }
-  arrow::Result<int64_t> Tell() const override { return Unsupported(); }
-  arrow::Status Seek(int64_t /*position*/) override { return Unsupported(); }
-  arrow::Status Close() override { return arrow::Status::OK(); }
-  bool closed() const override { return false; }
-
- private:
-  static arrow::Status Unsupported() { return arrow::Status::NotImplemented("sequential reads"); }
-
-  Blob blob_;
-};
-
 std::unique_ptr<parquet::ParquetFileReader> Open(const Blob& file) {
   parquet::ReaderProperties properties(ArrowPool());
   properties.enable_buffered_stream();
   properties.set_buffer_size(std::min<int64_t>(kReadSize, static_cast<int64_t>(file.size())));
   properties.set_page_checksum_verification(true);
-  return parquet::ParquetFileReader::Open(std::make_shared<BlobFile>(file), properties);
+  return parquet::ParquetFileReader::Open(OpenBlob(file), properties);
 }
 
 void AddLevels(std::span<const int16_t> levels, SequenceHash& hash) {

@@ -70,7 +70,7 @@ std::optional<SwapPlan> Journal::ReadPlan(const std::string& id) const {
 
 std::vector<std::string> Journal::ListReceipts() const {
   std::vector<std::string> ids;
-  for (const std::string& key : ListKeys(*store_, Folder(Area::kReceipts), false)) {
+  for (const std::string& key : ListKeys(*store_, Folder(Area::kReceipts))) {
     if (std::string id = SwapIdOf(BaseName(key)); !id.empty()) ids.push_back(std::move(id));
   }
   return ids;

@@ -25,6 +25,9 @@ class Journal {
   };
   std::optional<Versioned> ReadControl() const;
 
+  /// The same without its version. A partition that no run has held is idle.
+  Control ReadState() const { return ReadControl().value_or({}).control; }
+
   /// Succeeds only over the version `etag`, or over nothing if that is empty. Returns the new ETag.
   std::optional<std::string> WriteControl(const Control& control, const std::string& etag) const;
 

@@ -29,11 +29,12 @@ std::vector<std::string_view> DateParts(std::string_view name) {
 
 struct Reading {
   std::string_view root;
+  std::string_view partition;
   PartitionValues values;
 };
 
 Reading Read(std::string_view folder) {
-  Reading reading{.root = folder};
+  Reading reading{.root = folder, .partition = folder};
   std::vector<std::string_view> date;
   bool after_partition = false;
   for (const std::string_view name : Split(folder, '/')) {
@@ -51,6 +52,7 @@ Reading Read(std::string_view folder) {
       after_partition = false;
       continue;
     }
+    reading.partition = folder.substr(0, name.data() - folder.data() + name.size() + 1);
     if (!std::exchange(after_partition, true)) reading.root = folder.substr(0, name.data() - folder.data());
   }
   for (size_t i = 0; i < date.size(); ++i) reading.values.try_emplace(std::string(kDateKeys.at(i)), date[i]);
@@ -60,6 +62,12 @@ Reading Read(std::string_view folder) {
 }
 
 }  // namespace
+
+size_t FindStateFolder(std::string_view key) {
+  size_t at = key.find(kStateFolder);
+  while (at != std::string_view::npos && at > 0 && key[at - 1] != '/') at = key.find(kStateFolder, at + 1);
+  return at;
+}
 
 bool IsHidden(std::string_view path) {
   if (path.ends_with("_$folder$")) return true;
@@ -75,6 +83,8 @@ bool IsHidden(std::string_view path) {
 }
 
 std::string_view TableRoot(std::string_view folder) { return Read(folder).root; }
+
+std::string_view PartitionRoot(std::string_view folder) { return Read(folder).partition; }
 
 PartitionValues ValuesOf(std::string_view folder) { return Read(folder).values; }
 

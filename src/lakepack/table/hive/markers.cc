@@ -97,10 +97,7 @@ void ExamineAncestor(ObjectStore& store, const std::string& folder, const Uri& r
   const bool in_table = folder.starts_with(TableRoot(root.prefix));
   for (const std::string& key : ListCandidates(store, folder)) {
     std::optional<ManagedTable> managed = key.ends_with('/') ? ManagedByFolder(key) : ManagedByFile(key);
-    // A table format owns all that lies below it. A stray marker file far above says nothing.
-    const bool owns_below =
-        managed && (managed->kind == kIceberg.name || (key.ends_with('/') && managed->kind != kAcid.name));
-    if (managed && (in_table || owns_below) && root.prefix.starts_with(managed->folder))
+    if (managed && (in_table || OwnsAllBelow(*managed)) && root.prefix.starts_with(managed->folder))
       ancestry.managed = std::move(managed);
     if (in_table && StagingFolder(key) == key) ancestry.staging = key;
   }
@@ -135,6 +132,18 @@ std::optional<ManagedTable> ManagedByFile(std::string_view key) {
   return std::nullopt;
 }
 
+bool OwnsAllBelow(const ManagedTable& table) {
+  return table.kind == kIceberg.name || (table.marker.ends_with('/') && table.kind != kAcid.name);
+}
+
+bool IsMetadataFolder(const ManagedTable& table, std::string_view folder) {
+  return table.kind == kIceberg.name && folder.starts_with(table.folder + "metadata/");
+}
+
+bool MayBeOwnedFromAbove(std::string_view folder) {
+  return TableRoot(folder) != folder || BaseName(folder) == "data" || ManagedByFolder(folder);
+}
+
 std::string_view StagingFolder(std::string_view key) {
   std::string_view staging;
   FindFolder(key, [&](std::string_view /*parent*/, std::string_view name, std::string_view path) {
@@ -146,7 +155,7 @@ std::string_view StagingFolder(std::string_view key) {
 }
 
 Ancestry ExamineAncestors(ObjectStore& store, const Uri& root) {
-  if (root.bucket.ends_with("--x-s3")) {
+  if (IsDirectoryBucket(root.bucket)) {
     throw Error(ErrorKind::kFailed,
                 fmt::format("s3://{} is a directory bucket, which does not list keys in order, so "
                             "its readers could miss rows during a swap",

@@ -26,7 +26,7 @@ class InPlaceTransaction final : public JournalledTransaction {
     // The snapshot was listed without the lease, so another run may have swapped files during it or since.
     if (swapper_.lease().has_history()) {
       files = std::vector<DataFile>();
-      files = ListDataFiles(store_, swapper_.folder().prefix);
+      files = ListDataFiles(store_, runtime_.requests, swapper_.folder().prefix);
     }
     for (const DataFile& file : files) {
       if (IsOutputName(file.name)) outputs_.insert(file.name);
@@ -115,7 +115,7 @@ std::vector<std::string> PlainTable::FindInterrupted() {
   context_.runtime.requests.ParallelFor(folders.size(), [&](size_t i) {
     const auto unreleased = [&] {
       try {
-        const Control control = state_->JournalOf(folders[i]).ReadControl().value_or({}).control;
+        const Control control = state_->JournalOf(folders[i]).ReadState();
         return !control.owner.empty() || control.phase != Phase::kIdle;
       } catch (const Error& error) {
         if (error.kind() != ErrorKind::kConflict) throw;
@@ -140,13 +140,14 @@ std::optional<Settlement> PlainTable::Recover(const std::string& folder, IfHeld 
   Swapper swapper(context_, root_.At(folder), state_->JournalOf(folder), if_held);
   try {
     // Since the crash, a table format may have adopted both the outputs and their inputs.
-    if (const auto managed = ExamineAncestors(store(), root_.At(folder + "_/")).managed;
-        managed && swapper.lease().control().phase != Phase::kIdle) {
-      throw Error(ErrorKind::kConflict,
-                  fmt::format("a swap is open in {}, which now has {}, so its files were left as they are; "
-                              "remove any doubled "
-                              "rows through that table, then run 'lakepack recover --abandon'",
-                              swapper.folder().ToString(), root_.Spell(managed->marker)));
+    const bool open = swapper.lease().control().phase != Phase::kIdle;
+    if (const auto managed =
+            open ? ExamineAncestors(store(), root_.At(folder + "_/")).managed : std::nullopt) {
+      throw Error(
+          ErrorKind::kConflict,
+          fmt::format("a swap is open in {}, which now has {}, so its files were left as they are; "
+                      "remove any doubled rows through that table, then run 'lakepack recover --abandon'",
+                      swapper.folder().ToString(), root_.Spell(managed->marker)));
     }
     return swapper.Recover(LeftoversOf(folder));
   } catch (const Error& error) {
@@ -171,7 +172,7 @@ void PlainTable::RemoveExpired() {
         expired.push_back({journal.ArchiveTarget(name).key});
     }
     if (expired.empty()) continue;
-    if (const auto seen = journal.ReadControl(); seen && seen->control.phase != Phase::kIdle) continue;
+    if (journal.ReadState().phase != Phase::kIdle) continue;
     DeleteAll(journal.store(), context_.runtime.requests, expired.size(),
               [&](size_t i) { return expired[i]; });
   }

@@ -44,11 +44,11 @@ bool IsSameStep(const Control& a, const Control& b) {
   return a.phase == b.phase && a.swap == b.swap && a.since == b.since;
 }
 
-std::vector<DataFile> ListSettled(ObjectStore& store, const Uri& folder,
+std::vector<DataFile> ListSettled(const TableContext& context, const Uri& folder,
                                   const std::vector<Journal>& journals) {
   const auto read = [&] {
     std::vector<Control> controls;
-    for (const Journal& journal : journals) controls.push_back(journal.ReadControl().value_or({}).control);
+    for (const Journal& journal : journals) controls.push_back(journal.ReadState());
     return controls;
   };
   std::vector<Control> before = read();
@@ -57,7 +57,8 @@ std::vector<DataFile> ListSettled(ObjectStore& store, const Uri& folder,
         std::ranges::find_if(before, [](const Control& control) { return control.phase != Phase::kIdle; });
     const std::optional<SwapPlan> plan =
         open == before.end() ? std::nullopt : journals[open - before.begin()].ReadPlan(open->swap);
-    std::vector<DataFile> files = ListDataFiles(store, folder.prefix);
+    std::vector<DataFile> files =
+        ListDataFiles(context.store_of(folder), context.runtime.requests, folder.prefix);
     if (std::vector<Control> after = read(); !std::ranges::equal(before, after, IsSameStep)) {
       before = std::move(after);
       continue;
@@ -97,8 +98,7 @@ void SettleSnapshot(const TableContext& context, const std::vector<std::string>&
   context.runtime.requests.ParallelFor(journalled.size(), [&](size_t i) {
     Partition& partition = *journalled[i];
     partition.files = std::vector<DataFile>();
-    partition.files =
-        ListSettled(context.store_of(root), root.At(partition.folder), journals.at(partition.folder));
+    partition.files = ListSettled(context, root.At(partition.folder), journals.at(partition.folder));
   });
 }
 

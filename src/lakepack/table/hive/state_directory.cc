@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "lakepack/base/error.h"
-#include "lakepack/store/transfer.h"
+#include "lakepack/store/parallel_listing.h"
 #include "lakepack/table/hive/layout.h"
 
 namespace lakepack {
@@ -95,7 +95,10 @@ std::map<std::string, std::vector<std::string>> StateDirectory::List(Area area) 
     const std::string& top = std::max(root_.prefix, place.base);  // One lies under the other.
     const std::string prefix = fmt::format("{}{}/{}{}", place.state.prefix, kAreaNames[area], place.mirror,
                                            top.substr(place.base.size()));
-    for (const std::string& key : ListKeys(context_.store_of(place.state), prefix, true)) {
+    for (const ObjectInfo& object :
+         ListObjects(context_.store_of(place.state), context_.runtime.requests, {.prefix = prefix})) {
+      const std::string& key = object.key;
+      if (key.ends_with('/')) continue;
       const std::string folder = top + std::string(ParentFolder(key).substr(prefix.size()));
       if (PlaceOf(folder) == place) names[folder].emplace_back(BaseName(key));
     }

@@ -8,8 +8,9 @@
 #include "lakepack/base/error.h"
 #include "lakepack/base/text.h"
 #include "lakepack/base/units.h"
-#include "lakepack/store/transfer.h"
+#include "lakepack/store/parallel_listing.h"
 #include "lakepack/table/hive/layout.h"
+#include "lakepack/table/hive/managed_tables.h"
 #include "lakepack/table/hive/markers.h"
 
 namespace lakepack {
@@ -19,29 +20,23 @@ DataFile ToDataFile(const ObjectInfo& object) {
   return {std::string(BaseName(object.key)), object.etag, object.size, object.modified, object.kind};
 }
 
-// The entry of `folders` for `folder` or for a folder above it.
-auto FindEnclosing(const auto& folders, std::string_view folder) {
-  while (true) {
-    const auto found = folders.find(folder);
-    if (found != folders.end() || folder.empty()) return found;
-    folder = ParentFolder(folder);
-  }
+void SortByName(std::vector<DataFile>& files) {
+  if (!std::ranges::is_sorted(files, {}, &DataFile::name)) std::ranges::sort(files, {}, &DataFile::name);
 }
 
 class Surveyor {
  public:
   Surveyor(const Uri& root, const PartitionFilter& filter, uint64_t memory)
-      : root_(root), filter_(filter), memory_(memory) {}
+      : root_(root), filter_(filter), memory_(memory), managed_(root.prefix) {}
 
   void Add(const ObjectInfo& object) {
     const std::string_view key = object.key;
     const std::string_view path = key.substr(root_.prefix.size());
-    if (key.starts_with(kStateFolder) || path.starts_with(kStateFolder) || path.contains("/_lakepack/"))
-      return;
+    if (FindStateFolder(key) != std::string_view::npos) return;
     const std::string_view folder = key.substr(0, key.rfind('/') + 1);
     if (folder != last_folder_) EnterFolder(folder);
     if (key.ends_with('/') || path.empty()) return;
-    Note(ManagedByFile(key));
+    managed_.Note(ManagedByFile(key));
     if (IsHidden(path)) {
       ++hidden_files_;
       return;
@@ -53,18 +48,18 @@ class Surveyor {
   }
 
   Survey Finish(const Ancestry& ancestry) && {
-    if (ancestry.managed) managed_ = {{ancestry.managed->folder, *ancestry.managed}};
     if (!ancestry.staging.empty()) staging_.emplace(ParentFolder(ancestry.staging), ancestry.staging);
     Survey survey{.snapshot = {.root = root_, .hidden_files = hidden_files_}};
     std::set<std::string> tables;
     for (auto& [folder, found] : folders_) {
-      if (FindEnclosing(managed_, folder) != managed_.end()) continue;
+      if (managed_.OwnerOf(folder) != nullptr) continue;
       const std::string_view table = TableRoot(folder);
       // A README or two beside the tables does not make their parent a table.
       const bool stray =
           table == folder && !found.looks_like_data && folder == root_.prefix && folders_.size() > 1;
       if (!stray) tables.emplace(table);
       if (!found.selected) continue;
+      SortByName(found.files);
       found.files.shrink_to_fit();
       Partition& partition = survey.snapshot.partitions.emplace_back(folder, std::move(found.files));
       if (stray && folder.empty()) partition.busy = "it lies at the bucket's root, outside any table";
@@ -76,10 +71,7 @@ class Surveyor {
     }
     survey.tables.assign(tables.begin(), tables.end());
     survey.snapshot.plain_tables = tables.size();
-    for (auto& [folder, table] : managed_) {
-      const bool nested = !folder.empty() && FindEnclosing(managed_, ParentFolder(folder)) != managed_.end();
-      if (!nested) survey.snapshot.managed.push_back(table);
-    }
+    survey.snapshot.managed = ancestry.managed ? std::vector{*ancestry.managed} : managed_.Outermost();
     if (!tables.empty()) CheckFilterKeys();
     return survey;
   }
@@ -94,7 +86,7 @@ class Surveyor {
   void EnterFolder(std::string_view folder) {
     last_folder_ = folder;
     current_ = nullptr;
-    Note(ManagedByFolder(folder));
+    managed_.Note(ManagedByFolder(folder));
     if (const std::string_view staging = StagingFolder(folder); !staging.empty())
       staging_.emplace(ParentFolder(staging), staging);
   }
@@ -108,13 +100,6 @@ class Surveyor {
       Spend(512 + (2 * folder.size()));
     }
     return entry->second;
-  }
-
-  void Note(std::optional<ManagedTable> table) {
-    if (!table) return;
-    const std::string_view holder = ParentFolder(table->marker);
-    if (!IsHidden(holder.substr(std::min(holder.size(), root_.prefix.size()))))
-      managed_.try_emplace(table->folder, *table);
   }
 
   void Spend(uint64_t bytes) {
@@ -146,7 +131,7 @@ class Surveyor {
   std::optional<std::string> last_folder_;
   Folder* current_ = nullptr;
   std::map<std::string, Folder> folders_;
-  std::map<std::string, ManagedTable, std::less<>> managed_;
+  ManagedTables managed_;
   std::map<std::string, std::string, std::less<>> staging_;  // By the folder that holds it.
   std::set<std::string> keys_;
 };
@@ -154,19 +139,18 @@ class Surveyor {
 }  // namespace
 
 Survey SurveyFolders(const TableContext& context, const Uri& root, const PartitionFilter& filter) {
-  if (('/' + root.prefix).contains("/_lakepack/")) {
-    throw Error(ErrorKind::kFailed, root.ToString() + " is lakepack's own state, not a table");
-  }
+  CheckIsNotState(root);
   ObjectStore& store = context.store_of(root);
   const Ancestry ancestry = ExamineAncestors(store, root);
-  Surveyor surveyor(root, filter, context.listing_memory);
-  if (!ancestry.managed) {
-    ListPages(store, {.prefix = root.prefix}, [&](const ListPage& page) {
-      for (const ObjectInfo& object : page.objects) surveyor.Add(object);
-      return true;
-    });
-  }
-  Survey survey = std::move(surveyor).Finish(ancestry);
+  std::optional<Surveyor> surveyor;
+  const auto start = [&] { surveyor.emplace(root, filter, context.listing_memory); };
+  const auto add = [&](std::span<ObjectInfo> objects) {
+    for (const ObjectInfo& object : objects) surveyor->Add(object);
+  };
+  start();
+  if (!ancestry.managed)
+    ListInParallel(store, context.runtime.requests, {.prefix = root.prefix}, {add, start});
+  Survey survey = std::move(*surveyor).Finish(ancestry);
   if (!ancestry.unchecked.empty()) {
     survey.snapshot.warnings.push_back(
         fmt::format("{} may not be listed, so it was not checked for a table format that owns these files.",
@@ -196,16 +180,22 @@ std::vector<Partition*> PartitionsAt(const std::set<std::string>& folders, const
   return found;
 }
 
-std::vector<DataFile> ListDataFiles(ObjectStore& store, const std::string& folder) {
+std::vector<DataFile> ListDataFiles(ObjectStore& store, ThreadPool& pool, const std::string& folder) {
   std::vector<DataFile> files;
-  ListPages(store, {.prefix = folder, .recursive = false}, [&](const ListPage& page) {
-    for (const ObjectInfo& object : page.objects) {
+  const auto add = [&](std::span<ObjectInfo> objects) {
+    for (const ObjectInfo& object : objects) {
       if (object.key != folder && !IsHidden(BaseName(object.key))) files.push_back(ToDataFile(object));
     }
-    return true;
-  });
+  };
+  ListInParallel(store, pool, {.prefix = folder, .recursive = false}, {add, [&] { files.clear(); }});
+  SortByName(files);
   files.shrink_to_fit();
   return files;
+}
+
+void CheckIsNotState(const Uri& uri) {
+  if (FindStateFolder(uri.prefix) != std::string_view::npos)
+    throw Error(ErrorKind::kFailed, uri.ToString() + " is lakepack's own state, not a table");
 }
 
 }  // namespace lakepack

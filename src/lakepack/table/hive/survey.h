@@ -19,7 +19,10 @@ Survey SurveyFolders(const TableContext& context, const Uri& root, const Partiti
 std::vector<Partition*> PartitionsAt(const std::set<std::string>& folders, const PartitionFilter& filter,
                                      Snapshot& snapshot);
 
-/// The data files that lie directly in a folder.
-std::vector<DataFile> ListDataFiles(ObjectStore& store, const std::string& folder);
+/// The data files that lie directly in a folder, in key order.
+std::vector<DataFile> ListDataFiles(ObjectStore& store, ThreadPool& pool, const std::string& folder);
+
+/// Throws kFailed for a location inside the state folder.
+void CheckIsNotState(const Uri& uri);
 
 }  // namespace lakepack

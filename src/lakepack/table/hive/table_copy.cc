@@ -88,7 +88,7 @@ class CopyTransaction final : public JournalledTransaction {
 
   std::vector<DataFile> Refresh(std::vector<DataFile> files) override {
     CopyHistory history(swapper_.journal(), source_);
-    existing_ = ListDataFiles(store_, swapper_.folder().prefix);
+    existing_ = ListDataFiles(store_, runtime_.requests, swapper_.folder().prefix);
     if (existing_.empty()) {
       history.Restart();
     } else if (!history.explains_files()) {
@@ -195,7 +195,7 @@ void TableCopy::Resume(const Snapshot& existing, Snapshot& snapshot) {
     const Uri from = source_.At(source_.prefix + to.substr(destination_.prefix.size()));
     const Journal journal = state_->JournalOf(to);
     // Read first: a swap that ends in between then has its receipt.
-    const Control control = journal.ReadControl().value_or({}).control;
+    const Control control = journal.ReadState();
     const std::optional<SwapPlan> open =
         control.phase == Phase::kIdle ? std::nullopt : journal.ReadPlan(control.swap);
     CopyHistory history(journal, from);

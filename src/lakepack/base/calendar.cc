@@ -1,0 +1,39 @@
+#include "lakepack/base/calendar.h"
+
+#include <array>
+
+#include "lakepack/base/text.h"
+
+namespace lakepack {
+
+std::optional<TimeInText> ReadTime(std::string_view text) {
+  constexpr std::array kLeast = {1970, 1, 1, 0, 0, 0};
+  constexpr std::array kMost = {2099, 12, 31, 23, 59, 59};
+  constexpr std::string_view kSeparators = "-/_T :";
+  std::array values = kLeast;
+  TimeInText read;
+  for (; read.fields < std::ssize(values); ++read.fields) {
+    const bool separated =
+        read.fields > 0 && read.length < text.size() && kSeparators.contains(text[read.length]);
+    const size_t start = read.length + (separated ? 1 : 0);
+    const size_t width = read.fields == 0 ? 4 : 2;
+    const std::string_view digits = text.substr(start, width);
+    if (digits.size() < width || !IsDigits(digits)) break;
+    int value = 0;
+    for (const char digit : digits) value = (value * 10) + (digit - '0');
+    if (value < kLeast[read.fields] || value > kMost[read.fields]) break;
+    values[read.fields] = value;
+    read.length = start + width;
+  }
+  const auto [year, month, day, hour, minute, second] = values;
+  const std::chrono::year_month_day date = std::chrono::year(year) / month / day;
+  if (read.fields == 0 || !date.ok()) return std::nullopt;
+  read.time = std::chrono::sys_days(date) + std::chrono::seconds((((hour * 60) + minute) * 60) + second);
+  return read;
+}
+
+std::string FormatDate(Time time) {
+  return FormatTime(time).substr(0, std::string_view("2026-08-27").size());
+}
+
+}  // namespace lakepack

@@ -1,0 +1,112 @@
+#include "lakepack/ops/audit.h"
+
+#include <fmt/format.h>
+
+#include "lakepack/base/error.h"
+#include "lakepack/base/quoting.h"
+#include "lakepack/exec/footer_sampler.h"
+#include "lakepack/ops/audit_keys.h"
+#include "lakepack/ops/audit_traffic.h"
+
+namespace lakepack {
+namespace {
+
+void CheckOptions(const AuditOptions& options) {
+  const bool saved = !options.inventory.empty() || !options.listing.empty();
+  Require(options.root || saved, "give a URI to audit, or its keys with --listing or --inventory");
+  Require(options.inventory.empty() || options.listing.empty(), "give --inventory or --listing, not both");
+  Require(!saved || !options.root || !options.root->local(),
+          "--listing and --inventory hold S3 keys, so the URI must be s3://bucket/prefix");
+  Require(options.sample == 0 || options.root || !options.inventory.empty(),
+          "--sample reads files, so it needs the URI of the listing's bucket");
+  Require(options.policy.query_grain != Grain::kMinute,
+          "--query-grain must be hour, day, month, year or none");
+  Require(options.policy.gets_per_file > 0, "--gets-per-file must be above zero");
+  Require(options.policy.scans_per_month.value_or(0) >= 0, "--scans-per-month must not be negative");
+  options.policy.sizes.Check();
+}
+
+std::string StoreFlags(const AwsSettings& aws) {
+  std::string flags;
+  for (const auto& [name, value] : {std::pair{"--endpoint-url", aws.endpoint_url},
+                                    {"--profile", aws.profile},
+                                    {"--region", aws.region}}) {
+    if (!value.empty()) flags += fmt::format(" {} {}", name, ShellWord(value));
+  }
+  return aws.requester_pays ? flags + " --request-payer requester" : flags;
+}
+
+std::vector<std::optional<FooterSample>> SampleTables(Session& session, const Uri& root,
+                                                      const Census& census) {
+  constexpr size_t kTablesAtOnce = 4;
+  std::vector<std::optional<FooterSample>> samples(census.tables.size());
+  ThreadPool& requests = session.runtime().requests;
+  requests.ParallelFor(samples.size(), kTablesAtOnce, [&](size_t i) {
+    if (const std::vector<ObjectInfo>& files = census.tables[i].sample; !files.empty())
+      samples[i] =
+          SampleFooters(session.tables().store_of(root), requests, root, files, session.memory().limits());
+  });
+  return samples;
+}
+
+bool IsWorse(const TableAudit& a, const TableAudit& b) {
+  if (a.findings.empty() || b.findings.empty())
+    return std::pair(a.findings.size(), a.measures.files) > std::pair(b.findings.size(), b.measures.files);
+  return IsMoreUrgent(a.findings.front(), b.findings.front());
+}
+
+void AddUp(Audit& audit) {
+  for (const TableAudit& table : audit.tables) {
+    audit.measures += table.measures;
+    audit.cost += table.cost;
+    audit.partitions += table.partitions.size();
+    audit.alarms += table.alarms;
+    if (table.measures.growing) {
+      audit.measures.growing = true;
+      audit.measures.files_per_day =
+          audit.measures.files_per_day.value_or(0) + table.measures.files_per_day.value_or(0);
+    }
+    if (table.sample && !table.sample->unreadable.empty()) {
+      audit.warnings.push_back(fmt::format("Left {} out of a sample, such as {}",
+                                           Counted(table.sample->unreadable.size(), "file"),
+                                           table.sample->unreadable.front()));
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Audit::Ranked> Audit::RankedFindings() const {
+  std::vector<Ranked> ranked;
+  for (const TableAudit& table : tables) {
+    for (const Finding& finding : table.findings) ranked.push_back({&table, &finding});
+  }
+  std::ranges::stable_sort(ranked, IsMoreUrgent,
+                           [](const Ranked& each) -> const Finding& { return *each.finding; });
+  return ranked;
+}
+
+Audit RunAudit(Session& session, const AuditOptions& options, Observer& observer) {
+  CheckOptions(options);
+  Audit audit{.policy = options.policy};
+  Census census = TakeCensus(session, options, observer, audit);
+  audit.hidden_files = census.hidden_files;
+  audit.other_files = census.other_files;
+  std::vector<std::optional<FooterSample>> samples = SampleTables(session, audit.root, census);
+  std::vector<std::optional<LoggedTraffic>> traffic(census.tables.size());
+  if (!options.access_logs.empty())
+    traffic = ReadTraffic(session, options.access_logs, audit.root, census, audit.warnings);
+
+  const AuditContext context{audit.policy, audit.root, audit.as_of, StoreFlags(session.settings().aws),
+                             session.settings().state};
+  audit.tables.resize(census.tables.size());
+  session.runtime().cpu.ParallelFor(audit.tables.size(), [&](size_t i) {
+    audit.tables[i] =
+        AuditTable(std::move(census.tables[i]), std::move(samples[i]), std::move(traffic[i]), context);
+  });
+  std::ranges::stable_sort(audit.tables, IsWorse);
+  AddUp(audit);
+  return audit;
+}
+
+}  // namespace lakepack

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "lakepack/exec/observer.h"
+#include "lakepack/ops/session.h"
+#include "lakepack/plan/audit/table_audit.h"
+
+namespace lakepack {
+
+struct AuditOptions {
+  std::optional<Uri> root;  ///< It may be left out if the keys come from a file.
+  std::string inventory;    ///< The manifest of an S3 Inventory to read, in place of listing.
+  std::string listing;      ///< Or the saved output of `aws s3 ls --recursive`.
+  std::string access_logs;  ///< A folder or a file of S3 server access logs.
+  uint64_t sample = 0;      ///< Footers to read for each table.
+  AuditPolicy policy;
+};
+
+enum class KeySource : uint8_t { kLive, kInventory, kListing };
+inline constexpr auto kKeySourceNames = NameEnum<KeySource>("live", "inventory", "listing");
+
+struct Audit {
+  Uri root;
+  KeySource source = KeySource::kLive;
+  Time as_of;  ///< When its keys were listed, as far as is known.
+  AuditPolicy policy;
+  std::vector<TableAudit> tables;  ///< The worst first.
+  uint64_t hidden_files = 0;
+  uint64_t other_files = 0;
+  std::vector<std::string> warnings;
+
+  // The sums over its tables.
+  Measures measures;  ///< With no median. The growth is that of the tables that are growing.
+  Cost cost;
+  uint64_t partitions = 0;
+  uint64_t alarms = 0;
+
+  struct Ranked {
+    const TableAudit* table;
+    const Finding* finding;
+  };
+  /// The findings of all the tables, the most urgent first.
+  std::vector<Ranked> RankedFindings() const;
+};
+
+/// Finds the tables under a root, and what is wrong with them. It only reads.
+Audit RunAudit(Session& session, const AuditOptions& options, Observer& observer);
+
+}  // namespace lakepack

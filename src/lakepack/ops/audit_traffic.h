@@ -1,0 +1,14 @@
+#pragma once
+
+#include "lakepack/ops/session.h"
+#include "lakepack/plan/audit/cost.h"
+
+namespace lakepack {
+
+/// The requests to each table of a census, from the S3 server access logs in a folder or a file. Lines that
+/// are not records are counted in a warning. Throws kFailed if there are no records at all.
+std::vector<std::optional<LoggedTraffic>> ReadTraffic(Session& session, const std::string& logs,
+                                                      const Uri& root, const Census& census,
+                                                      std::vector<std::string>& warnings);
+
+}  // namespace lakepack

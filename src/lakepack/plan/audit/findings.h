@@ -1,0 +1,30 @@
+#pragma once
+
+#include "lakepack/plan/audit/table_audit.h"
+
+// What is wrong with a measured table, and what to do about it, in words.
+
+namespace lakepack {
+
+struct Subject {
+  const TableCensus& census;
+  const TableAudit& table;
+  const AuditContext& context;
+
+  /// A command of lakepack's on this table.
+  std::string Command(std::string_view name) const;
+
+  /// The command that merges its small files. Empty if lakepack cannot, or would find none to merge.
+  std::string CompactCommand() const;
+};
+
+/// Who fragments it. Nothing if it is not fragmented.
+std::vector<Finding> FindWriters(const Subject& subject);
+
+/// What readers can do until it is compacted.
+std::string Stopgap(const Subject& subject);
+
+/// All else that its owner should know.
+std::vector<Finding> FindClutter(const Subject& subject);
+
+}  // namespace lakepack

@@ -1,0 +1,26 @@
+#pragma once
+
+// Private to this folder: it includes the JSON library.
+
+#include <nlohmann/json.hpp>
+
+#include <iosfwd>
+
+#include "lakepack/ops/audit.h"
+
+namespace lakepack {
+
+using Json = nlohmann::ordered_json;
+
+/// In ASCII, with any invalid UTF-8 replaced. An `indent` of -1 gives one line.
+inline std::string Dump(const Json& value, int indent) {
+  return value.dump(indent, ' ', true, Json::error_handler_t::replace);
+}
+
+Json ToJson(const RequestCounts& requests, const Prices& prices);
+
+/// Writes `envelope` with the audit's fields added. Partitions go out one by one, since there can be
+/// millions.
+void WriteAuditJson(std::ostream& out, Json envelope, const Audit& audit);
+
+}  // namespace lakepack

@@ -1,0 +1,79 @@
+#pragma once
+
+#include "lakepack/base/names.h"
+#include "lakepack/table/snapshot.h"
+
+// What an audit knows of a lake. It keeps no file's name, so that tens of millions of files fit in memory.
+
+namespace lakepack {
+
+/// Whose habits a file's name shows.
+enum class NameStyle : uint8_t { kPlain, kJobPart, kFirehose, kKafkaConnect, kFlink, kChange, kLakepack };
+
+constexpr bool IsStream(NameStyle style) {
+  return style >= NameStyle::kFirehose && style <= NameStyle::kFlink;
+}
+
+/// As a name's extension claims.
+enum class FileFormat : uint8_t { kUnknown, kParquet, kOrc, kAvro, kJson, kCsv };
+inline constexpr auto kFileFormatNames =
+    NameEnum<FileFormat>("unknown", "parquet", "orc", "avro", "json", "csv");
+
+struct FileFacts {
+  static constexpr uint64_t kLargestSize = (uint64_t{1} << 46) - 1;  // S3 allows 50 TB.
+  static constexpr uint32_t kShardMask = (1 << 12) - 1;
+  static constexpr uint32_t kJobMask = (1 << 29) - 1;
+
+  uint64_t size : 46 = 0;
+  uint64_t shard : 12 = 0;  ///< The writer's task or stream partition, or a hash of it.
+  NameStyle style : 4 = NameStyle::kPlain;
+  ObjectKind kind : 2 = ObjectKind::kRegular;
+  uint32_t job : 29 = 0;  ///< A hash of the job's id in its name, or 0.
+  FileFormat format : 3 = FileFormat::kUnknown;
+  uint32_t written = 0;  ///< Seconds since 1970. A time in its name comes first, since that survives a copy.
+};
+
+/// A partition, with the files of any folders nested in it.
+struct PartitionCensus {
+  std::string folder;
+  std::vector<FileFacts> files;
+  std::vector<size_t> folder_ends;  ///< Where in `files` each folder but the last ends.
+};
+
+/// Folders of one kind that should not be in a table.
+struct Clutter {
+  uint64_t folders = 0;
+  uint64_t files = 0;
+  uint64_t bytes = 0;
+  std::string example;  ///< The first in key order.
+  Time newest;
+
+  Clutter& operator+=(const Clutter& other) {
+    if (other.folders > 0 && (folders == 0 || other.example < example)) example = other.example;
+    folders += other.folders;
+    files += other.files;
+    bytes += other.bytes;
+    newest = std::max(newest, other.newest);
+    return *this;
+  }
+};
+
+struct TableCensus {
+  std::string folder;
+  std::optional<ManagedTable> managed;
+  std::vector<PartitionCensus> partitions;  ///< In key order.
+  Clutter nested;
+  Clutter staging;     ///< Of jobs that are running or dead.
+  Clutter open_swaps;  ///< Partitions in which lakepack has a swap open.
+  std::vector<ObjectInfo>
+      sample;  ///< Files that may be Parquet, picked at random. It repeats for equal keys.
+};
+
+struct Census {
+  std::vector<TableCensus> tables;  ///< In key order.
+  uint64_t hidden_files = 0;        ///< Markers, checksums and the metadata of table formats.
+  uint64_t other_files = 0;         ///< Pictures, documents, programs and the like.
+  Time newest;
+};
+
+}  // namespace lakepack

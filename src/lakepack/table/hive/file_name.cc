@@ -1,0 +1,150 @@
+#include "lakepack/table/hive/file_name.h"
+
+#include <charconv>
+
+#include "lakepack/base/calendar.h"
+#include "lakepack/base/checksum.h"
+#include "lakepack/base/text.h"
+#include "lakepack/table/hive/layout.h"
+#include "lakepack/table/hive/output_name.h"
+
+namespace lakepack {
+namespace {
+
+constexpr size_t kUuidLength = 36;
+
+bool IsOneOf(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::contains(words, word);
+}
+
+std::optional<FileFormat> FormatOf(std::string_view name) {
+  if (IsNamedLikeParquet(name)) return FileFormat::kParquet;
+  if (!name.contains('.')) return FileFormat::kUnknown;
+  const std::string extension = Lowercase(name.substr(name.rfind('.') + 1));
+  if (IsOneOf(extension, {"gz", "zst", "bz2", "snappy", "lz4", "deflate"}))
+    return FormatOf(name.substr(0, name.rfind('.')));
+  if (IsOneOf(extension, {"json", "jsonl", "ndjson"})) return FileFormat::kJson;
+  if (IsOneOf(extension, {"csv", "tsv"})) return FileFormat::kCsv;
+  if (extension == "orc") return FileFormat::kOrc;
+  if (extension == "avro") return FileFormat::kAvro;
+  const bool foreign = IsOneOf(
+      extension, {"crc", "css",      "doc",  "docx", "gif", "html", "ipynb", "jar", "jpeg", "jpg", "js",
+                  "md",  "metadata", "mov",  "mp3",  "mp4", "pdf",  "png",   "py",  "sh",   "sql", "svg",
+                  "tar", "tgz",      "webp", "whl",  "xls", "xlsx", "yaml",  "yml", "zip"});
+  return foreign ? std::nullopt : std::optional(FileFormat::kUnknown);
+}
+
+std::string_view LeadingDigits(std::string_view text) {
+  return text.substr(0, std::ranges::find_if_not(text, IsDigit) - text.begin());
+}
+
+uint32_t ShardOf(std::string_view digits) {
+  uint64_t number = 0;
+  std::from_chars(digits.begin(), digits.end(), number);
+  return number & FileFacts::kShardMask;
+}
+
+uint32_t JobOf(std::string_view id) { return id.empty() ? 0 : (StableHash(id) & FileFacts::kJobMask) | 1; }
+
+// topic+3+0000012345.json
+bool ReadKafkaConnect(std::string_view name, FileFacts& facts) {
+  const size_t last = name.rfind('+');
+  if (last == std::string_view::npos || last == 0 || LeadingDigits(name.substr(last + 1)).empty())
+    return false;
+  const size_t first = name.rfind('+', last - 1);
+  const std::string_view partition = name.substr(first + 1, last - first - 1);
+  if (first == std::string_view::npos || !IsDigits(partition)) return false;
+  facts.style = NameStyle::kKafkaConnect;
+  facts.shard = ShardOf(partition);
+  return true;
+}
+
+// Spark's part-00017-UUID.c000, Hadoop's part-r-00017, Glue's run-ID-part-r-00017, and Flink's part-UUID-5
+// and part-3-5, which count each task's files.
+bool ReadPart(std::string_view name, FileFacts& facts) {
+  const size_t start = name.starts_with("run-") ? name.find("part-") : 0;
+  if (start == std::string_view::npos || !name.substr(start).starts_with("part-")) return false;
+  std::string_view rest = name.substr(start + 5);
+  if (rest.size() > kUuidLength + 1 && IsUuid(rest.substr(0, kUuidLength))) {
+    facts.style = NameStyle::kFlink;
+    facts.shard = StableHash(rest.substr(0, rest.rfind('-'))) & FileFacts::kShardMask;
+    return rest[kUuidLength] == '-' && IsDigit(rest[kUuidLength + 1]);
+  }
+  if (const size_t task = rest.find("r-"); task != std::string_view::npos && (task == 0 || start > 0))
+    rest.remove_prefix(task + 2);
+  const std::string_view number = LeadingDigits(rest);
+  rest = rest.substr(number.size(), std::min(rest.find('.') - number.size(), kUuidLength + 1));
+  const bool counted = number.size() < 5 && rest.starts_with('-') && IsDigits(rest.substr(1));
+  facts.style = counted ? NameStyle::kFlink : NameStyle::kJobPart;
+  facts.shard = ShardOf(number);
+  facts.job = counted ? 0 : JobOf(start > 0 ? name.substr(0, start) : rest);
+  return !number.empty();
+}
+
+// Hive's 000017_0, and Iceberg's 00017-42-UUID.
+bool ReadNumberedTask(std::string_view name, FileFacts& facts) {
+  const std::string_view number = LeadingDigits(name);
+  const std::string_view rest = name.substr(number.size());
+  if (rest.size() < 2 || !IsDigit(rest[1])) return false;
+  facts.style = NameStyle::kJobPart;
+  facts.shard = ShardOf(number);
+  if (number.size() == 6 && rest[0] == '_') return true;
+  const std::string_view id =
+      rest.substr(std::min(rest.size(), LeadingDigits(rest.substr(1)).size() + 2), kUuidLength);
+  facts.job = JobOf(id);
+  return number.size() == 5 && IsUuid(id);
+}
+
+// Firehose's stream-1-2026-08-27-13-05-09-UUID, DMS's 20260827-130509123, Athena's
+// 20260827_130509_00012_abcde_…, and any other name with a time to the second.
+bool ReadTimed(std::string_view name, FileFacts& facts) {
+  for (size_t at = name.find("20"); at != std::string_view::npos; at = name.find("20", at + 1)) {
+    const std::optional<TimeInText> read =
+        at > 0 && IsDigit(name[at - 1]) ? std::nullopt : ReadTime(name.substr(at));
+    if (!read || read->fields < 6) continue;
+    facts.written = EpochSeconds(read->time);
+    const std::string_view time = name.substr(at, read->length);
+    const std::string_view rest = name.substr(at + read->length);
+    if (at > 2 && IsDigit(name[at - 2]) && std::ranges::count(time, '-') == 5 && rest.starts_with('-')) {
+      facts.style = NameStyle::kFirehose;
+    } else if (at == 0 && time[8] == '-' && LeadingDigits(rest).size() == 3) {
+      facts.style = NameStyle::kChange;
+    } else if (at == 0 && time[8] == '_' && rest.size() > 12 && rest[0] == '_' && rest[6] == '_') {
+      facts.style = NameStyle::kJobPart;
+      facts.job = JobOf(name.substr(0, read->length + 12));
+    }
+    return true;
+  }
+  return false;
+}
+
+bool SpeaksOfChanges(std::string_view name) {
+  const std::string lowered = Lowercase(name);
+  const auto begins_word = [&](std::string_view word) {
+    const size_t at = lowered.find(word);
+    return at != std::string::npos && (at == 0 || lowered[at - 1] < 'a' || lowered[at - 1] > 'z');
+  };
+  // "cdc" can be part of a hexadecimal id.
+  return lowered.starts_with("cdc-") ||
+         std::ranges::any_of(std::array{"cdc_", "upsert", "update", "change", "delta", "incr", "merge"},
+                             begins_word);
+}
+
+}  // namespace
+
+std::optional<FileFacts> ReadFileName(std::string_view name) {
+  const std::optional<FileFormat> format = FormatOf(name);
+  if (!format) return std::nullopt;
+  if (IsOutputName(name)) return FileFacts{.style = NameStyle::kLakepack, .format = *format};
+  FileFacts facts{.format = *format};
+  for (const auto read : {ReadPart, ReadKafkaConnect, ReadNumberedTask, ReadTimed}) {
+    if (FileFacts tried = facts; read(name, tried)) {
+      facts = tried;
+      break;
+    }
+  }
+  if (facts.style == NameStyle::kPlain && SpeaksOfChanges(name)) facts.style = NameStyle::kChange;
+  return facts;
+}
+
+}  // namespace lakepack

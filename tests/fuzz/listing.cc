@@ -1,0 +1,27 @@
+// Saved listings and access logs, and the audit of whatever keys they hold.
+
+#include "lakepack/format/listing/access_log.h"
+#include "lakepack/format/listing/saved_listing.h"
+#include "lakepack/plan/audit/table_audit.h"
+#include "lakepack/table/hive/census_taker.h"
+#include "tests/fuzz/fuzz.h"
+
+using namespace lakepack;
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  const std::string_view text = fuzz::AsText(data, size);
+  AccessRecord::Parse(text);
+  const Uri root{"lake"};
+  CensusTaker taker(root, 1, UINT64_MAX);
+  fuzz::Accepts(ErrorKind::kBadInput, [&] {
+    ReadSavedListing(Blob(text), [&](const ListedKey& listed) {
+      taker.Add(listed.key, listed.size, listed.modified, ObjectKind::kRegular);
+    });
+  });
+  const AuditPolicy policy{.alarm_files = 0};
+  for (TableCensus& census : std::move(taker).Finish().tables) {
+    const Measures measures = AuditTable(std::move(census), {}, {}, {policy, root}).measures;
+    fuzz::Require(measures.files_after <= measures.files);
+  }
+  return 0;
+}
