@@ -4,15 +4,18 @@ import http.client
 import re
 import time
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from itertools import chain, islice
+from statistics import median
 
 from bench import writers
 from bench.command import lakepack, print_table
-from bench.listing_server import serve_listing
+from bench.listing_server import ListingServer, serve_listing
 from bench.servers import aws_environment
 
 KEYS = 1_000_000
 DELAY = 0.025
+ROUNDS = 3
 
 LAYOUTS: dict[str, Callable[[], Iterable[writers.Entry]]] = {
     "one flat folder of random names": lambda: (
@@ -27,30 +30,36 @@ LAYOUTS: dict[str, Callable[[], Iterable[writers.Entry]]] = {
 }
 
 
-def page_by_page(port: int) -> float:
+def page_by_page(port: int) -> None:
     """As fast as paging can be: it parses nothing but the token."""
-    connection = http.client.HTTPConnection("127.0.0.1", port)
-    start, token = time.perf_counter(), ""
-    while True:
-        connection.request("GET", f"/lake?list-type=2{token}")
-        found = re.search(rb"<NextContinuationToken>(\d+)", connection.getresponse().read()[:300])
-        if not found:
-            connection.close()
-            return time.perf_counter() - start
-        token = f"&continuation-token={int(found[1])}"
+    with closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
+        connection.request("GET", "/lake?list-type=2")
+        while found := re.search(rb"<NextContinuationToken>(\d+)", connection.getresponse().read()[:300]):
+            connection.request("GET", f"/lake?list-type=2&continuation-token={int(found[1])}")
+
+
+def take_figures(server: ListingServer) -> tuple[float, int]:
+    """The seconds from the first request to the last answer, and the number of requests."""
+    time.sleep(DELAY)  # For the last answer to be noted.
+    figures = max(server.times) - min(server.times), len(server.requests)
+    server.times, server.requests = [], []
+    return figures
 
 
 def run() -> None:
-    rows = [["", "paging, s", "audit, s", "speed-up", "requests, paging = 1"]]
+    rows = [["", "paging, s", "lakepack, s", "speed-up", "requests, paging = 1", "whole audit, s"]]
     for name, entries in LAYOUTS.items():
         with serve_listing(islice(entries(), KEYS), DELAY) as server:
-            paging = page_by_page(server.server_port)
-            pages = len(server.requests)
-            done = lakepack("audit", "s3://lake", env=aws_environment(server.server_port)).checked()
-            if f" {KEYS:,} files" not in done.stdout:
-                raise SystemExit(f"the audit miscounted {name}:\n{done.stdout}")
-            requests = len(server.requests) - pages
-        figures = (paging, done.seconds, paging / done.seconds, requests / pages)
+            page_by_page(server.server_port)
+            paging, pages = take_figures(server)
+            samples = []
+            for _ in range(ROUNDS):
+                done = lakepack("audit", "s3://lake", env=aws_environment(server.server_port)).checked()
+                if f" {KEYS:,} files" not in done.stdout:
+                    raise SystemExit(f"the audit miscounted {name}:\n{done.stdout}")
+                samples.append((*take_figures(server), done.seconds))
+        seconds, requests, whole = map(median, zip(*samples, strict=True))
+        figures = (paging, seconds, paging / seconds, requests / pages, whole)
         rows.append([name, *(f"{figure:.2f}" for figure in figures)])
     print(f"listing: {KEYS:,} keys, {DELAY * 1000:.0f} ms a request")
     print_table(rows)

@@ -33,6 +33,7 @@ class ListingServer(ThreadingHTTPServer):
         ]
         self.delay = delay
         self.requests: list[str] = []
+        self.times: list[float] = []  # At which each request came, and each answer had gone.
 
     def page(self, query: dict[str, str]) -> bytes:
         prefix = query.get("prefix", "")
@@ -55,12 +56,14 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         self.server.requests.append(self.path)
+        self.server.times.append(time.perf_counter())
         time.sleep(self.server.delay)
         body = self.server.page(dict(parse_qsl(urlsplit(self.path).query)))
         self.send_response_only(200)
         self.send_header("content-length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
+        self.server.times.append(time.perf_counter())
 
     def log_message(self, format: str, *args: Any) -> None:
         pass

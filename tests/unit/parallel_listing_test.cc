@@ -33,6 +33,11 @@ Keys Layout(const std::string& name, size_t count) {
         {"Hourly",
          [&] { return fmt::format("t/dt={}/hour={:02}/{}", Day(i / 48), i / 2 % 24, random.Id(8)); }},
         {"Daily", [&] { return fmt::format("t/dt={}/part-{:05}", Day(i / 100), i % 100); }},
+        {"Stream",
+         [&] {
+           return fmt::format("t/dt={0}/s-1-{0}-{1:02}-{2:02}-00-{3}", Day(i / 120), i / 5 % 24, i % 5 * 12,
+                              random.Id(8));
+         }},
         {"ByUser", [&] { return fmt::format("t/user={}/données {}", i / 3, i % 3); }},
         {"Tables", [&] {
            return fmt::format("t/{}/dt={}/p{}", "bdfhkmprtw"[std::countr_zero(i + 1) % 10], Day(i / 60),
@@ -102,7 +107,8 @@ TEST_P(Layouts, NoLengthTakesMoreThanHalfAsManyRequestsAgain) {
 }
 
 INSTANTIATE_TEST_SUITE_P(KeyRanges, Layouts,
-                         testing::Values("Numbered", "Random", "Hourly", "Daily", "ByUser", "Tables"));
+                         testing::Values("Numbered", "Random", "Hourly", "Daily", "Stream", "ByUser",
+                                         "Tables"));
 
 TEST(KeyRanges, NoticesAStoreThatIgnoresOrMisplacesTheStart) {
   const Keys keys = Layout("Random", 100 * kPage);

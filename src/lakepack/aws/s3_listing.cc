@@ -45,22 +45,30 @@ Time ReadModified(const char* text) {
       std::chrono::milliseconds(Aws::Utils::DateTime(text, Aws::Utils::DateFormat::ISO_8601).Millis()));
 }
 
+std::string ReadKey(const char* text, bool encoded) { return encoded ? UrlDecode(text) : text; }
+
+ObjectInfo ReadObject(const pugi::xml_node& contents, bool encoded) {
+  ObjectInfo object;
+  for (pugi::xml_node field = contents.first_child(); !field.empty(); field = field.next_sibling()) {
+    const std::string_view name = field.name();
+    if (name == "Key") object.key = ReadKey(field.child_value(), encoded);
+    if (name == "ETag") object.etag = Unquoted(field.child_value());
+    if (name == "Size") object.size = field.text().as_ullong();
+    if (name == "LastModified") object.modified = ReadModified(field.child_value());
+    if (name == "StorageClass") object.kind = KindOfStorageClass(field.child_value());
+  }
+  return object;
+}
+
 ListPage ReadPage(const pugi::xml_node& result, const std::string& prefix) {
   const bool truncated = result.child("IsTruncated").text().as_bool();
   ListPage page{.next_token = truncated ? result.child_value("NextContinuationToken") : ""};
   if (*result.child_value("Name") == '\0' || (truncated && page.next_token.empty())) RefuseAnswer(prefix);
   const bool encoded = std::string_view(result.child_value("EncodingType")) == "url";
-  const auto decode = [&](const char* key) { return encoded ? UrlDecode(key) : key; };
-  for (const pugi::xml_node& object : result.children("Contents")) {
-    page.objects.push_back({.key = decode(object.child_value("Key")),
-                            .etag = Unquoted(object.child_value("ETag")),
-                            .size = object.child("Size").text().as_ullong(),
-                            .modified = ReadModified(object.child_value("LastModified")),
-                            .kind = KindOfStorageClass(object.child_value("StorageClass"))});
-  }
-  for (const pugi::xml_node& folders : result.children("CommonPrefixes")) {
-    for (const pugi::xml_node& folder : folders.children("Prefix"))
-      page.folders.push_back(decode(folder.child_value()));
+  for (const pugi::xml_node& entry : result.children()) {
+    const std::string_view name = entry.name();
+    if (name == "Contents") page.objects.push_back(ReadObject(entry, encoded));
+    if (name == "CommonPrefixes") page.folders.push_back(ReadKey(entry.child_value("Prefix"), encoded));
   }
   return page;
 }
@@ -88,7 +96,8 @@ ListPage ListS3(S3Connection& connection, const ListRequest& list) {
   Buffer scratch;
   const std::string_view text = body.View(0, body.size(), scratch);
   pugi::xml_document document;
-  constexpr unsigned kKeepText = pugi::parse_escapes | pugi::parse_cdata | pugi::parse_ws_pcdata_single;
+  constexpr unsigned kKeepText =
+      pugi::parse_escapes | pugi::parse_cdata | pugi::parse_ws_pcdata_single | pugi::parse_embed_pcdata;
   const bool whole =
       static_cast<bool>(document.load_buffer(text.data(), text.size(), kKeepText, pugi::encoding_utf8));
   const pugi::xml_node root = document.document_element();

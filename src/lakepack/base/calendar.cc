@@ -7,14 +7,15 @@
 namespace lakepack {
 
 std::optional<TimeInText> ReadTime(std::string_view text) {
-  constexpr std::array kLeast = {1970, 1, 1, 0, 0, 0};
-  constexpr std::array kMost = {2099, 12, 31, 23, 59, 59};
-  constexpr std::string_view kSeparators = "-/_T :";
+  static constexpr std::array kLeast = {1970, 1, 1, 0, 0, 0};
+  static constexpr std::array kMost = {2099, 12, 31, 23, 59, 59};
+  const auto is_separator = [](char c) {
+    return c == '-' || c == ':' || c == 'T' || c == ' ' || c == '/' || c == '_';
+  };
   std::array values = kLeast;
   TimeInText read;
   for (; read.fields < std::ssize(values); ++read.fields) {
-    const bool separated =
-        read.fields > 0 && read.length < text.size() && kSeparators.contains(text[read.length]);
+    const bool separated = read.fields > 0 && read.length < text.size() && is_separator(text[read.length]);
     const size_t start = read.length + (separated ? 1 : 0);
     const size_t width = read.fields == 0 ? 4 : 2;
     const std::string_view digits = text.substr(start, width);

@@ -11,8 +11,10 @@ constexpr size_t kPagesBeforeSplitting = 5;
 constexpr double kFewestPagesWorthSplitting = 6;
 
 // Keys are far sparser than their digits allow: a day has 24 hours and not 100, and a job 200 parts and not
-// 100,000. So an open range is split far ahead, at this many times the pages that have been seen.
-constexpr double kLongestJump = 512;
+// 100,000. So a range may be split far ahead: at a multiple of the pages that have been seen, or of the
+// distance that the listing has come. The figures did best in simulations of sixteen layouts.
+constexpr double kJumpInPagesSeen = 64;
+constexpr double kJumpInDistanceCome = 8;
 
 }  // namespace
 
@@ -50,7 +52,7 @@ std::vector<ObjectInfo> KeyRanges::Accept(size_t index, ListPage page) {
     range.token = std::move(page.next_token);
     ready_.push_back(index);
     if (!objects.empty()) {
-      ++full_pages_;
+      if (++full_pages_ == 1) first_key_ = objects.front().key;
       ++range.pages_since_split;
       range.scale.emplace(objects.front().key, objects.back().key, whole_.prefix.size());
     }
@@ -76,7 +78,9 @@ bool KeyRanges::Split() {
     Range& range = ranges_[index];
     if (!range.scale) continue;
     const double left = range.scale->PagesUntil(range.next ? ranges_[*range.next].start_after : "\xFF");
-    const double jump = std::min(left / 2, kLongestJump * static_cast<double>(full_pages_));
+    const double longest = std::max(kJumpInPagesSeen * static_cast<double>(full_pages_),
+                                    kJumpInDistanceCome * -range.scale->PagesUntil(first_key_));
+    const double jump = std::min(left / 2, longest);
     const double score = jump * static_cast<double>(range.pages_since_split);
     if (left < kFewestPagesWorthSplitting || score <= best) continue;
     chosen = &range;

@@ -58,6 +58,7 @@ class KeyRanges {
   std::vector<size_t> open_;
   std::deque<size_t> ready_;
   size_t full_pages_ = 0;
+  std::string first_key_;
   bool consistent_ = true;
 };
 

@@ -17,7 +17,7 @@ class KeyScale {
 
   const std::string& last() const { return last_; }
 
-  /// From the end of the page to a later key.
+  /// From the end of the page. It is negative for an earlier key.
   double PagesUntil(std::string_view key) const;
 
   /// A key about that many pages after the end of this one. It is UTF-8 if the page's keys are.

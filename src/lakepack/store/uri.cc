@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cstring>
 #include <filesystem>
 
 #include "lakepack/base/error.h"
@@ -13,6 +14,12 @@ namespace {
 std::string AsFolder(std::string_view path) {
   while (path.ends_with('/')) path.remove_suffix(1);
   return path.empty() ? "" : std::string(path) + '/';
+}
+
+// An audit asks this of every key, and rfind looks at one byte at a time.
+size_t StartOfName(std::string_view key) {
+  const void* slash = key.empty() ? nullptr : ::memrchr(key.data(), '/', key.size());
+  return slash == nullptr ? 0 : static_cast<const char*>(slash) - key.data() + 1;
 }
 
 Uri ParseLocal(std::string_view text) {
@@ -52,12 +59,12 @@ std::string Uri::ToString() const {
 
 std::string_view ParentFolder(std::string_view key) {
   if (key.ends_with('/')) key.remove_suffix(1);
-  return key.substr(0, key.rfind('/') + 1);
+  return key.substr(0, StartOfName(key));
 }
 
 std::string_view BaseName(std::string_view key) {
   if (key.ends_with('/')) key.remove_suffix(1);
-  return key.substr(key.rfind('/') + 1);
+  return key.substr(StartOfName(key));
 }
 
 }  // namespace lakepack

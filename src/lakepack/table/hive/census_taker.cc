@@ -74,7 +74,7 @@ void CensusTaker::Add(std::string_view key, uint64_t size, Time modified, Object
     }
     return;
   }
-  const std::string_view name = key.substr(key.rfind('/') + 1);
+  const std::string_view name = key.ends_with('/') ? "" : BaseName(key);
   Folder& folder = FolderOf(key.substr(0, key.size() - name.size()));
   if (folder.staging) return AddStagedKey(key, size, modified);
   if (name.empty()) return;

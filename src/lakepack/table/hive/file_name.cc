@@ -12,6 +12,8 @@ namespace lakepack {
 namespace {
 
 constexpr size_t kUuidLength = 36;
+constexpr auto kWordsForChanges =
+    std::to_array<std::string_view>({"upsert", "update", "change", "delta", "incr", "merge"});
 
 bool IsOneOf(std::string_view word, std::initializer_list<std::string_view> words) {
   return std::ranges::contains(words, word);
@@ -48,9 +50,9 @@ uint32_t JobOf(std::string_view id) { return id.empty() ? 0 : (StableHash(id) & 
 
 // topic+3+0000012345.json
 bool ReadKafkaConnect(std::string_view name, FileFacts& facts) {
+  if (!name.contains('+')) return false;
   const size_t last = name.rfind('+');
-  if (last == std::string_view::npos || last == 0 || LeadingDigits(name.substr(last + 1)).empty())
-    return false;
+  if (last == 0 || LeadingDigits(name.substr(last + 1)).empty()) return false;
   const size_t first = name.rfind('+', last - 1);
   const std::string_view partition = name.substr(first + 1, last - first - 1);
   if (first == std::string_view::npos || !IsDigits(partition)) return false;
@@ -119,15 +121,19 @@ bool ReadTimed(std::string_view name, FileFacts& facts) {
 }
 
 bool SpeaksOfChanges(std::string_view name) {
-  const std::string lowered = Lowercase(name);
-  const auto begins_word = [&](std::string_view word) {
-    const size_t at = lowered.find(word);
-    return at != std::string::npos && (at == 0 || lowered[at - 1] < 'a' || lowered[at - 1] > 'z');
-  };
+  const auto is_letter = [](char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; };
   // "cdc" can be part of a hexadecimal id.
-  return lowered.starts_with("cdc-") ||
-         std::ranges::any_of(std::array{"cdc_", "upsert", "update", "change", "delta", "incr", "merge"},
-                             begins_word);
+  if (name.starts_with("cdc-") || name.contains("cdc_")) return true;
+  for (const char* word = name.begin(); word != name.end();) {
+    const char* end = std::find_if_not(word, name.end(), is_letter);
+    const std::string lowered = end - word < 4 ? "" : Lowercase({word, end});
+    if (!lowered.empty() && std::ranges::any_of(kWordsForChanges, [&](std::string_view start) {
+          return lowered.starts_with(start);
+        }))
+      return true;
+    word = std::find_if(end, name.end(), is_letter);
+  }
+  return false;
 }
 
 }  // namespace

@@ -89,7 +89,7 @@ std::string_view PartitionRoot(std::string_view folder) { return Read(folder).pa
 PartitionValues ValuesOf(std::string_view folder) { return Read(folder).values; }
 
 bool IsNamedLikeParquet(std::string_view name) {
-  const std::string lowered = Lowercase(name);
+  const std::string lowered = Lowercase(name.substr(name.size() - std::min<size_t>(name.size(), 8)));
   return lowered.ends_with(".parquet") || lowered.ends_with(".parq") || lowered.ends_with(".pq");
 }
 
