@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.28)
 project(lakepack VERSION 0.1.0 LANGUAGES C CXX)
 
 option(LAKEPACK_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(LAKEPACK_PYTHON "Build the Python package (needs nanobind)" OFF)
 option(LAKEPACK_FUZZ "Link the fuzz targets with libFuzzer (needs Clang)" OFF)
 
 set(CMAKE_CXX_STANDARD 23)
@@ -9,7 +10,8 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_options(-fno-semantic-interposition -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 add_link_options(LINKER:--as-needed)
 
 find_package(Threads REQUIRED)
@@ -32,8 +34,15 @@ add_library(xxhash_inline INTERFACE)
 target_include_directories(xxhash_inline SYSTEM INTERFACE ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(xxhash_inline INTERFACE XXH_INLINE_ALL)
 
+# What is installed finds its libraries where the build did, with no environment to activate.
+set(CMAKE_INSTALL_RPATH $<TARGET_FILE_DIR:Arrow::arrow_shared>)
+
 add_subdirectory(src/lakepack)
 add_subdirectory(cli)
+include(cmake/install.cmake)
+if(LAKEPACK_PYTHON)
+  add_subdirectory(python)
+endif()
 if(LAKEPACK_TESTS)
   enable_testing()
   add_subdirectory(tests)

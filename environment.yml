@@ -9,6 +9,8 @@ dependencies:
   - cmake=4.4.4
   - ninja=1.13.2
   - ccache=4.14
+  - pip=26
+  - scikit-build-core=1.1.1
   - python=3.13
   # Libraries
   - aws-sdk-cpp=1.11.833
@@ -18,6 +20,7 @@ dependencies:
   - libarrow=25.0.0
   - libdeflate=1.25
   - libparquet=25.0.0
+  - nanobind=2.12.0
   - nlohmann_json=3.12.0
   - pugixml=1.15
   - snappy=1.2.2
@@ -45,6 +48,7 @@ dependencies:
   - duckdb-extension-httpfs=1.5.1
   - numpy=2.5
   - openjdk=17
+  - pandas=3.0.6
   - polars=1.44.2
   - pyarrow=25.0.0
   - pyspark=4.1.2

@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Callable
 
-from bench import audit, interop, limits, listing, requests, speed
+from bench import audit, interop, limits, listing, requests, scan, speed
 from bench.command import ROOT
 from bench.workloads import WORKLOADS
 
@@ -17,11 +17,13 @@ def main() -> None:
         "limits": lambda: limits.run(cache),
         "listing": listing.run,
         "audit": lambda: audit.run(cache),
+        "scan": lambda: scan.run(cache, options.rounds),
+        "threshold": lambda: scan.run_threshold(options.rounds),
     }
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("suite", nargs="*", choices=suites, help="default: all")
     parser.add_argument("--workload", action="append", choices=WORKLOADS, help="for speed; repeatable")
-    parser.add_argument("--rounds", type=int, default=3, help="for speed (default 3)")
+    parser.add_argument("--rounds", type=int, default=3, help="for speed, scan and threshold (default 3)")
     options = parser.parse_args()
     cache.mkdir(parents=True, exist_ok=True)
     for name in options.suite or suites:

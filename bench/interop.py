@@ -1,6 +1,7 @@
 """Check that DuckDB, pyarrow, Polars and Spark read the same rows after compaction, whichever wrote."""
 
 import os
+import sys
 import tempfile
 from collections.abc import Callable
 from decimal import Decimal
@@ -42,9 +43,9 @@ def part(number: int) -> pa.Table:
     return pa.table({**dict(zip(rows.column_names, rows.columns, strict=True)), **extra})
 
 
-def start_spark() -> Any:
-    os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
-    builder = SparkSession.builder.master("local[2]").config("spark.ui.enabled", "false")
+def start_spark(master: str = "local[2]") -> Any:
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", SPARK_SCALA_VERSION="2.13", PYSPARK_PYTHON=sys.executable)
+    builder = SparkSession.builder.master(master).config("spark.ui.enabled", "false")
     builder = builder.config("spark.driver.host", "127.0.0.1").config("spark.ui.showConsoleProgress", "false")
     return builder.config("spark.log.level", "ERROR").getOrCreate()
 

@@ -1,4 +1,4 @@
-"""Made-up keys, sizes and times, as each kind of writer leaves them. The same arguments give the same ones."""
+"""Made-up keys, sizes and times, as each kind of writer leaves them. They are seeded."""
 
 import random
 import uuid

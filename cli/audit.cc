@@ -1,12 +1,9 @@
-#include <fmt/format.h>
-
 #include <charconv>
 #include <fstream>
 #include <iostream>
 
 #include "cli/progress_bar.h"
 #include "cli/session_command.h"
-#include "lakepack/ops/named_file.h"
 #include "lakepack/report/audit_report.h"
 #include "lakepack/report/text.h"
 
@@ -23,13 +20,6 @@ double ParseNumber(const std::string& text) {
   if (error != std::errc() || *end != '\0' || !(number >= 0 && number < 1e9))
     throw Error(ErrorKind::kUsage, "'" + text + "' is not a number from zero up");
   return number;
-}
-
-uint64_t ParseCountFromZero(const std::string& text) { return text == "0" ? 0 : ParseCount(text); }
-
-Grain ParseGrain(const std::string& text) {
-  if (const auto grain = kGrainNames.Find(text); grain && grain != Grain::kMinute) return *grain;
-  throw Error(ErrorKind::kUsage, fmt::format("'{}' is not one of hour, day, month, year and none", text));
 }
 
 class AuditCommand final : public SessionCommand {
@@ -59,7 +49,7 @@ class AuditCommand final : public SessionCommand {
                  Into(policy.sizes.small_size, ParseSize));
     flags.Option("--query-grain", "GRAIN",
                  "How finely queries filter: hour, day (default), month, year or none",
-                 Into(policy.query_grain, ParseGrain));
+                 Into(policy.query_grain, ParseQueryGrain));
 
     flags.Group("Cost");
     flags.Option("--scans-per-month", "N", "Full scans of each table, for a monthly figure",
@@ -91,7 +81,7 @@ class AuditCommand final : public SessionCommand {
   ExitCode Execute(Session& session) override {
     Require(!json_ || format_.value_or(Format::kJson) == Format::kJson,
             "give --json or another --format, not both");
-    if (!prices_.empty()) options_.policy.prices = ReadPrices(session);
+    if (!prices_.empty()) options_.policy.prices = ReadPrices(session, prices_);
     Audit audit = [&] {
       ProgressBar progress(std::nullopt);
       return RunAudit(session, options_, progress);
@@ -104,15 +94,6 @@ class AuditCommand final : public SessionCommand {
     const bool alarm = check_ && audit.alarms > 0;
     report().SetAudit(std::move(audit));
     return alarm ? ExitCode::kAlarm : ExitCode::kDone;
-  }
-
-  Prices ReadPrices(Session& session) const {
-    const Blob text = ReadNamedFile(session, prices_);
-    try {
-      return Prices::Parse(text.Slice(0, std::min(text.size(), kMiB)).ToString());
-    } catch (const Error& error) {
-      throw Error(error.kind(), fmt::format("cannot use the prices in {}: {}", prices_, error.what()));
-    }
   }
 
   AuditOptions options_;

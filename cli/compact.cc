@@ -1,21 +1,11 @@
 #include "lakepack/ops/compact.h"
 
-#include <fmt/format.h>
-
 #include "cli/progress_bar.h"
 #include "cli/table_command.h"
-#include "lakepack/base/text.h"
 #include "lakepack/report/text.h"
 
 namespace lakepack::cli {
 namespace {
-
-pq::Codec ParseCodec(const std::string& text) {
-  const std::string name = Lowercase(text);
-  if (const auto codec = pq::kCodecNames.Find(name == "uncompressed" ? "none" : name)) return *codec;
-  throw Error(ErrorKind::kUsage,
-              fmt::format("'{}' is not one of snappy, zstd, gzip, lz4, brotli and none", text));
-}
 
 class CompactCommand final : public TableCommand {
  public:

@@ -1,8 +1,6 @@
 #include "cli/flags.h"
 
 #include <CLI/CLI.hpp>
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <iostream>
 
@@ -86,15 +84,9 @@ ExitCode Dispatch(std::span<const std::unique_ptr<Command>> commands, int argc, 
 }
 
 uint64_t ParseCount(const std::string& text) {
-  if (!IsDigits(text) || text.size() > 9 || std::stoull(text) == 0)
+  if (!IsDigits(text) || text.size() > 15 || std::stoull(text) == 0)
     throw Error(ErrorKind::kUsage, "'" + text + "' is not a whole number above zero");
   return std::stoull(text);
-}
-
-void RefuseChoice(const std::string& text, std::span<const std::string_view> choices) {
-  throw Error(ErrorKind::kUsage,
-              fmt::format("'{}' is not one of {} and {}", text,
-                          fmt::join(choices.first(choices.size() - 1), ", "), choices.back()));
 }
 
 }  // namespace lakepack::cli

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "lakepack/base/choices.h"
 #include "lakepack/ops/run_result.h"
 
 namespace CLI {
@@ -50,17 +51,7 @@ ExitCode Dispatch(std::span<const std::unique_ptr<Command>> commands, int argc, 
 
 /// A whole number from 1 up. Throws kUsage.
 uint64_t ParseCount(const std::string& text);
-
-/// Throws kUsage, with the choices.
-[[noreturn]] void RefuseChoice(const std::string& text, std::span<const std::string_view> choices);
-
-/// A parser for the spellings of an enumeration.
-auto OneOf(const auto& names) {
-  return [&names](const std::string& text) {
-    if (const auto value = names.Find(text)) return *value;
-    RefuseChoice(text, names.names);
-  };
-}
+inline uint64_t ParseCountFromZero(const std::string& text) { return text == "0" ? 0 : ParseCount(text); }
 
 // Setters for the usual kinds of value. The target may be optional.
 Flags::Setter Into(auto& target, auto parse) {

@@ -44,6 +44,7 @@ void SessionCommand::Declare(Flags& flags) {
                Into(settings_.spool_dir));
 
   flags.Group("S3");
+  flags.Switch("--trace", "Print each request to stderr", trace_);
   flags.Option("--endpoint-url", "URL", "Another server than AWS, addressed by path",
                Into(settings_.aws.endpoint_url));
   flags.Option("--profile", "NAME", "A profile of the AWS config files", Into(settings_.aws.profile));
@@ -53,6 +54,8 @@ void SessionCommand::Declare(Flags& flags) {
 }
 
 ExitCode SessionCommand::Run() {
+  // One write for each line keeps those of different threads apart.
+  if (trace_) settings_.trace = [](const std::string& line) { std::cerr << line + '\n'; };
   std::optional<Session> session;
   ExitCode code{};
   try {
@@ -65,7 +68,7 @@ ExitCode SessionCommand::Run() {
   running_session = nullptr;
   if (output() == Output::kJson) {
     report_.Write(std::cout, session ? &*session : nullptr, code);
-  } else if (session) {
+  } else if (session && output() != Output::kNothing) {
     (output() == Output::kText ? std::cout : std::cerr)
         << RequestsText(session->requests(), report_.prices());
   }

@@ -17,6 +17,7 @@ class SessionCommand : public Command {
     kText,
     kJson,  ///< One document, which holds the count of requests and any error too.
     kData,  ///< For another program, so the count of requests goes to stderr.
+    kNothing,
   };
 
   /// `json_fields` are null in the document of a run that ends before it has them.
@@ -38,12 +39,14 @@ class SessionCommand : public Command {
   const std::string name_;
   const std::string summary_;
   SessionSettings settings_;
+  bool trace_ = false;
   JsonReport report_;
 };
 
 std::unique_ptr<Command> MakeAuditCommand();
 std::unique_ptr<Command> MakeCompactCommand();
 std::unique_ptr<Command> MakeRecoverCommand();
+std::unique_ptr<Command> MakeScanCommand();
 std::unique_ptr<Command> MakeUndoCommand();
 
 }  // namespace lakepack::cli

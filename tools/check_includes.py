@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-LAYERS = ["base", "store", "aws", "format", "table", "plan", "exec", "ops", "report"]
+LAYERS = ["base", "store", "aws", "format", "table", "plan", "exec", "ops", "report", "api"]
 # The format layer is handed bytes: it makes no requests.
 FORBIDDEN = {("format", "store"), ("format", "aws")}
 HOME_OF_LIBRARY = {"aws": "aws", "arrow": "format", "parquet": "format"}
@@ -21,7 +21,7 @@ def problems(root: Path) -> Iterator[str]:
         for included in INCLUDE.findall(path.read_text()):
             top, _, rest = included.partition("/")
             if top == "lakepack":
-                other = rest.partition("/")[0]
+                other = rest.partition("/")[0] if "/" in rest else "api"  # The public headers.
                 allowed = other in LAYERS[: LAYERS.index(layer) + 1] and (layer, other) not in FORBIDDEN
             else:
                 allowed = top != "cli" and HOME_OF_LIBRARY.get(top, layer) == layer

@@ -19,8 +19,10 @@ lakepack_layer(format USES base
 lakepack_layer(table USES store PRIVATE ${json})
 lakepack_layer(plan USES table PRIVATE ${json})
 lakepack_layer(exec USES format plan)
-lakepack_layer(ops USES aws exec)
+lakepack_layer(ops USES aws exec PRIVATE ${json})
 lakepack_layer(report USES ops PRIVATE ${json} pantor::inja)
+lakepack_layer(api USES report)
+target_include_directories(lakepack_api PUBLIC ${PROJECT_SOURCE_DIR}/include)
 
 # The audit's page is compiled in, with its style sheet.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/audit_page.html report/audit_page.css)

@@ -1,5 +1,6 @@
 """Places to put tables, in a folder or a bucket, and the rows to put in them."""
 
+import os
 import uuid
 from collections import Counter
 from itertools import count
@@ -8,7 +9,7 @@ from pathlib import Path, PurePosixPath
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from bench.command import lakepack
+from bench.command import environment, lakepack
 
 EAGER = ("--yes", "--min-age", "0s", "--min-files", "2")
 
@@ -124,3 +125,12 @@ class BucketLake(Lake):
 
 def skips(done, part="result"):
     return {skip["reason"]: skip["files"] for skip in done.json[part]["skipped"]}
+
+
+def point_aws_at(patch, env):
+    """For this process and its children, with nothing that could lead the SDK elsewhere."""
+    wanted = environment(env)
+    for name in os.environ.keys() - wanted.keys():
+        patch.delenv(name)
+    for name, value in wanted.items():
+        patch.setenv(name, value)

@@ -157,7 +157,8 @@ def test_a_damaged_inventory_is_refused_with_the_cause(tmp_path):
 def record(minute, operation, key="-", target="/", status=200, agent="Athena", bucket="lake"):
     time = f"{START + timedelta(minutes=minute):%d/%b/%Y:%H:%M:%S} +0000"
     return (
-        f'79a5 {bucket} [{time}] 192.0.2.3 arn:aws:iam::1:role/r 3E57 {operation} {key} "GET {target} HTTP/1.1" '
+        f"79a5 {bucket} [{time}] 192.0.2.3 arn:aws:iam::1:role/r 3E57 {operation} {key} "
+        f'"GET {target} HTTP/1.1" '
         f'{status} - 113 113 7 - "-" "{agent}" - aG9zdA= SigV4 ECDHE AuthHeader lake.example TLSv1.2 - -\n'
     )
 

@@ -44,7 +44,7 @@ SEEDS = {
     "journal": lambda: [path.read_bytes() for path in TESTS.glob("data/journal-v1/*")],
     "listing": lambda: [
         b"2026-08-27 13:05:09   12.1 KiB t/dt=1/part-00001-a.csv\n\nTotal Objects: 1\n",
-        b'o b [06/Feb/2019:00:00:38 +0000] i r q REST.GET.BUCKET - "GET /?prefix=a H" 503 - 1 - 7 - "-" "a" -',
+        b'o b [06/Feb/2019:00:00:38 +0000] i r q REST.GET.BUCKET - "/?prefix=a H" 503 - 1 - 7 - "-" "a" -',
     ],
     "text": lambda: [
         b"a IN (1, 'b') AND c BETWEEN 1 AND 2",

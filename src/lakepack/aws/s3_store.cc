@@ -11,7 +11,6 @@
 #include <aws/s3/model/ListMultipartUploadsRequest.h>
 #include <aws/s3/model/PutObjectRequest.h>
 #include <aws/s3/model/UploadPartRequest.h>
-#include <fmt/format.h>
 
 #include <bit>
 
@@ -32,11 +31,6 @@ std::string Quoted(const std::string& etag) { return '"' + etag + '"'; }
 std::string Base64(uint32_t crc32) {
   const uint32_t big_endian = std::byteswap(crc32);
   return Aws::Utils::HashingUtils::Base64Encode({reinterpret_cast<const unsigned char*>(&big_endian), 4});
-}
-
-std::string RangeHeader(const ByteRange& range) {
-  if (!range.offset) return fmt::format("bytes=-{}", range.size);
-  return fmt::format("bytes={}-{}", *range.offset, *range.offset + range.size - 1);
 }
 
 Attributes AttributesOf(const model::GetObjectResult& result) {
@@ -100,7 +94,7 @@ class S3Store final : public ObjectStore {
     BodySink sink(get.spool_dir, get.expected_size);
     auto request = NewRequest<model::GetObjectRequest>(get.key);
     if (!get.if_match.empty()) request.SetIfMatch(Quoted(get.if_match));
-    if (get.range) request.SetRange(RangeHeader(*get.range));
+    if (get.range) request.SetRange(get.range->ToString());
     request.SetResponseStreamFactory([&sink] { return Aws::New<Aws::IOStream>("lakepack", &sink); });
     const auto outcome = connection_.client()->GetObject(request);
     sink.ThrowIfFailed();

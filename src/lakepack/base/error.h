@@ -48,4 +48,14 @@ Error AsError(const std::exception& exception);
 /// Throws kUsage unless a condition on the arguments holds.
 void Require(bool holds, std::string_view otherwise);
 
+/// Runs `read`, and puts the file's name before any complaint about what it holds.
+auto Reading(const std::string& name, auto read) {
+  try {
+    return read();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kBadInput) throw;
+    throw Error(error.kind(), "cannot read " + name + ": " + error.what());
+  }
+}
+
 }  // namespace lakepack

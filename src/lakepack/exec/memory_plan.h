@@ -23,6 +23,10 @@ struct MemoryPlan {
 
   pq::Limits limits() const { return {.footer_bytes = total / 32, .page_bytes = std::min(total / 8, kGiB)}; }
 
+  /// For the files that a scan opens before its first row, and for those that it then reads ahead.
+  uint64_t scan_probe() const { return total / 4; }
+  uint64_t scan_read_ahead() const { return total / 8; }
+
   /// What is left for the partitions in progress, once the listing is known.
   uint64_t partitions(uint64_t listing_used) const {
     const uint64_t program = (48 * kMiB) + (total / 16);  // Code, connections and the allocator's slack.

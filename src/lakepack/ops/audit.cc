@@ -2,11 +2,13 @@
 
 #include <fmt/format.h>
 
+#include "lakepack/base/choices.h"
 #include "lakepack/base/error.h"
 #include "lakepack/base/quoting.h"
 #include "lakepack/exec/footer_sampler.h"
 #include "lakepack/ops/audit_keys.h"
 #include "lakepack/ops/audit_traffic.h"
+#include "lakepack/ops/named_file.h"
 
 namespace lakepack {
 namespace {
@@ -19,8 +21,6 @@ void CheckOptions(const AuditOptions& options) {
           "--listing and --inventory hold S3 keys, so the URI must be s3://bucket/prefix");
   Require(options.sample == 0 || options.root || !options.inventory.empty(),
           "--sample reads files, so it needs the URI of the listing's bucket");
-  Require(options.policy.query_grain != Grain::kMinute,
-          "--query-grain must be hour, day, month, year or none");
   Require(options.policy.gets_per_file > 0, "--gets-per-file must be above zero");
   Require(options.policy.scans_per_month.value_or(0) >= 0, "--scans-per-month must not be negative");
   options.policy.sizes.Check();
@@ -75,6 +75,20 @@ void AddUp(Audit& audit) {
 }
 
 }  // namespace
+
+Grain ParseQueryGrain(const std::string& text) {
+  if (const auto grain = kGrainNames.Find(text); grain && grain != Grain::kMinute) return *grain;
+  RefuseChoice(text, std::span(kGrainNames.names).subspan(1));
+}
+
+Prices ReadPrices(Session& session, const std::string& file) {
+  const Blob text = ReadNamedFile(session, file);
+  try {
+    return Prices::Parse(text.Slice(0, std::min(text.size(), kMiB)).ToString());
+  } catch (const Error& error) {
+    throw Error(error.kind(), fmt::format("cannot use the prices in {}: {}", file, error.what()));
+  }
+}
 
 std::vector<Audit::Ranked> Audit::RankedFindings() const {
   std::vector<Ranked> ranked;

@@ -6,6 +6,10 @@
 
 namespace lakepack {
 
+// Each throws kUsage.
+Grain ParseQueryGrain(const std::string& text);
+Prices ReadPrices(Session& session, const std::string& file);
+
 struct AuditOptions {
   std::optional<Uri> root;  ///< It may be left out if the keys come from a file.
   std::string inventory;    ///< The manifest of an S3 Inventory to read, in place of listing.

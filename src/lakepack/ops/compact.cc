@@ -1,5 +1,7 @@
 #include "lakepack/ops/compact.h"
 
+#include "lakepack/base/choices.h"
+#include "lakepack/base/text.h"
 #include "lakepack/ops/open_table.h"
 
 namespace lakepack {
@@ -29,6 +31,12 @@ uint64_t ListingMemory(const Snapshot& snapshot) {
 }
 
 }  // namespace
+
+pq::Codec ParseCodec(const std::string& text) {
+  const std::string name = Lowercase(text);
+  if (const auto codec = pq::kCodecNames.Find(name == "uncompressed" ? "none" : name)) return *codec;
+  RefuseChoice(text, std::to_array<std::string_view>({"snappy", "zstd", "gzip", "lz4", "brotli", "none"}));
+}
 
 Compaction::Compaction(Session& session, CompactOptions options)
     : session_(session),

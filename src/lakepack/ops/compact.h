@@ -6,6 +6,9 @@
 
 namespace lakepack {
 
+/// Throws kUsage.
+pq::Codec ParseCodec(const std::string& text);
+
 struct CompactOptions {
   Uri table;
   std::optional<Uri> output;  ///< Write a copy there, and leave the table alone.

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "lakepack/base/error.h"
+#include "lakepack/table/hive/plain_reader.h"
 #include "lakepack/table/hive/plain_table.h"
 #include "lakepack/table/hive/table_copy.h"
 
@@ -14,6 +15,11 @@ std::unique_ptr<Table> OpenTable(const TableContext& context, const Uri& uri,
                                  const std::optional<Uri>& output) {
   if (output) return std::make_unique<TableCopy>(context, uri, *output);
   return std::make_unique<PlainTable>(context, uri);
+}
+
+std::unique_ptr<TableReader> OpenReader(const TableContext& context, const Uri& uri) {
+  CheckExists(uri);
+  return std::make_unique<PlainReader>(context, uri);
 }
 
 Snapshot LoadOrRefuse(Table& table, const PartitionFilter& filter) {

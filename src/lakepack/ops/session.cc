@@ -20,9 +20,26 @@ size_t ThreadsFor(const SessionSettings& settings) {
   return std::min<size_t>(settings.threads.value_or(available), settings.memory / (16 * kMiB));
 }
 
+class CancellableStore final : public StoreWrapper {
+ public:
+  CancellableStore(std::shared_ptr<ObjectStore> inner, const Session& session)
+      : StoreWrapper(std::move(inner)), session_(session) {}
+
+ private:
+  void Around(Operation /*operation*/, const std::function<void()>& send) override {
+    session_.ThrowIfCancelled();
+    send();
+  }
+
+  const Session& session_;
+};
+
 SessionSettings Checked(SessionSettings settings) {
   if (settings.memory < MemoryPlan::kLeast)
     throw Error(ErrorKind::kUsage, "--memory must be at least " + FormatSize(MemoryPlan::kLeast));
+  Require(settings.run_id.size() <= 64 &&
+              settings.run_id.find_first_not_of("0123456789abcdefTZ-") == std::string::npos,
+          "a run's id must be one that lakepack made");
   if (!settings.spool_dir.empty()) settings.spool_dir = std::filesystem::absolute(settings.spool_dir);
   return settings;
 }
@@ -38,8 +55,9 @@ Session::Session(SessionSettings settings, Surroundings surroundings)
       limiter_(*surroundings_.clock, memory_.connections(), settings_.max_requests_per_second),
       cpu_(ThreadsFor(settings_)),
       requests_(cpu_.max_threads() == 0 ? 0 : memory_.connections()),
-      runtime_{*surroundings_.clock, random_, requests_, cpu_,
-               FormatCompactTime(started_) + '-' + random_.Id(8)},
+      runtime_{
+          *surroundings_.clock, random_, requests_, cpu_,
+          settings_.run_id.empty() ? FormatCompactTime(started_) + '-' + random_.Id(8) : settings_.run_id},
       tables_{.runtime = runtime_,
               .store_of = [this](const Uri& uri) -> ObjectStore& { return StoreOf(uri); },
               .state = settings_.state,
@@ -54,6 +72,10 @@ std::string Session::SpoolDir(const std::string& nearby) const {
   return temporary != nullptr && *temporary == '/' ? temporary : "/tmp";
 }
 
+void Session::ThrowIfCancelled() const {
+  if (cancelled_) throw Error(ErrorKind::kFailed, "stopped on request");
+}
+
 ObjectStore& Session::StoreOf(const Uri& uri) {
   const std::scoped_lock lock(mutex_);
   if (const auto found = stores_.find(uri.bucket); found != stores_.end()) return *found->second;
@@ -65,9 +87,14 @@ ObjectStore& Session::StoreOf(const Uri& uri) {
   } else {
     store = OpenS3Store(uri.bucket, settings_.aws, memory_.connections());
   }
+  if (settings_.trace)
+    store = std::make_shared<TracedStore>(store, uri.At(""), runtime_.clock, settings_.trace);
   if (!uri.local()) {
     if (settings_.single_writer) store = std::make_shared<UnconditionalStore>(store);
     store = std::make_shared<MeteredStore>(store, meter_);
+  }
+  store = std::make_shared<CancellableStore>(store, *this);
+  if (!uri.local()) {
     store = std::make_shared<LimitedStore>(store, limiter_);
     store = std::make_shared<RetryingStore>(store, runtime_.clock, random_);
   }

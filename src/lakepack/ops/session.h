@@ -7,6 +7,7 @@
 #include "lakepack/exec/memory_plan.h"
 #include "lakepack/store/limited_store.h"
 #include "lakepack/store/metered_store.h"
+#include "lakepack/store/traced_store.h"
 #include "lakepack/table/table.h"
 
 namespace lakepack {
@@ -20,6 +21,8 @@ struct SessionSettings {
   std::string spool_dir;               ///< By default, beside a local table, or else in $TMPDIR.
   std::optional<Uri> state;
   bool single_writer = false;
+  Tracer trace;
+  std::string run_id;  ///< By default, a new one. Processes that share one make a single run, for `undo`.
 };
 
 /// What tests put in place of the real world.
@@ -49,6 +52,10 @@ class Session {
   void RequestStop() { stop_requested_ = true; }
   bool stop_requested() const { return stop_requested_; }
 
+  /// Makes every later request fail. It is for runs that only read: a swap would be left for recovery.
+  void Cancel() { cancelled_ = true; }
+  void ThrowIfCancelled() const;
+
  private:
   ObjectStore& StoreOf(const Uri& uri);
 
@@ -66,6 +73,7 @@ class Session {
   Runtime runtime_;
   const TableContext tables_;
   std::atomic<bool> stop_requested_ = false;
+  std::atomic<bool> cancelled_ = false;
 };
 
 }  // namespace lakepack

@@ -141,6 +141,10 @@ void JsonReport::SetResult(const RunResult& result) {
 
 void JsonReport::SetAudit(Audit audit) { document_->audit = std::move(audit); }
 
+void JsonReport::SetScan(uint64_t rows, uint64_t files, uint64_t bytes_fetched) {
+  document_->root["result"] = {{"rows", rows}, {"files", files}, {"bytes_fetched", bytes_fetched}};
+}
+
 void JsonReport::SetError(std::string_view message) { document_->root["error"] = message; }
 
 void JsonReport::Write(std::ostream& out, Session* session, ExitCode exit_code) {

@@ -23,6 +23,7 @@ class JsonReport {
   void SetPlan(const UndoPlan& plan);
   void SetResult(const RunResult& result);
   void SetAudit(Audit audit);
+  void SetScan(uint64_t rows, uint64_t files, uint64_t bytes_fetched);
   void SetError(std::string_view message);
 
   /// `session` is null if the run failed before it had one.

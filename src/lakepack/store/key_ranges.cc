@@ -21,7 +21,7 @@ constexpr double kJumpInDistanceCome = 8;
 KeyRanges::KeyRanges(ListRequest whole, size_t width)
     : whole_(std::move(whole)),
       width_(width),
-      ranges_{{.start_after = whole_.start_after}},
+      ranges_{{.start_after = whole_.start_after, .token = whole_.token}},
       open_{0},
       ready_{0} {}
 

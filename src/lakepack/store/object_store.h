@@ -81,6 +81,12 @@ struct ByteRange {
   std::optional<uint64_t> offset;  ///< Nothing for the object's last bytes.
   uint64_t size = 0;
 
+  /// As HTTP spells it.
+  std::string ToString() const {
+    return offset ? "bytes=" + std::to_string(*offset) + '-' + std::to_string(*offset + size - 1)
+                  : "bytes=-" + std::to_string(size);
+  }
+
   /// Its start and size in an object of `total` bytes.
   std::pair<uint64_t, uint64_t> Within(uint64_t total) const {
     const uint64_t start = std::min(total, offset.value_or(total - std::min(size, total)));

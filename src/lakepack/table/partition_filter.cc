@@ -20,13 +20,14 @@ Shard Shard::Parse(std::string_view text) {
 }
 
 bool PartitionFilter::Selects(std::string_view path, const PartitionValues& values) const {
-  return StableHash(path) % shard.count == shard.index &&
-         std::ranges::all_of(where, [&](const Comparison& comparison) {
-           const auto found = values.find(Lowercase(comparison.name));
-           if (found == values.end()) return false;
-           const std::optional<std::string>& value = found->second;
-           return value && comparison.Matches(*value);
-         });
+  const auto passes = [&](const Comparison& comparison) {
+    const std::string key = Lowercase(comparison.name);
+    if (for_reading && !Lowercase(fmt::format("/{}", path)).contains(fmt::format("/{}=", key))) return true;
+    const auto found = values.find(key);
+    return comparison.Matches(found == values.end() ? std::nullopt : found->second);
+  };
+  return StableHash(path) % shard.count == shard.index && (!only_root || path.empty()) &&
+         std::ranges::all_of(where, passes);
 }
 
 }  // namespace lakepack

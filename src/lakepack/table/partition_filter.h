@@ -3,7 +3,7 @@
 #include <map>
 #include <optional>
 
-#include "lakepack/table/predicate.h"
+#include "lakepack/base/predicate.h"
 
 namespace lakepack {
 
@@ -23,12 +23,15 @@ struct Shard {
 struct PartitionFilter {
   std::vector<Comparison> where;
   Shard shard;
+  bool only_root = false;  ///< No folder below the command's URI is taken.
+  /// A condition on anything but a key=value folder below the URI is left to the reader, and passes here.
+  bool for_reading = false;
 
   /// For a survey that needs only the tables, and so need not hold their files.
   static PartitionFilter Nothing() { return {.shard = {.index = 1, .count = 1}}; }
 
   /// `path` is relative to the command's URI, so that machines agree on it wherever they mount the table.
-  /// As in SQL, a null or missing value matches nothing.
+  /// A missing value counts as null.
   bool Selects(std::string_view path, const PartitionValues& values) const;
 };
 

@@ -42,6 +42,8 @@ struct ManagedTable {
 struct Snapshot {
   Uri root;
   std::vector<Partition> partitions;  ///< In key order.
+  /// For a reader: some that the filter ruled out, with one file each. They show the columns.
+  std::vector<Partition> passed_over;
   std::vector<ManagedTable> managed;
   uint64_t plain_tables = 0;  ///< Whether or not any of their partitions is selected.
   uint64_t hidden_files = 0;

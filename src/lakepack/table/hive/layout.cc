@@ -27,22 +27,19 @@ std::vector<std::string_view> DateParts(std::string_view name) {
   return parts;
 }
 
-struct Reading {
+struct Parts {
   std::string_view root;
   std::string_view partition;
   PartitionValues values;
 };
 
-Reading Read(std::string_view folder) {
-  Reading reading{.root = folder, .partition = folder};
+Parts Read(std::string_view folder) {
+  Parts reading{.root = folder, .partition = folder};
   std::vector<std::string_view> date;
   bool after_partition = false;
   for (const std::string_view name : Split(folder, '/')) {
-    const size_t equals = name.find('=');
-    if (equals != std::string_view::npos && equals > 0) {
-      auto& value = reading.values[Lowercase(PercentDecode(name.substr(0, equals)))];
-      value = PercentDecode(name.substr(equals + 1));
-      if (value == "__HIVE_DEFAULT_PARTITION__") value.reset();
+    if (auto pair = ReadKeyValue(name)) {
+      reading.values[Lowercase(pair->first)] = std::move(pair->second);
     } else if (auto parts = DateParts(name); !parts.empty()) {
       date = std::move(parts);
     } else if (after_partition && !date.empty() && date.size() < kDateKeys.size() && name.size() <= 2 &&
@@ -62,6 +59,14 @@ Reading Read(std::string_view folder) {
 }
 
 }  // namespace
+
+std::optional<std::pair<std::string, std::optional<std::string>>> ReadKeyValue(std::string_view name) {
+  const size_t equals = name.find('=');
+  if (equals == std::string_view::npos || equals == 0) return std::nullopt;
+  std::optional<std::string> value = PercentDecode(name.substr(equals + 1));
+  if (value == "__HIVE_DEFAULT_PARTITION__") value.reset();
+  return std::pair(PercentDecode(name.substr(0, equals)), std::move(value));
+}
 
 size_t FindStateFolder(std::string_view key) {
   size_t at = key.find(kStateFolder);

@@ -25,6 +25,9 @@ std::string_view TableRoot(std::string_view folder);
 /// one.
 std::string_view PartitionRoot(std::string_view folder);
 
+/// The key and the value, unescaped, if a folder has such a name. Hive's default partition is null.
+std::optional<std::pair<std::string, std::optional<std::string>>> ReadKeyValue(std::string_view name);
+
 /// The values of key=value folders, unescaped. Dated folders give year, month, day, hour, minute and date.
 PartitionValues ValuesOf(std::string_view folder);
 

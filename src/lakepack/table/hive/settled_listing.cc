@@ -79,18 +79,18 @@ std::vector<DataFile> ListSettled(const TableContext& context, const Uri& folder
 }  // namespace
 
 void SettleSnapshot(const TableContext& context, const std::vector<std::string>& tables,
-                    const PartitionFilter& filter, Snapshot& snapshot) {
+                    const PartitionFilter& filter, Snapshot& snapshot, Time since) {
   const Uri& root = snapshot.root;
   // Listed after the data, so they show every partition in which a swap can have overlapped that.
   std::map<std::string, std::vector<Journal>> journals;
   const StateDirectory usual(context, std::nullopt, root, tables);
   for (const auto& [folder, names] :
-       context.state ? usual.ListIfAllowed(Area::kJournal) : usual.List(Area::kJournal)) {
+       context.state ? usual.ListIfAllowed(Area::kJournal, since) : usual.List(Area::kJournal, since)) {
     journals[folder].push_back(usual.JournalOf(folder));
   }
   if (context.state && (context.state->local() || !root.local())) {
     const StateDirectory named(context, context.state, root, tables);
-    for (const auto& [folder, names] : named.List(Area::kJournal))
+    for (const auto& [folder, names] : named.List(Area::kJournal, since))
       journals[folder].push_back(named.JournalOf(folder));
   }
   const std::vector<Partition*> journalled =

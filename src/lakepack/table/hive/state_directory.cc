@@ -84,7 +84,7 @@ Journal StateDirectory::JournalOf(const std::string& folder) const {
           context_.spool_dir};
 }
 
-std::map<std::string, std::vector<std::string>> StateDirectory::List(Area area) const {
+std::map<std::string, std::vector<std::string>> StateDirectory::List(Area area, Time since) const {
   std::vector<Place> places = {PlaceOf(root_.prefix)};
   for (const std::string& table : tables_) {
     if (Place place = PlaceOf(table); !std::ranges::contains(places, place))
@@ -98,7 +98,8 @@ std::map<std::string, std::vector<std::string>> StateDirectory::List(Area area) 
     for (const ObjectInfo& object :
          ListObjects(context_.store_of(place.state), context_.runtime.requests, {.prefix = prefix})) {
       const std::string& key = object.key;
-      if (key.ends_with('/')) continue;
+      if (key.ends_with('/') || (object.modified < since && Journal::SwapIdOf(BaseName(key)).empty()))
+        continue;
       const std::string folder = top + std::string(ParentFolder(key).substr(prefix.size()));
       if (PlaceOf(folder) == place) names[folder].emplace_back(BaseName(key));
     }
@@ -106,9 +107,9 @@ std::map<std::string, std::vector<std::string>> StateDirectory::List(Area area) 
   return names;
 }
 
-std::map<std::string, std::vector<std::string>> StateDirectory::ListIfAllowed(Area area) const {
+std::map<std::string, std::vector<std::string>> StateDirectory::ListIfAllowed(Area area, Time since) const {
   try {
-    return List(area);
+    return List(area, since);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kDenied) throw;
     return {};

@@ -26,11 +26,12 @@ class StateDirectory {
 
   Journal JournalOf(const std::string& folder) const;
 
-  /// The names of the objects in one area, by the partition that they belong to.
-  std::map<std::string, std::vector<std::string>> List(Area area) const;
+  /// The names of the objects in one area, by the partition that they belong to. One that is of no
+  /// swap, such as a control object, is left out unless it has changed `since`.
+  std::map<std::string, std::vector<std::string>> List(Area area, Time since = Time::min()) const;
 
   /// The same for a place that the run has no need of, and so may have no right to list.
-  std::map<std::string, std::vector<std::string>> ListIfAllowed(Area area) const;
+  std::map<std::string, std::vector<std::string>> ListIfAllowed(Area area, Time since = Time::min()) const;
 
  private:
   // State in `state` mirrors a folder as `mirror` followed by what comes after `base`.

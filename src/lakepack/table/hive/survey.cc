@@ -8,10 +8,10 @@
 #include "lakepack/base/error.h"
 #include "lakepack/base/text.h"
 #include "lakepack/base/units.h"
-#include "lakepack/store/parallel_listing.h"
 #include "lakepack/table/hive/layout.h"
 #include "lakepack/table/hive/managed_tables.h"
 #include "lakepack/table/hive/markers.h"
+#include "lakepack/table/hive/narrowed_listing.h"
 
 namespace lakepack {
 namespace {
@@ -43,7 +43,8 @@ class Surveyor {
     }
     if (current_ == nullptr) current_ = &FolderOf(folder);
     current_->looks_like_data |= IsNamedLikeParquet(path) || path.ends_with(".c000");
-    if (!current_->selected) return;
+    const bool is_example = filter_.for_reading && current_->files.empty() && object.size > 0;
+    if (!current_->selected && !is_example) return;
     Spend(MemoryOf(current_->files.emplace_back(ToDataFile(object))));
   }
 
@@ -58,7 +59,10 @@ class Surveyor {
       const bool stray =
           table == folder && !found.looks_like_data && folder == root_.prefix && folders_.size() > 1;
       if (!stray) tables.emplace(table);
-      if (!found.selected) continue;
+      if (!found.selected) {
+        if (!found.files.empty()) survey.snapshot.passed_over.push_back({folder, std::move(found.files)});
+        continue;
+      }
       SortByName(found.files);
       found.files.shrink_to_fit();
       Partition& partition = survey.snapshot.partitions.emplace_back(folder, std::move(found.files));
@@ -72,7 +76,7 @@ class Surveyor {
     survey.tables.assign(tables.begin(), tables.end());
     survey.snapshot.plain_tables = tables.size();
     survey.snapshot.managed = ancestry.managed ? std::vector{*ancestry.managed} : managed_.Outermost();
-    if (!tables.empty()) CheckFilterKeys();
+    if (!tables.empty() && !filter_.for_reading) CheckFilterKeys();
     return survey;
   }
 
@@ -141,16 +145,22 @@ class Surveyor {
 Survey SurveyFolders(const TableContext& context, const Uri& root, const PartitionFilter& filter) {
   CheckIsNotState(root);
   ObjectStore& store = context.store_of(root);
-  const Ancestry ancestry = ExamineAncestors(store, root);
+  const Ancestry ancestry =
+      !filter.for_reading || MayBeOwnedFromAbove(root.prefix) ? ExamineAncestors(store, root) : Ancestry();
   std::optional<Surveyor> surveyor;
   const auto start = [&] { surveyor.emplace(root, filter, context.listing_memory); };
   const auto add = [&](std::span<ObjectInfo> objects) {
     for (const ObjectInfo& object : objects) surveyor->Add(object);
   };
   start();
-  if (!ancestry.managed)
-    ListInParallel(store, context.runtime.requests, {.prefix = root.prefix}, {add, start});
+  ThreadPool& pool = context.runtime.requests;
+  ListingOrder order = ListingOrder::kInKeyOrder;
+  if (!ancestry.managed) {
+    order = filter.for_reading ? ListNarrowed(store, pool, root.prefix, filter, {add, start})
+                               : ListInParallel(store, pool, {.prefix = root.prefix}, {add, start});
+  }
   Survey survey = std::move(*surveyor).Finish(ancestry);
+  survey.order = order;
   if (!ancestry.unchecked.empty()) {
     survey.snapshot.warnings.push_back(
         fmt::format("{} may not be listed, so it was not checked for a table format that owns these files.",

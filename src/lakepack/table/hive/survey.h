@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "lakepack/store/parallel_listing.h"
 #include "lakepack/table/table.h"
 
 namespace lakepack {
@@ -10,9 +11,11 @@ struct Survey {
   Snapshot snapshot;
   /// The roots of the plain tables that were seen, whether or not the filter selects any of their partitions.
   std::vector<std::string> tables;
+  ListingOrder order = ListingOrder::kInKeyOrder;
 };
 
 /// Lists all that lies under `root`, once, and sorts it into partitions and tables that must be refused.
+/// For a reader, it lists no more than it must, and looks above `root` only where a table could begin there.
 Survey SurveyFolders(const TableContext& context, const Uri& root, const PartitionFilter& filter);
 
 /// The selected partitions among `folders`. Any that the snapshot lacks are added to it, empty.

@@ -1,4 +1,4 @@
-#include "lakepack/table/predicate.h"
+#include "lakepack/base/predicate.h"
 
 #include <fmt/format.h>
 
@@ -45,15 +45,18 @@ class Parser {
  private:
   void ParseComparison() {
     const std::string name = TakeLiteral("a name").text;
-    const auto add = [&](Operator op) { comparisons_.push_back({name, op, {TakeLiteral("a value")}}); };
+    const auto add = [&](Operator op) { comparisons_.push_back({name, op, {TakeValue()}}); };
     if (TakeKeyword("between")) {
       add(Operator::kGreaterOrEqual);
       if (!TakeKeyword("and")) Expected("AND");
       add(Operator::kLessOrEqual);
+    } else if (TakeKeyword("is")) {
+      comparisons_.push_back({name, TakeKeyword("not") ? Operator::kIsNotNull : Operator::kIsNull});
+      if (!TakeKeyword("null")) Expected("NULL");
     } else if (TakeKeyword("in")) {
       if (!TakeSymbol("(")) Expected("(");
       add(Operator::kIn);
-      while (TakeSymbol(",")) comparisons_.back().literals.push_back(TakeLiteral("a value"));
+      while (TakeSymbol(",")) comparisons_.back().literals.push_back(TakeValue());
       if (!TakeSymbol(")")) Expected(")");
     } else {
       add(TakeOperator());
@@ -67,7 +70,16 @@ class Parser {
     if (TakeSymbol("<")) return Operator::kLess;
     if (TakeSymbol(">")) return Operator::kGreater;
     if (TakeSymbol("==") || TakeSymbol("=")) return Operator::kIn;
-    Expected("=, !=, <, <=, >, >=, IN or BETWEEN");
+    Expected("=, !=, <, <=, >, >=, IN, BETWEEN or IS");
+  }
+
+  // SQL's DATE '2026-08-01' is just its text, since the column's type decides how that is read.
+  Literal TakeValue() {
+    Literal literal = TakeLiteral("a value");
+    const std::string word = literal.quoted ? "" : Lowercase(literal.text);
+    SkipSpace();
+    return (word == "date" || word == "timestamp") && rest_.starts_with('\'') ? TakeLiteral("a value")
+                                                                              : literal;
   }
 
   Literal TakeLiteral(std::string_view what) {
@@ -122,24 +134,28 @@ class Parser {
 
 }  // namespace
 
-bool Comparison::Matches(std::string_view value) const {
-  return std::ranges::any_of(literals, [&](const Literal& literal) {
-    const std::partial_ordering order = Compare(value, literal);
-    switch (op) {
-      case Operator::kIn:
-        return std::is_eq(order);
-      case Operator::kNotEqual:
-        return std::is_neq(order);
-      case Operator::kLess:
-        return std::is_lt(order);
-      case Operator::kLessOrEqual:
-        return std::is_lteq(order);
-      case Operator::kGreater:
-        return std::is_gt(order);
-      default:
-        return std::is_gteq(order);
-    }
-  });
+bool Comparison::Matches(std::optional<std::string_view> value) const {
+  if (!value) return op == Operator::kIsNull;
+  return op == Operator::kIsNotNull || std::ranges::any_of(literals, [&](const Literal& literal) {
+           return Holds(op, Compare(*value, literal));
+         });
+}
+
+bool Comparison::Holds(Operator op, std::partial_ordering order) {
+  switch (op) {
+    case Operator::kIn:
+      return std::is_eq(order);
+    case Operator::kNotEqual:
+      return std::is_neq(order);
+    case Operator::kLess:
+      return std::is_lt(order);
+    case Operator::kLessOrEqual:
+      return std::is_lteq(order);
+    case Operator::kGreater:
+      return std::is_gt(order);
+    default:
+      return std::is_gteq(order);
+  }
 }
 
 std::vector<Comparison> ParsePredicate(std::string_view text) { return Parser(text).Parse(); }

@@ -1,0 +1,133 @@
+#include "lakepack/ops/scan.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <iostream>
+
+#include "cli/session_command.h"
+#include "lakepack/base/text.h"
+#include "lakepack/format/rows/printer.h"
+#include "lakepack/report/text.h"
+
+namespace lakepack::cli {
+namespace {
+
+std::vector<std::string> ParseNames(const std::string& text) {
+  std::vector<std::string> names;
+  for (const std::string_view name : Split(text, ',')) {
+    const size_t start = name.find_first_not_of(' ');
+    Require(start != std::string_view::npos, "a column's name is empty");
+    names.emplace_back(name.substr(start, name.find_last_not_of(' ') + 1 - start));
+  }
+  return names;
+}
+
+class StandardOutput {
+ public:
+  /// On a terminal, a value's control characters are spelled out.
+  void Write(std::string_view bytes) {
+    if (!terminal_) return Send(bytes);
+    const std::vector<std::string_view> lines = Split(bytes, '\n');
+    for (size_t i = 0; i < lines.size(); ++i) Send(Printable(lines[i]) + (i + 1 < lines.size() ? "\n" : ""));
+  }
+
+  bool terminal() const { return terminal_; }
+
+  /// True once the reader of a pipe has gone, as head does.
+  bool closed() const { return error_ == EPIPE; }
+
+  void ThrowIfFailed() const {
+    errno = error_;
+    if (error_ != 0 && !closed()) ThrowErrno("write to", "standard output");
+  }
+
+ private:
+  void Send(std::string_view bytes) {
+    while (!bytes.empty() && error_ == 0) {
+      const ssize_t count = ::write(STDOUT_FILENO, bytes.data(), bytes.size());
+      if (count < 0 && errno != EINTR) error_ = errno;
+      bytes.remove_prefix(std::max<ssize_t>(count, 0));
+    }
+  }
+
+  const bool terminal_ = ::isatty(STDOUT_FILENO) != 0;
+  int error_ = 0;
+};
+
+class ScanCommand final : public SessionCommand {
+ public:
+  ScanCommand() : SessionCommand("scan", "Read a table with the fewest requests possible", {"result"}) {}
+
+  void Declare(Flags& flags) override {
+    flags.Positional("URI", "A table or a partition: a folder or s3://bucket/prefix",
+                     Into(options_.table, Uri::Parse));
+    flags.Option("--columns", "A,B", "Only these columns, in this order", Into(options_.columns, ParseNames));
+    flags.Option("--where", "CONDITION",
+                 "On partitions and data, as in \"day = '2026-08-01' AND amount > 10\"",
+                 Into(options_.where, ParsePredicate));
+    flags.Option("--limit", "N", "Stop after this many rows", Into(options_.limit, ParseCountFromZero));
+    flags.Switch("--count", "Print only the number of rows", count_);
+    flags.Switch("--with-path", "Add a $path column, with each row's file", options_.with_path);
+    flags.Option("--format", "FORMAT", "table (default), csv, jsonl or arrow",
+                 Into(format_, OneOf(rows::kPrintFormatNames)));
+    flags.Switch("--json", "With --count, print one JSON document", json_);
+
+    flags.Group("Reading");
+    flags.Option("--whole-file-threshold", "SIZE",
+                 "Fetch a file up to this size in one GET, or -1 for never (default 1MiB)",
+                 Into(options_.whole_file_threshold, ParseWholeFileThreshold));
+    flags.Option("--group-size", "SIZE", "How much to read ahead (default 128MiB)",
+                 Into(options_.group_size, ParseSize));
+    flags.Switch("--all-footers", "Learn the columns from every file, even of a table too large to hold",
+                 options_.all_footers);
+    SessionCommand::Declare(flags);
+  }
+
+ private:
+  Output output() const override {
+    return json_ ? Output::kJson : out_.closed() ? Output::kNothing : Output::kData;
+  }
+
+  ExitCode Execute(Session& session) override {
+    Require(count_ || !json_, "--json goes with --count; for rows as JSON, use --format jsonl");
+    Require(count_ || format_ != rows::PrintFormat::kArrow || !out_.terminal(),
+            "--format arrow is not text; send it to a file or a pipe");
+    if (count_) {
+      options_.columns.emplace();
+      options_.with_path = false;
+    }
+    Scan scan(session, options_);
+    for (const std::string& warning : scan.warnings()) std::cerr << ErrorText("warning: " + warning);
+    const auto printer = count_ ? nullptr
+                                : rows::Printer::Make(format_, scan.schema(),
+                                                      [this](std::string_view bytes) { out_.Write(bytes); });
+    uint64_t count = 0;
+    for (const auto stream = scan.Read();
+         const rows::Batch batch = out_.closed() ? nullptr : stream->Next();) {
+      count += rows::CountOf(batch);
+      if (printer) printer->Print(batch);
+      out_.ThrowIfFailed();
+    }
+    if (printer) printer->Finish();
+    if (count_ && !json_) out_.Write(fmt::format("{}\n", count));
+    out_.ThrowIfFailed();
+    report().SetScan(count, scan.files(), scan.bytes_fetched());
+    if (output() == Output::kData)
+      std::cerr << fmt::format("Read {} from {}, fetching {}.\n", Counted(count, "row"),
+                               Counted(scan.files(), "file"), FormatSize(scan.bytes_fetched()));
+    return ExitCode::kDone;
+  }
+
+  ScanOptions options_;
+  rows::PrintFormat format_ = rows::PrintFormat::kTable;
+  bool count_ = false;
+  bool json_ = false;
+  StandardOutput out_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeScanCommand() { return std::make_unique<ScanCommand>(); }
+
+}  // namespace lakepack::cli

@@ -1,0 +1,19 @@
+# The shared library, its public headers, the command, and what find_package(lakepack) reads.
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+add_library(lakepack SHARED $<TARGET_OBJECTS:lakepack_api>)
+add_library(lakepack::lakepack ALIAS lakepack)
+target_link_libraries(lakepack PRIVATE lakepack_report)
+target_compile_features(lakepack INTERFACE cxx_std_20)
+target_sources(lakepack INTERFACE FILE_SET HEADERS BASE_DIRS include src FILES
+               include/lakepack/client.h include/lakepack/reports.h include/lakepack/requests.h src/lakepack/base/error.h)
+# Structs may grow from one minor release to the next, so programs must then be compiled again.
+set_target_properties(lakepack PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/lakepack)
+install(TARGETS lakepack EXPORT lakepack FILE_SET HEADERS)
+install(TARGETS lakepack_cli)
+install(EXPORT lakepack NAMESPACE lakepack:: FILE lakepackConfig.cmake DESTINATION ${config_dir})
+write_basic_package_version_file(lakepackConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/lakepackConfigVersion.cmake DESTINATION ${config_dir})

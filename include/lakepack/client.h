@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+#include <stop_token>
+
+#include "lakepack/base/error.h"
+#include "lakepack/reports.h"
+#include "lakepack/requests.h"
+
+// The Arrow C stream interface, which Arrow, nanoarrow and DuckDB all define.
+struct ArrowArrayStream;
+struct ArrowSchema;
+
+namespace lakepack {
+
+/// A table that has been listed, and whose columns are known. Copies share it. Thread-safe.
+class Scanner {
+ public:
+  struct State;
+  explicit Scanner(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
+  void ExportSchema(ArrowSchema* out) const;
+
+  /// Reads the rows from the start. The stream may outlive this, and fetches nothing until it is asked for a
+  /// batch.
+  void ExportStream(ArrowArrayStream* out) const;
+
+  /// Reads them only to count them. That takes just the footers if no columns were asked for.
+  uint64_t Count() const;
+
+  /// Makes its streams fail soon, and for good.
+  void Cancel() const;
+
+  RequestReport requests() const;  ///< So far.
+  std::vector<std::string> warnings() const;
+
+ private:
+  std::shared_ptr<State> state_;
+};
+
+/// lakepack's commands, as calls. Each call is a run of its own, prints nothing, and throws Error if it fails
+/// as a whole. Thread-safe.
+///
+/// A `stop` ends an audit or a scan with an Error. A compaction or a recovery finishes the swaps under way,
+/// and returns.
+class Client {
+ public:
+  explicit Client(ClientSettings settings = {}) : settings_(std::move(settings)) {}
+
+  AuditReport Audit(const AuditRequest& request, const std::stop_token& stop = {}) const;
+  RunReport Compact(const CompactRequest& request, const std::stop_token& stop = {}) const;
+  RunReport Recover(const RecoverRequest& request, const std::stop_token& stop = {}) const;
+  Scanner Scan(const ScanRequest& request, const std::stop_token& stop = {}) const;
+
+ private:
+  ClientSettings settings_;
+};
+
+}  // namespace lakepack

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+// What a Client answers. The fields hold what most callers need, and `json` holds everything.
+
+namespace lakepack {
+
+/// Requests to S3, in the classes that it bills.
+struct RequestReport {
+  uint64_t gets = 0;
+  uint64_t lists = 0;
+  uint64_t puts = 0;
+  uint64_t deletes = 0;
+  double usd = 0;
+};
+
+struct FindingReport {
+  std::string kind;
+  std::string evidence;
+  std::string fix;
+  std::string snippet;
+  std::string command;
+};
+
+struct TableReport {
+  std::string uri;
+  uint64_t files = 0;
+  uint64_t bytes = 0;
+  uint64_t partitions_needing_compaction = 0;
+  std::vector<FindingReport> findings;  ///< None if it is healthy.
+};
+
+struct AuditReport {
+  std::vector<TableReport> tables;  ///< The worst first.
+  std::vector<std::string> warnings;
+  RequestReport requests;
+  // As the command prints them.
+  std::string text;
+  std::string json;
+  std::string html;
+  std::string prometheus;
+};
+
+/// Of a compaction or a recovery.
+struct RunReport {
+  /// The command's. A problem in one partition does not throw, since the others went on: check this.
+  int exit_code = 0;
+  std::string run_id;
+  uint64_t files_merged = 0;
+  uint64_t files_written = 0;
+  uint64_t rows = 0;
+  RequestReport requests;
+  // As the command prints them.
+  std::string text;
+  std::string problems;
+  std::string json;
+};
+
+}  // namespace lakepack

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+// What a Client is asked. Each field is the command's flag of that name, and one that is left empty has the
+// flag's default. Sizes are in bytes. Later releases add fields only at the end, so set them by name.
+
+namespace lakepack {
+
+struct ClientSettings {
+  std::string endpoint_url;
+  std::string profile;
+  std::string region;
+  bool request_payer = false;
+  std::optional<uint64_t> memory;
+  std::optional<uint64_t> threads;
+  std::optional<double> max_rps;
+  std::string spool_dir;
+  std::string state;
+  bool single_writer = false;
+  std::function<void(const std::string&)> trace;  ///< Hears one line for each request, from any thread.
+};
+
+struct AuditRequest {
+  std::string uri;
+  std::string listing;
+  std::string inventory;
+  std::string access_logs;
+  std::string prices;
+  std::optional<uint64_t> sample;
+  std::optional<uint64_t> alarm_files;
+  std::optional<uint64_t> target_size;
+  std::optional<uint64_t> small_size;
+  std::string query_grain;
+  std::optional<double> scans_per_month;
+  std::optional<double> gets_per_file;
+};
+
+struct CompactRequest {
+  std::string uri;
+  bool dry_run = false;  ///< Without it, nothing is asked: the call is the consent.
+  std::string where;
+  std::string shard;
+  std::optional<uint64_t> target_size;
+  std::optional<uint64_t> small_size;
+  std::optional<uint64_t> min_files;
+  std::optional<std::chrono::nanoseconds> min_age;
+  std::optional<uint64_t> max_bytes;
+  std::optional<std::chrono::nanoseconds> max_time;
+  std::optional<uint64_t> row_group_size;
+  std::string compression;
+  std::string verify;
+  std::string output;
+  std::optional<std::chrono::nanoseconds> keep_originals;
+};
+
+struct RecoverRequest {
+  std::string uri;
+  bool force = false;
+  bool abandon = false;
+};
+
+struct ScanRequest {
+  std::string uri;
+  std::optional<std::vector<std::string>> columns;  ///< With none, the batches only count their rows.
+  std::string where;
+  std::optional<uint64_t> limit;
+  bool with_path = false;
+  std::optional<int64_t> whole_file_threshold;  ///< -1 for never.
+  std::optional<uint64_t> group_size;
+  bool all_footers = false;
+};
+
+}  // namespace lakepack

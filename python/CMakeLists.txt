@@ -1,0 +1,23 @@
+find_package(Python 3.12 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+                OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS binding/*.cc)
+nanobind_add_module(lakepack_python NB_SUPPRESS_WARNINGS ${sources})
+set_target_properties(nanobind-static PROPERTIES COMPILE_WARNING_AS_ERROR OFF EXPORT_COMPILE_COMMANDS OFF)
+target_include_directories(lakepack_python PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(lakepack_python PRIVATE lakepack_api Arrow::arrow_shared)
+target_link_options(lakepack_python PRIVATE LINKER:--exclude-libs,ALL)
+
+# The build tree holds a package that can be imported: the module, beside links to the sources.
+set(package ${CMAKE_CURRENT_BINARY_DIR}/lakepack)
+set_target_properties(lakepack_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
+file(MAKE_DIRECTORY ${package})
+file(GLOB modules CONFIGURE_DEPENDS lakepack/*.py lakepack/*.pyi lakepack/py.typed)
+foreach(module ${modules})
+  cmake_path(GET module FILENAME name)
+  file(CREATE_LINK ${module} ${package}/${name} SYMBOLIC)
+endforeach()
+
+install(TARGETS lakepack_python DESTINATION lakepack COMPONENT python EXCLUDE_FROM_ALL)

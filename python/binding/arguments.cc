@@ -1,0 +1,141 @@
+#include "python/binding/arguments.h"
+
+#include <nanobind/stl/chrono.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <iostream>
+
+#include "lakepack/base/error.h"
+#include "lakepack/base/units.h"
+
+namespace lakepack::python {
+
+namespace nb = nanobind;
+
+template <typename T>
+void Arguments::Take(const char* name, T& out) {
+  const nb::object value = left_.attr("pop")(name, nb::none());
+  if (!value.is_none() && !nb::try_cast(value, out))
+    throw nb::type_error((std::string(name) + " cannot be " + nb::repr(value).c_str()).c_str());
+}
+
+// A string is spelled as for the command. Anything else is the value itself.
+template <typename T>
+void Arguments::TakeText(const char* name, T& out, T (*parse)(std::string_view)) {
+  if (!nb::isinstance<nb::str>(left_.get(name, nb::none()))) return Take(name, out);
+  std::string text;
+  Take(name, text);
+  try {
+    out = parse(text);
+  } catch (const Error& error) {
+    throw Error(error.kind(), std::string(name) + ": " + error.what());
+  }
+}
+
+void Arguments::TakePath(const char* name, std::string& out) {
+  if (const nb::object value = left_.attr("pop")(name, nb::none()); !value.is_none()) {
+    const nb::bytes path(nb::module_::import_("os").attr("fsencode")(value));
+    out.assign(path.c_str(), path.size());
+  }
+}
+
+void Arguments::TakeSize(const char* name, std::optional<uint64_t>& out) {
+  TakeText(name, out, +[](std::string_view text) { return std::optional(ParseSize(text)); });
+}
+
+void Arguments::TakeDuration(const char* name, std::optional<Duration>& out) {
+  if (nb::isinstance<nb::int_>(left_.get(name, nb::none()))) left_[name] = nb::cast<double>(left_[name]);
+  TakeText(name, out, +[](std::string_view text) { return std::optional(ParseDuration(text)); });
+  Require(out.value_or(Duration()) >= Duration(), std::string(name) + " must not be negative");
+}
+
+AuditRequest Arguments::TakeAudit() {
+  AuditRequest request;
+  TakePath("uri", request.uri);
+  TakePath("listing", request.listing);
+  TakePath("inventory", request.inventory);
+  TakePath("access_logs", request.access_logs);
+  TakePath("prices", request.prices);
+  Take("sample", request.sample);
+  Take("alarm_files", request.alarm_files);
+  TakeSize("target_size", request.target_size);
+  TakeSize("small_size", request.small_size);
+  Take("query_grain", request.query_grain);
+  Take("scans_per_month", request.scans_per_month);
+  Take("gets_per_file", request.gets_per_file);
+  return request;
+}
+
+CompactRequest Arguments::TakeCompact() {
+  CompactRequest request;
+  TakePath("uri", request.uri);
+  Take("dry_run", request.dry_run);
+  Take("where", request.where);
+  Take("shard", request.shard);
+  TakeSize("target_size", request.target_size);
+  TakeSize("small_size", request.small_size);
+  Take("min_files", request.min_files);
+  TakeDuration("min_age", request.min_age);
+  TakeSize("max_bytes", request.max_bytes);
+  TakeDuration("max_time", request.max_time);
+  TakeSize("row_group_size", request.row_group_size);
+  Take("compression", request.compression);
+  Take("verify", request.verify);
+  // An empty one would mean in place, which deletes.
+  const bool has_output = !left_.get("output", nb::none()).is_none();
+  TakePath("output", request.output);
+  Require(!has_output || !request.output.empty(), "output is empty");
+  TakeDuration("keep_originals", request.keep_originals);
+  return request;
+}
+
+RecoverRequest Arguments::TakeRecover() {
+  RecoverRequest request;
+  TakePath("uri", request.uri);
+  Take("force", request.force);
+  Take("abandon", request.abandon);
+  return request;
+}
+
+ScanRequest Arguments::TakeScan() {
+  ScanRequest request;
+  TakePath("uri", request.uri);
+  if (nb::isinstance<nb::str>(left_.get("columns", nb::none())))
+    throw nb::type_error("columns must be a list of names");
+  Take("columns", request.columns);
+  Take("where", request.where);
+  Take("limit", request.limit);
+  Take("with_path", request.with_path);
+  TakeText(
+      "whole_file_threshold", request.whole_file_threshold, +[](std::string_view text) {
+        return std::optional<int64_t>(text == "-1" ? -1 : static_cast<int64_t>(ParseSize(text)));
+      });
+  TakeSize("group_size", request.group_size);
+  Take("all_footers", request.all_footers);
+  return request;
+}
+
+ClientSettings Arguments::TakeSettings() {
+  ClientSettings settings;
+  Take("endpoint_url", settings.endpoint_url);
+  Take("profile", settings.profile);
+  Take("region", settings.region);
+  Take("request_payer", settings.request_payer);
+  TakeSize("memory", settings.memory);
+  Take("threads", settings.threads);
+  Take("max_rps", settings.max_rps);
+  TakePath("spool_dir", settings.spool_dir);
+  TakePath("state", settings.state);
+  Take("single_writer", settings.single_writer);
+  bool trace = false;
+  Take("trace", trace);
+  if (trace) settings.trace = [](const std::string& line) { std::cerr << line + '\n'; };
+  if (left_.size() > 0)
+    throw nb::type_error(
+        (std::string("unexpected keyword argument ") + nb::repr(left_.keys()[0]).c_str()).c_str());
+  return settings;
+}
+
+}  // namespace lakepack::python

@@ -1,0 +1,126 @@
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include "lakepack/api/distributed.h"
+#include "lakepack/base/text.h"
+#include "lakepack/base/units.h"
+#include "lakepack/base/version.h"
+#include "python/binding/arguments.h"
+#include "python/binding/capsules.h"
+#include "python/binding/interrupts.h"
+
+namespace lakepack::python {
+namespace {
+
+namespace nb = nanobind;
+
+void TranslateError(const std::exception_ptr& exception, void* /*payload*/) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const Error& error) {
+    const bool conflict = error.kind() == ErrorKind::kHeld || error.kind() == ErrorKind::kConflict;
+    const char* name = error.kind() == ErrorKind::kUsage ? "UsageError"
+                       : conflict                        ? "ConflictError"
+                                                         : "Error";
+    PyErr_SetString(nb::module_::import_("lakepack._errors").attr(name).ptr(),
+                    Printable(error.what()).c_str());
+  }
+}
+
+// Reads a call's arguments with `take`, and runs `work(settings, request, stop)` without the GIL.
+auto Call(const nb::dict& given, auto take, auto work) {
+  Arguments arguments(given);
+  const auto request = (arguments.*take)();
+  const ClientSettings settings = arguments.TakeSettings();
+  return RunInterruptibly([&](const std::stop_token& stop) { return work(settings, request, stop); });
+}
+
+auto CallClient(const nb::dict& given, auto take, auto method) {
+  return Call(given, take, [&](const auto& settings, const auto& request, const auto& stop) {
+    return (Client(settings).*method)(request, stop);
+  });
+}
+
+auto Texts(const RunReport& report) { return std::tuple(report.json, report.text, report.problems); }
+
+std::vector<std::string> AllPrintable(std::vector<std::string> texts) {
+  for (std::string& text : texts) text = Printable(text);
+  return texts;
+}
+
+void DefineScanner(nb::module_& module) {
+  nb::class_<Scanner>(module, "Scanner")
+      .def("schema", SchemaCapsule)
+      .def("stream", StreamCapsule)
+      .def("count",
+           [](const Scanner& scanner) {
+             return RunInterruptibly([&](const std::stop_token& stop) {
+               const std::stop_callback on_stop(stop, [&] { scanner.Cancel(); });
+               return scanner.Count();
+             });
+           })
+      .def("warnings", [](const Scanner& scanner) { return AllPrintable(scanner.warnings()); })
+      .def("requests", [](const Scanner& scanner) {
+        const RequestReport made = scanner.requests();
+        return std::tuple(made.gets, made.lists, made.usd);
+      });
+}
+
+void DefineCommands(nb::module_& module) {
+  module.def("audit", [](const nb::dict& given) {
+    const AuditReport report = CallClient(given, &Arguments::TakeAudit, &Client::Audit);
+    return std::tuple(report.json, report.text, report.html, report.prometheus);
+  });
+  module.def("compact", [](const nb::dict& given) {
+    return Texts(CallClient(given, &Arguments::TakeCompact, &Client::Compact));
+  });
+  module.def("recover", [](const nb::dict& given) {
+    return Texts(CallClient(given, &Arguments::TakeRecover, &Client::Recover));
+  });
+  module.def("scan",
+             [](const nb::dict& given) { return CallClient(given, &Arguments::TakeScan, &Client::Scan); });
+}
+
+void DefineDistributed(nb::module_& module) {
+  module.def("seconds_in", [](const std::string& duration) { return Seconds(ParseDuration(duration)); });
+  module.def("compact_folder", [](const nb::dict& given, const std::string& run_id) {
+    return Texts(Call(given, &Arguments::TakeCompact,
+                      [&](const auto& settings, const auto& request, const auto& stop) {
+                        return CompactFolder(settings, request, run_id, stop);
+                      }));
+  });
+  module.def("scan_schema",
+             [](const nb::dict& given) { return Call(given, &Arguments::TakeScan, ScanSchema); });
+  module.def("plan_tasks", [](const nb::dict& given) {
+    std::vector<std::string> warnings;
+    const auto plan = [&](const auto& settings, const auto& request, const auto& stop) {
+      return PlanTasks(settings, request, warnings, stop);
+    };
+    nb::list tasks;
+    for (const std::string& task : Call(given, &Arguments::TakeScan, plan))
+      tasks.append(nb::bytes(task.data(), task.size()));
+    return std::tuple(tasks, AllPrintable(warnings));
+  });
+  module.def("scan_task", [](const nb::dict& given, const nb::bytes& encoded) {
+    const std::string task(encoded.c_str(), encoded.size());
+    return Call(given, &Arguments::TakeScan,
+                [&](const auto& settings, const auto& request, const auto& stop) {
+                  return ScanOneTask(settings, request, task, stop);
+                });
+  });
+}
+
+}  // namespace
+}  // namespace lakepack::python
+
+NB_MODULE(_core, module) {
+  using namespace lakepack::python;
+  nanobind::register_exception_translator(TranslateError);
+  // A scan that a consumer still holds at exit is no leak.
+  nanobind::set_leak_warnings(false);
+  module.attr("version") = std::string(lakepack::Version());
+  DefineScanner(module);
+  DefineCommands(module);
+  DefineDistributed(module);
+}

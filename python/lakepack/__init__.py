@@ -1,0 +1,27 @@
+"""Audit, compact and read data lakes that suffer from small files.
+
+Each function takes its command's flags as keyword arguments, and has their defaults. A size is a number of
+bytes, or text such as "256MiB". A time is a timedelta, a number of seconds, or text such as "15m". Calls
+release the GIL, and Ctrl-C stops them.
+"""
+
+from lakepack import _core
+from lakepack._commands import audit, compact, recover, scan
+from lakepack._errors import ConflictError, Error, IncompleteError, UsageError
+from lakepack._scan import Scan
+from lakepack.results import Audit, Run
+
+__version__ = _core.version
+__all__ = [
+    "Audit",
+    "ConflictError",
+    "Error",
+    "IncompleteError",
+    "Run",
+    "Scan",
+    "UsageError",
+    "audit",
+    "compact",
+    "recover",
+    "scan",
+]

@@ -1,0 +1,32 @@
+from typing import Unpack
+
+from lakepack import _core
+from lakepack._errors import checked
+from lakepack._loading import load_audit, load_run
+from lakepack._options import AuditOptions, CompactOptions, Location, RecoverOptions, ScanOptions
+from lakepack._scan import Scan
+from lakepack.results import Audit, Run
+
+
+def audit(uri: Location | None = None, **options: Unpack[AuditOptions]) -> Audit:
+    """Find what is fragmented under `uri`, what it costs, who does it and what to do. It only reads."""
+    return load_audit(*_core.audit({"uri": uri, **options}))
+
+
+def compact(uri: Location, *, check: bool = True, **options: Unpack[CompactOptions]) -> Run:
+    """Rewrite small files as right-sized ones, and delete the originals.
+
+    It does not ask: `dry_run` gives the plan. A run that leaves a bad file or a partition undone raises
+    IncompleteError, unless `check` is false. Ctrl-C waits for the swaps under way.
+    """
+    return checked(load_run(*_core.compact({"uri": uri, **options})), check)
+
+
+def recover(uri: Location, *, check: bool = True, **options: Unpack[RecoverOptions]) -> Run:
+    """Settle interrupted work. `check` is as for `compact`."""
+    return checked(load_run(*_core.recover({"uri": uri, **options})), check)
+
+
+def scan(uri: Location, **options: Unpack[ScanOptions]) -> Scan:
+    """List a table and learn its columns. DuckDB, Polars, pandas and pyarrow take the result as it is."""
+    return Scan(_core.scan({"uri": uri, **options}))

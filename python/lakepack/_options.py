@@ -1,0 +1,70 @@
+"""The keyword arguments of the calls. Each is the flag of that name, and None is its default."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from os import PathLike
+from typing import Literal, TypedDict
+
+Location = str | PathLike[str]
+Size = int | str
+Time = timedelta | float | str
+
+
+class Settings(TypedDict, total=False):
+    endpoint_url: str | None
+    profile: str | None
+    region: str | None
+    request_payer: bool
+    memory: Size | None
+    threads: int | None
+    max_rps: float | None
+    spool_dir: Location | None
+    state: Location | None
+    single_writer: bool
+    trace: bool
+
+
+class AuditOptions(Settings, total=False):
+    listing: Location | None
+    inventory: Location | None
+    access_logs: Location | None
+    prices: Location | None
+    sample: int | None
+    alarm_files: int | None
+    target_size: Size | None
+    small_size: Size | None
+    query_grain: Literal["hour", "day", "month", "year", "none"] | None
+    scans_per_month: float | None
+    gets_per_file: float | None
+
+
+class CompactOptions(Settings, total=False):
+    dry_run: bool
+    where: str | None
+    shard: str | None
+    target_size: Size | None
+    small_size: Size | None
+    min_files: int | None
+    min_age: Time | None
+    max_bytes: Size | None
+    max_time: Time | None
+    row_group_size: Size | None
+    compression: str | None
+    verify: Literal["rows", "values", "full"] | None
+    output: Location | None
+    keep_originals: Time | None
+
+
+class RecoverOptions(Settings, total=False):
+    force: bool
+    abandon: bool
+
+
+class ScanOptions(Settings, total=False):
+    columns: Sequence[str] | None
+    where: str | None
+    limit: int | None
+    with_path: bool
+    whole_file_threshold: Size | None
+    group_size: Size | None
+    all_footers: bool

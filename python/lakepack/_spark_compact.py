@@ -1,0 +1,184 @@
+import heapq
+import math
+import os
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields, replace
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any, Unpack
+
+from lakepack import _core
+from lakepack._errors import Error, checked
+from lakepack._loading import load_run
+from lakepack._options import CompactOptions, Location, Time
+from lakepack.results import PartitionPlan, PartitionResult, Plan, Requests, Result, Run, Skipped, Total
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+FAILED, PARTLY_DONE, HELD_OR_CONFLICT = 1, 3, 5
+
+# A speculative task waits for its twin, and a retried one for the lease of the task that died.
+LONGEST_WAIT_SECONDS = 3600
+SECONDS_BETWEEN_TRIES = 5
+
+# Opening a file costs about as much as merging this many bytes.
+BYTES_FOR_A_FILE = 32 * 1024
+
+
+@dataclass(frozen=True)
+class Job:
+    """What every task is told."""
+
+    run_id: str
+    table: str
+    options: dict[str, Any]
+    deadline: float | None
+
+    def compact(self, partition: PartitionPlan) -> Run:
+        last_try = min(time.time() + LONGEST_WAIT_SECONDS, self.deadline or math.inf)
+        tries = [self.attempt(partition)]
+        while status_of(tries[-1]) == "held" and time.time() < last_try:
+            time.sleep(SECONDS_BETWEEN_TRIES)
+            tries.append(self.attempt(partition))
+        return replace(tries[-1], requests=add_up(Requests, (each.requests for each in tries)))
+
+    def attempt(self, partition: PartitionPlan) -> Run:
+        arguments: dict[str, Any] = self.options | {"uri": partition.uri, "where": None, "shard": None}
+        if arguments.get("output") is not None:
+            arguments["output"] += partition.uri.removeprefix(self.table)
+        if arguments.get("max_bytes") is not None:
+            arguments["max_bytes"] = partition.merge.bytes
+        if self.deadline is not None:
+            arguments["max_time"] = timedelta(seconds=max(0.0, self.deadline - time.time()))
+        try:
+            return load_run(*_core.compact_folder(arguments, self.run_id))
+        except Error as error:  # As in the command, a problem in one partition does not stop the others.
+            failed = PartitionResult(partition.uri, "failed", str(error), None, [], [])
+            result = replace(combine_results([]), partitions=[failed])
+            return Run(self.run_id, FAILED, 0, add_up(Requests, []), None, result, "", f"lakepack: {error}\n")
+
+
+def status_of(run: Run) -> str | None:
+    return run.result.partitions[0].status if run.result and run.result.partitions else None
+
+
+def seconds_in(duration: Time) -> float:
+    if isinstance(duration, str):
+        return _core.seconds_in(duration)
+    return duration.total_seconds() if isinstance(duration, timedelta) else duration
+
+
+def spread(partitions: Sequence[PartitionPlan], tasks: int) -> list[list[PartitionPlan]]:
+    """The largest first, each to the task that has the least so far."""
+
+    def weight(partition: PartitionPlan) -> int:
+        return (
+            sum(each.bytes + BYTES_FOR_A_FILE * each.files for each in (partition.merge, partition.copy)) + 1
+        )
+
+    shares: list[list[PartitionPlan]] = [[] for _ in range(min(tasks, len(partitions)))]
+    loads = [(0, number) for number in range(len(shares))]
+    for partition in sorted(partitions, key=weight, reverse=True):
+        load, number = loads[0]
+        shares[number].append(partition)
+        heapq.heapreplace(loads, (load + weight(partition), number))
+    return shares
+
+
+def add_up[Summed: (Total, Requests)](kind: type[Summed], terms: Iterable[Summed]) -> Summed:
+    listed = list(terms)
+    return kind(*(sum(getattr(term, field.name) for term in listed) for field in fields(kind)))
+
+
+def combine_results(results: Sequence[Result], untouched: Sequence[PartitionPlan] = ()) -> Result:
+    partitions = [partition for result in results for partition in result.partitions]
+    partitions += [PartitionResult(each.uri, "unchanged", None, None, [], each.skipped) for each in untouched]
+    skipped: dict[str, Skipped] = {}
+    for skip in (skip for partition in partitions for skip in partition.skipped):
+        before = skipped.get(skip.reason, Total(0, 0))
+        skipped[skip.reason] = Skipped(
+            before.files + skip.files, before.bytes + skip.bytes, skip.reason, None
+        )
+    capped = "max_bytes" if "not_reached" in skipped else None
+    return Result(
+        inputs=add_up(Total, (result.inputs for result in results)),
+        outputs=add_up(Total, (result.outputs for result in results)),
+        rows=sum(result.rows for result in results),
+        copied=add_up(Total, (result.copied for result in results)),
+        skipped=list(skipped.values()),
+        bad_files=[file for result in results for file in result.bad_files],
+        warnings=[warning for result in results for warning in result.warnings],
+        stopped=next((result.stopped for result in results if result.stopped), capped),
+        partitions=partitions,
+    )
+
+
+def most_urgent(runs: Sequence[Run], plan: Plan) -> int:
+    """In the command's order: doubled rows, a conflict, a failure, a held partition, anything else undone."""
+    statuses = {status_of(run) for run in runs}
+    ranked = {
+        "needs_recovery": PARTLY_DONE,
+        "conflict": HELD_OR_CONFLICT,
+        "failed": FAILED,
+        "held": HELD_OR_CONFLICT,
+    }
+    undone = any(run.exit_code for run in runs) or (plan.output and plan.refused)
+    return next((code for status, code in ranked.items() if status in statuses), PARTLY_DONE if undone else 0)
+
+
+def has_work(partition: PartitionPlan, plan: Plan) -> bool:
+    uncopied = plan.output is not None and any(skip.reason == "unsafe_name" for skip in partition.skipped)
+    return partition.merge.files > 0 or partition.copy.files > 0 or partition.unsettled or uncopied
+
+
+def compact(
+    spark: "SparkSession",
+    uri: Location,
+    *,
+    tasks: int | None = None,
+    check: bool = True,
+    **options: Unpack[CompactOptions],
+) -> Run:
+    """`lakepack.compact`, planned on the driver and run on the executors, as one run with one result.
+
+    The partitions are spread by bytes over `tasks` tasks: by default, four for each core. `memory`, `threads`
+    and `max_rps` hold for each task. A task that is retried or speculative waits for its partition's lease,
+    and then finds what is left to do. The result has the work of the attempts that Spark kept.
+    """
+    start = time.time()
+    planned = load_run(*_core.compact({"uri": uri, **options, "dry_run": True}))
+    plan = planned.plan
+    if plan is None or options.get("dry_run"):
+        return planned
+    # Executors have other working folders, so the driver's spelling of each place is sent.
+    sent = {**options, "output": plan.output}
+    if (state := options.get("state")) is not None and "://" not in os.fspath(state):
+        sent["state"] = os.path.abspath(state)
+    limit = options.get("max_time")
+    job = Job(planned.run_id, plan.uri, sent, None if limit is None else start + seconds_in(limit))
+    context = spark.sparkContext
+    shares = spread(
+        [each for each in plan.partitions if has_work(each, plan)], tasks or 4 * context.defaultParallelism
+    )
+    runs: list[Run] = []
+    if shares:
+        runs = (
+            context.parallelize(shares, len(shares)).flatMap(lambda share: map(job.compact, share)).collect()
+        )
+
+    untouched = [each for each in plan.partitions if not has_work(each, plan)]
+    result = combine_results([run.result for run in runs if run.result], untouched)
+    summary = (
+        f"\nMerged {result.inputs.files:,} files into {result.outputs.files:,}, in {len(shares)} tasks.\n"
+    )
+    combined = replace(
+        planned,
+        exit_code=most_urgent(runs, plan),
+        seconds=time.time() - start,
+        requests=add_up(Requests, (run.requests for run in (planned, *runs))),
+        result=result,
+        text=f"{planned.text}{summary}Run id: {planned.run_id}\n",
+        problems="".join(run.problems for run in runs),
+    )
+    return checked(combined, check)

@@ -1,0 +1,119 @@
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+from pyspark.sql.datasource import DataSource, DataSourceReader, Filter, InputPartition
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+from pyspark.sql.types import StructType
+
+from lakepack import _core
+from lakepack._errors import Error, UsageError
+from lakepack._scan import Scan
+from lakepack._spark_filters import condition
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+SWITCHES = {"with_path", "all_footers", "request_payer", "single_writer", "trace"}
+NUMBERS = {"threads": int, "max_rps": float}
+
+
+def register(spark: "SparkSession") -> None:
+    """Make `spark.read.format("lakepack")` work in this session."""
+    spark.conf.set("spark.sql.python.filterPushdown.enabled", "true")
+    spark.dataSource.register(LakepackSource)
+
+
+def arguments_of(options: Mapping[str, str]) -> dict[str, Any]:
+    """Spark's options are all text."""
+    if "path" not in options or "limit" in options:
+        raise UsageError("give load() one path, and use the DataFrame's own limit()")
+    arguments: dict[str, Any] = {}
+    for key, text in options.items():
+        name = key.lower()
+        if name in SWITCHES:
+            arguments[name] = text.lower() == "true"
+        elif name == "columns":
+            arguments[name] = [column.strip() for column in text.split(",")]
+        elif name != "push_filters":
+            arguments["uri" if name == "path" else name] = NUMBERS.get(name, str)(text)
+    return arguments
+
+
+def for_spark(kind: pa.DataType) -> pa.DataType:
+    """The nearest type that Spark has."""
+    if pa.types.is_unsigned_integer(kind):
+        return pa.decimal128(20) if kind.bit_width == 64 else pa.type_for_alias(f"int{2 * kind.bit_width}")
+    if pa.types.is_float16(kind):
+        return pa.float32()
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(for_spark(field.type)) for field in kind])
+    if pa.types.is_map(kind):
+        return pa.map_(for_spark(kind.key_type), for_spark(kind.item_type))
+    return pa.list_(for_spark(kind.value_type)) if pa.types.is_list(kind) else kind
+
+
+class LakepackSource(DataSource):
+    """Its options are the arguments of `lakepack.scan`, with `columns` joined by commas, and `push_filters`.
+
+    `push_filters` is safe only for a DataFrame that is read once, in one query. Spark 4.1 keeps the last
+    query's filters with what `load()` returned, so a later scan of that gets only the rows that they left,
+    and the source cannot tell. The `where` option has no such danger.
+    """
+
+    inferred = False
+
+    @classmethod
+    def name(cls) -> str:
+        return "lakepack"
+
+    def schema(self) -> StructType:
+        self.inferred = True
+        schema = pa.schema(Scan(_core.scan_schema(arguments_of(self.options))))
+        fields = pa.schema(field.with_type(for_spark(field.type)) for field in schema)
+        return from_arrow_schema(fields, prefer_timestamp_ntz=True)
+
+    def reader(self, schema: StructType) -> "Reader":
+        arguments = arguments_of(self.options)
+        if not self.inferred:
+            arguments["columns"] = schema.fieldNames()
+        pushes = self.options.get("push_filters", "").lower() == "true"
+        return (FilteringReader if pushes else Reader)(arguments, schema)
+
+
+class Reader(DataSourceReader):
+    def __init__(self, arguments: dict[str, Any], schema: StructType) -> None:
+        self.arguments = arguments
+        self.schema = schema
+
+    def partitions(self) -> Sequence[InputPartition]:
+        tasks, cautions = _core.plan_tasks(self.arguments)
+        for caution in cautions:
+            warnings.warn(caution, RuntimeWarning, stacklevel=1)
+        return [InputPartition(task) for task in tasks] or [InputPartition(None)]
+
+    def read(self, partition: InputPartition) -> Iterator[pa.RecordBatch]:
+        if partition.value is None:
+            return
+        schema = to_arrow_schema(self.schema)
+        # A task's files are few enough for all their footers to be read before its first row.
+        scan = Scan(_core.scan_task(self.arguments | {"all_footers": True}, partition.value))
+        reader = pa.RecordBatchReader.from_stream(scan)
+        unknown = {name.lower() for name in reader.schema.names} - {name.lower() for name in schema.names}
+        if unknown:
+            raise Error(f"some files have columns that the sample lacked: {sorted(unknown)}; set all_footers")
+        for batch in reader:
+            found = {name.lower(): batch[name] for name in batch.schema.names}
+            columns = [
+                found.get(field.name.lower(), pa.nulls(len(batch))).cast(field.type) for field in schema
+            ]
+            yield pa.record_batch(columns, schema=schema)
+
+
+class FilteringReader(Reader):
+    def pushFilters(self, filters: list[Filter]) -> Iterable[Filter]:
+        """All are returned, so that Spark has the last word on each row."""
+        conditions = [self.arguments.get("where"), *(condition(each, self.schema) for each in filters)]
+        self.arguments["where"] = " AND ".join(filter(None, conditions))
+        return filters

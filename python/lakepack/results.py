@@ -1,0 +1,250 @@
+"""What the calls return. The fields are those of the commands' JSON, which the manual describes."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Requests:
+    total: int
+    get: int
+    list: int
+    put: int
+    delete: int
+    usd: float
+
+
+@dataclass(frozen=True)
+class Total:
+    files: int
+    bytes: int
+
+
+@dataclass(frozen=True)
+class Skipped(Total):
+    reason: str
+    names: list[str] | None = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Planned:
+    uri: str
+    before: Total
+    after: Total
+    merge: Total
+    copy: Total
+    skipped: list[Skipped]
+
+
+@dataclass(frozen=True)
+class PartitionPlan(Planned):
+    unsettled: bool
+    busy: str | None
+
+
+@dataclass(frozen=True)
+class Refused:
+    uri: str
+    kind: str
+    advice: str
+
+
+@dataclass(frozen=True)
+class Plan(Planned):
+    output: str | None
+    hidden_files: int
+    requests: Requests
+    warnings: list[str]
+    refused: list[Refused]
+    partitions: list[PartitionPlan] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Settlement:
+    id: str
+    outcome: str
+    cause: str
+    output_uris: list[str]
+    receipt: str
+    duplicate_window_seconds: float
+
+
+@dataclass(frozen=True)
+class Swap(Settlement):
+    inputs: Total
+    outputs: Total
+    rows: int
+
+
+@dataclass(frozen=True)
+class PartitionResult:
+    uri: str
+    status: str
+    error: str | None
+    recovered: Settlement | None
+    swaps: list[Swap]
+    skipped: list[Skipped]
+
+
+@dataclass(frozen=True)
+class BadFile:
+    uri: str
+    cause: str
+
+
+@dataclass(frozen=True)
+class Result:
+    inputs: Total
+    outputs: Total
+    rows: int
+    copied: Total
+    skipped: list[Skipped]
+    bad_files: list[BadFile]
+    warnings: list[str]
+    stopped: str | None
+    partitions: list[PartitionResult] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Run:
+    """A compaction or a recovery. A recovery has no plan, and a dry run no result."""
+
+    run_id: str
+    exit_code: int
+    seconds: float
+    requests: Requests
+    plan: Plan | None
+    result: Result | None
+    text: str = field(repr=False)
+    problems: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.text + self.problems
+
+
+@dataclass(frozen=True)
+class Measures:
+    files: int
+    bytes: int
+    small_files: int
+    files_after_compaction: int
+    mean_size: int
+    histogram: list[int]
+    list_requests: int
+    files_per_day: float | None
+    growing: bool
+    files_in_a_year: int
+
+
+@dataclass(frozen=True)
+class Totals(Measures):
+    tables: int
+    partitions: int
+    partitions_needing_compaction: int
+
+
+@dataclass(frozen=True)
+class Partition(Measures):
+    prefix: str
+    needs_compaction: bool
+    median_size: int
+    estimated_rows: int | None
+
+
+@dataclass(frozen=True)
+class ScanCost:
+    get_usd_per_scan: float
+    list_usd_per_scan: float
+    usd_per_scan: float
+    get_usd_per_month: float | None
+    usd_per_month: float | None
+    least_scan_seconds: float
+
+
+@dataclass(frozen=True)
+class Cost(ScanCost):
+    after_compaction: ScanCost
+    compaction_usd: float
+    payback_scans: int | None
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    evidence: str
+    fix: str
+    snippet: str | None
+    command: str | None
+
+
+@dataclass(frozen=True)
+class Sample:
+    files: int
+    rows: int
+    estimated_rows: int
+    estimated_rows_per_partition: int
+    median_row_group_bytes: int
+    median_row_group_rows: int
+    footer_share: float
+    schemas: int
+    drift: list[str]
+    created_by: dict[str, int]
+    unreadable: list[str]
+
+
+@dataclass(frozen=True)
+class UserAgent:
+    user_agent: str
+    requests: Requests
+    slow_downs: int
+
+
+@dataclass(frozen=True)
+class AccessLogs:
+    seconds: float
+    requests: Requests
+    slow_downs: int
+    user_agents: list[UserAgent]
+
+
+@dataclass(frozen=True)
+class Table(Measures):
+    uri: str
+    health: str
+    kind: str
+    approximate: bool
+    advice: str | None
+    format: str
+    grain: str
+    advised_grain: str | None
+    median_size: int
+    partitions_needing_compaction: int
+    cost: Cost
+    findings: list[Finding]
+    stopgap: str | None
+    sample: Sample | None
+    access_logs: AccessLogs | None
+    partitions: list[Partition] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Audit:
+    uri: str
+    source: str
+    as_of: str
+    seconds: float
+    requests: Requests
+    settings: dict[str, Any]
+    histogram_bounds: list[int]
+    totals: Totals
+    cost: Cost
+    hidden_files: int
+    other_files: int
+    warnings: list[str]
+    tables: list[Table] = field(repr=False)
+    text: str = field(repr=False)
+    html: str = field(repr=False)
+    prometheus: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.text

@@ -1,0 +1,111 @@
+#include <sstream>
+
+#include "lakepack/api/distributed.h"
+#include "lakepack/api/options.h"
+#include "lakepack/ops/recover.h"
+#include "lakepack/report/audit_report.h"
+#include "lakepack/report/json.h"
+#include "lakepack/report/text.h"
+
+namespace lakepack {
+namespace {
+
+std::string Finish(JsonReport& document, Session& session, ExitCode code) {
+  std::ostringstream text;
+  document.Write(text, &session, code);
+  return std::move(text).str();
+}
+
+RunReport Conclude(Session& session, JsonReport& document, const std::optional<RunResult>& result,
+                   std::string text) {
+  RunReport report{
+      .run_id = session.runtime().run_id, .requests = ReportOf(session.requests()), .text = std::move(text)};
+  const ExitCode code = result ? result->exit_code() : ExitCode::kDone;
+  if (result) {
+    const RunTotals totals(*result);
+    report.files_merged = totals.inputs.files;
+    report.files_written = totals.outputs.files;
+    report.rows = totals.rows;
+    report.problems = ProblemsText(*result);
+    document.SetResult(*result);
+  }
+  report.exit_code = static_cast<int>(code);
+  report.json = Finish(document, session, code);
+  return report;
+}
+
+RunReport RunCompaction(const SessionSettings& settings, const CompactOptions& options, bool dry_run,
+                        const std::stop_token& stop) {
+  Session session(settings);
+  Compaction compaction = [&] {
+    const std::stop_callback while_planning(stop, [&] { session.Cancel(); });
+    return Compaction(session, options);
+  }();
+  session.ThrowIfCancelled();
+  JsonReport document("compact", {"plan", "result"});
+  document.SetPlan(compaction);
+  const std::string plan = PlanText(compaction);
+  if (dry_run) return Conclude(session, document, std::nullopt, plan);
+  const std::stop_callback while_running(stop, [&] { session.RequestStop(); });
+  const Duration before = session.elapsed();
+  Observer silent;
+  const RunResult result = compaction.Run(silent);
+  return Conclude(
+      session, document, result,
+      plan + SummaryText(compaction, result, session.runtime().run_id, session.elapsed() - before));
+}
+
+}  // namespace
+
+AuditReport Client::Audit(const AuditRequest& request, const std::stop_token& stop) const {
+  // A saved listing is read with no request, so a cancelled session would not stop that.
+  struct Watch final : Observer {
+    explicit Watch(const Session& watched) : session(watched) {}
+    void OnProgress(const FileTotals& /*done*/) override { session.ThrowIfCancelled(); }
+    const Session& session;
+  };
+  Session session(SettingsOf(settings_));
+  const std::stop_callback on_stop(stop, [&] { session.Cancel(); });
+  Watch watch(session);
+  lakepack::Audit audit = RunAudit(session, OptionsOf(request, session), watch);
+  AuditReport report{.warnings = audit.warnings,
+                     .requests = ReportOf(session.requests(), audit.policy.prices),
+                     .text = AuditText(audit),
+                     .html = AuditHtml(audit),
+                     .prometheus = AuditMetrics(audit)};
+  for (const TableAudit& table : audit.tables) {
+    TableReport& summary = report.tables.emplace_back(table.uri.ToString(), table.measures.files,
+                                                      table.measures.bytes, table.alarms);
+    for (const Finding& each : table.findings)
+      summary.findings.push_back(
+          {std::string(kFindingKindNames[each.kind]), each.evidence, each.fix, each.snippet, each.command});
+  }
+  JsonReport document("audit", {"tables"});
+  document.SetAudit(std::move(audit));
+  report.json = Finish(document, session, ExitCode::kDone);
+  return report;
+}
+
+RunReport Client::Compact(const CompactRequest& request, const std::stop_token& stop) const {
+  return RunCompaction(SettingsOf(settings_), OptionsOf(request), request.dry_run, stop);
+}
+
+RunReport CompactFolder(const ClientSettings& settings, const CompactRequest& request,
+                        const std::string& run_id, const std::stop_token& stop) {
+  SessionSettings session = SettingsOf(settings);
+  session.run_id = run_id;
+  CompactOptions options = OptionsOf(request);
+  options.filter.only_root = true;
+  return RunCompaction(session, options, request.dry_run, stop);
+}
+
+RunReport Client::Recover(const RecoverRequest& request, const std::stop_token& stop) const {
+  Session session(SettingsOf(settings_));
+  const std::stop_callback on_stop(stop, [&] { session.RequestStop(); });
+  const RunResult result =
+      lakepack::Recover(session, {Uri::Parse(request.uri), request.force, request.abandon});
+  JsonReport document("recover", {"plan", "result"});
+  return Conclude(session, document, result, RecoverSummaryText(result));
+}
+
+}  // namespace lakepack

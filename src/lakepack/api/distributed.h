@@ -1,0 +1,24 @@
+#pragma once
+
+#include "lakepack/client.h"
+
+// What lakepack.spark needs beyond the public interface. The driver and the executors run one release, so
+// none of this has to last.
+
+namespace lakepack {
+
+/// Compacts the one folder that the request names, as part of the run with this id.
+RunReport CompactFolder(const ClientSettings& settings, const CompactRequest& request,
+                        const std::string& run_id, const std::stop_token& stop);
+
+/// A scanner that has read only a sample of footers, for its schema.
+Scanner ScanSchema(const ClientSettings& settings, const ScanRequest& request, const std::stop_token& stop);
+
+/// Encoded groups of files, which between them hold each row once.
+std::vector<std::string> PlanTasks(const ClientSettings& settings, const ScanRequest& request,
+                                   std::vector<std::string>& warnings, const std::stop_token& stop);
+
+Scanner ScanOneTask(const ClientSettings& settings, const ScanRequest& request, const std::string& task,
+                    const std::stop_token& stop);
+
+}  // namespace lakepack

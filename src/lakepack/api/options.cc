@@ -1,0 +1,84 @@
+#include "lakepack/api/options.h"
+
+#include "lakepack/base/choices.h"
+
+namespace lakepack {
+namespace {
+
+void Override(auto& value, const auto& given) {
+  if (given) value = *given;
+}
+
+void Override(auto& value, const std::string& text, auto parse) {
+  if (!text.empty()) value = parse(text);
+}
+
+}  // namespace
+
+SessionSettings SettingsOf(const ClientSettings& settings) {
+  Require(settings.threads != 0 && settings.max_rps.value_or(1) > 0,
+          "threads and max_rps must be above zero");
+  SessionSettings session{
+      .aws = {settings.endpoint_url, settings.profile, settings.region, settings.request_payer},
+      .threads = settings.threads,
+      .spool_dir = settings.spool_dir,
+      .single_writer = settings.single_writer,
+      .trace = settings.trace};
+  Override(session.memory, settings.memory);
+  Override(session.max_requests_per_second, settings.max_rps);
+  Override(session.state, settings.state, Uri::Parse);
+  return session;
+}
+
+AuditOptions OptionsOf(const AuditRequest& request, Session& session) {
+  AuditOptions options{
+      .inventory = request.inventory, .listing = request.listing, .access_logs = request.access_logs};
+  AuditPolicy& policy = options.policy;
+  Override(options.root, request.uri, Uri::Parse);
+  Override(options.sample, request.sample);
+  Override(policy.prices, request.prices, [&](const std::string& name) { return ReadPrices(session, name); });
+  Override(policy.alarm_files, request.alarm_files);
+  Override(policy.sizes.target_size, request.target_size);
+  Override(policy.sizes.small_size, request.small_size);
+  Override(policy.query_grain, request.query_grain, ParseQueryGrain);
+  Override(policy.scans_per_month, request.scans_per_month);
+  Override(policy.gets_per_file, request.gets_per_file);
+  return options;
+}
+
+CompactOptions OptionsOf(const CompactRequest& request) {
+  CompactOptions options{.table = Uri::Parse(request.uri),
+                         .keep_originals = request.keep_originals,
+                         .max_time = request.max_time,
+                         .max_bytes = request.max_bytes};
+  Override(options.output, request.output, Uri::Parse);
+  Override(options.filter.where, request.where, ParsePredicate);
+  Override(options.filter.shard, request.shard, Shard::Parse);
+  Override(options.sizes.target_size, request.target_size);
+  Override(options.sizes.small_size, request.small_size);
+  Override(options.sizes.min_files, request.min_files);
+  Override(options.sizes.min_age, request.min_age);
+  Override(options.row_group_size, request.row_group_size);
+  Override(options.compression, request.compression, ParseCodec);
+  Override(options.verify, request.verify, OneOf(kVerifyLevelNames));
+  return options;
+}
+
+ScanOptions OptionsOf(const ScanRequest& request) {
+  ScanOptions options{.table = Uri::Parse(request.uri),
+                      .columns = request.columns,
+                      .limit = request.limit,
+                      .with_path = request.with_path,
+                      .all_footers = request.all_footers};
+  Override(options.where, request.where, ParsePredicate);
+  Override(options.group_size, request.group_size);
+  if (request.whole_file_threshold)
+    options.whole_file_threshold = ParseWholeFileThreshold(std::to_string(*request.whole_file_threshold));
+  return options;
+}
+
+RequestReport ReportOf(const RequestCounts& counts, const Prices& prices) {
+  return {counts.gets, counts.lists, counts.puts, counts.deletes, prices.Of(counts)};
+}
+
+}  // namespace lakepack

@@ -1,0 +1,72 @@
+#include "lakepack/api/distributed.h"
+#include "lakepack/api/options.h"
+
+namespace lakepack {
+
+struct Scanner::State {
+  State(const ClientSettings& settings, const ScanRequest& request, const std::stop_token& stop, auto scope)
+      : session(SettingsOf(settings)) {
+    const std::stop_callback on_stop(stop, [this] { session.Cancel(); });
+    scan.emplace(session, OptionsOf(request), std::move(scope));
+  }
+
+  Session session;
+  std::optional<Scan> scan;
+};
+
+void Scanner::ExportSchema(ArrowSchema* out) const { rows::Export(state_->scan->schema(), out); }
+
+// Some consumers ask for a stream only to see its schema, and must not take the files that are open.
+void Scanner::ExportStream(ArrowArrayStream* out) const {
+  struct Source {
+    std::shared_ptr<State> state;
+    std::unique_ptr<RowStream> stream;
+
+    rows::Batch operator()() {
+      state->session.ThrowIfCancelled();
+      if (!stream) stream = state->scan->Read();
+      return stream->Next();
+    }
+  };
+  rows::Export(state_->scan->schema(), Source{state_}, out);
+}
+
+uint64_t Scanner::Count() const {
+  uint64_t count = 0;
+  for (const auto stream = state_->scan->Read(); const rows::Batch batch = stream->Next();) {
+    state_->session.ThrowIfCancelled();
+    count += rows::CountOf(batch);
+  }
+  return count;
+}
+
+void Scanner::Cancel() const { state_->session.Cancel(); }
+
+RequestReport Scanner::requests() const { return ReportOf(state_->session.requests()); }
+
+std::vector<std::string> Scanner::warnings() const { return state_->scan->warnings(); }
+
+Scanner Client::Scan(const ScanRequest& request, const std::stop_token& stop) const {
+  return Scanner(std::make_shared<Scanner::State>(settings_, request, stop, Scan::Purpose::kRows));
+}
+
+Scanner ScanSchema(const ClientSettings& settings, const ScanRequest& request, const std::stop_token& stop) {
+  return Scanner(std::make_shared<Scanner::State>(settings, request, stop, Scan::Purpose::kSchemaOnly));
+}
+
+Scanner ScanOneTask(const ClientSettings& settings, const ScanRequest& request, const std::string& task,
+                    const std::stop_token& stop) {
+  return Scanner(std::make_shared<Scanner::State>(settings, request, stop, ScanTask::Decode(task)));
+}
+
+std::vector<std::string> PlanTasks(const ClientSettings& settings, const ScanRequest& request,
+                                   std::vector<std::string>& warnings, const std::stop_token& stop) {
+  Session session(SettingsOf(settings));
+  const std::stop_callback on_stop(stop, [&] { session.Cancel(); });
+  std::vector<std::string> tasks;
+  for (const ScanTask& task : PlanScanTasks(session, OptionsOf(request), warnings))
+    tasks.push_back(task.Encode());
+  return tasks;
+}
+
+}  // namespace lakepack

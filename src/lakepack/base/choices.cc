@@ -1,0 +1,16 @@
+#include "lakepack/base/choices.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "lakepack/base/error.h"
+
+namespace lakepack {
+
+void RefuseChoice(const std::string& text, std::span<const std::string_view> choices) {
+  throw Error(ErrorKind::kUsage,
+              fmt::format("'{}' is not one of {} and {}", text,
+                          fmt::join(choices.first(choices.size() - 1), ", "), choices.back()));
+}
+
+}  // namespace lakepack

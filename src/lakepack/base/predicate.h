@@ -1,0 +1,46 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lakepack {
+
+/// One test of a named value.
+struct Comparison {
+  enum class Operator : uint8_t {
+    kIn,
+    kNotEqual,
+    kLess,
+    kLessOrEqual,
+    kGreater,
+    kGreaterOrEqual,
+    kIsNull,
+    kIsNotNull
+  };
+
+  struct Literal {
+    std::string text;
+    bool quoted = false;
+  };
+
+  std::string name;
+  Operator op = Operator::kIn;
+  std::vector<Literal> literals;  ///< Several for kIn, none for the tests of null, and else one.
+
+  /// A bare number compares with a number as such, so `hour = 7` matches "07". All else compares as text.
+  /// As in SQL, a null passes only IS NULL.
+  bool Matches(std::optional<std::string_view> value) const;
+
+  /// Whether a value that stands so to a literal passes.
+  static bool Holds(Operator op, std::partial_ordering order);
+};
+
+/// Parses comparisons joined by AND: =, !=, <>, <, <=, >, >=, IN (...), BETWEEN and IS [NOT] NULL. Throws
+/// kUsage.
+std::vector<Comparison> ParsePredicate(std::string_view text);
+
+}  // namespace lakepack

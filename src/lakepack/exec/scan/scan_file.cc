@@ -1,0 +1,57 @@
+#include "lakepack/exec/scan/scan_file.h"
+
+#include <ranges>
+
+namespace lakepack {
+namespace {
+
+using RowsByName = std::map<std::string, RowRanges>;
+
+// The rows that are wanted of the removed files, counted through all of them.
+RowRanges TakeRows(const Succession& succession, RowsByName& wanted) {
+  RowRanges rows;
+  uint64_t first = 0;
+  for (const SourceFile& removed : succession.removed) {
+    if (const auto node = wanted.extract(removed.file.name))
+      AppendWithin(node.mapped(), {0, removed.rows}, first, rows);
+    first += removed.rows;
+  }
+  return rows;
+}
+
+void FollowInFolder(TableReader& table, std::span<const ScanFile> gone, std::vector<ScanFile>& successors) {
+  const std::shared_ptr<const ScanFolder>& folder = gone.front().folder;
+  RowsByName wanted;
+  std::vector<DataFile> files;
+  for (const ScanFile& each : gone) {
+    if (!wanted.contains(each.file.name)) files.push_back(each.file);
+    wanted[each.file.name].append_range(each.rows);
+  }
+  for (auto& [name, rows] : wanted) std::ranges::sort(rows);
+  for (const Succession& succession : table.Explain(folder->key, files)) {
+    const RowRanges rows = TakeRows(succession, wanted);
+    uint64_t first = 0;
+    for (const SourceFile& added : succession.added) {
+      ScanFile successor{.folder = folder, .file = added.file, .rows = {}};
+      AppendWithin(rows, {first, first + added.rows}, 0, successor.rows);
+      if (!successor.rows.empty() && !folder->outputs.contains(added.file.name))
+        successors.push_back(std::move(successor));
+      first += added.rows;
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<ScanFile> FollowVanished(TableReader& table, std::vector<ScanFile> gone) {
+  std::ranges::sort(gone, {},
+                    [](const ScanFile& each) { return std::tie(each.folder->key, each.file.name); });
+  std::vector<ScanFile> successors;
+  for (const auto folder : gone | std::views::chunk_by([](const ScanFile& a, const ScanFile& b) {
+                             return a.folder->key == b.folder->key;
+                           }))
+    FollowInFolder(table, folder, successors);
+  return successors;
+}
+
+}  // namespace lakepack

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <set>
+
+#include "lakepack/format/parquet/row_reader.h"
+#include "lakepack/format/rows/layout.h"
+#include "lakepack/table/table_reader.h"
+
+namespace lakepack {
+
+/// What all the files of a folder share in a scan.
+struct ScanFolder {
+  std::string key;
+  rows::Constants constants;
+  std::vector<Comparison> where;  ///< Those that the folder's values do not decide.
+  /// lakepack's outputs that the scan has listed here, and so reads whole, whichever task they fall to.
+  std::set<std::string> outputs;
+};
+
+using OutputsByFolder = std::map<std::string, std::set<std::string>>;
+
+/// Rows that a scan has still to read.
+struct ScanFile {
+  std::shared_ptr<const ScanFolder> folder;
+  DataFile file;
+  RowRanges rows = {{}};
+  std::shared_ptr<const pq::RowReader> opened;
+
+  std::string key() const { return folder->key + file.name; }
+};
+
+/// The files that now hold the rows of some that have gone, each with just those rows. Throws kFailed if any
+/// cannot be found.
+std::vector<ScanFile> FollowVanished(TableReader& table, std::vector<ScanFile> gone);
+
+}  // namespace lakepack

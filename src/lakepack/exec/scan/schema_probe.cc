@@ -1,0 +1,133 @@
+#include "lakepack/exec/scan/schema_probe.h"
+
+#include <numeric>
+#include <ranges>
+
+#include "lakepack/base/text.h"
+
+namespace lakepack {
+namespace {
+
+constexpr size_t kSampledFiles = 64;
+
+// Keeps each schema once, with the first file that has it. Thread-safe.
+class SchemaSet {
+ public:
+  void Add(const rows::Schema& schema, size_t index, std::string uri) {
+    std::string fingerprint = rows::Fingerprint(schema);
+    const std::scoped_lock lock(mutex_);
+    const auto [entry, added] = seen_.try_emplace(std::move(fingerprint));
+    if (added || index < entry->second.first) entry->second = {index, {schema, std::move(uri)}};
+  }
+
+  std::vector<SchemasSeen::Seen> InOrder() const {
+    std::vector<Entry> entries(std::from_range, seen_ | std::views::values);
+    std::ranges::sort(entries, {}, &Entry::first);
+    return {std::from_range, entries | std::views::values};
+  }
+
+ private:
+  using Entry = std::pair<size_t, SchemasSeen::Seen>;
+
+  std::mutex mutex_;
+  std::map<std::string, Entry> seen_;
+};
+
+// A schema changes with time, so the newest file matters most. Then come some from all through the table.
+std::vector<size_t> Sample(const std::vector<ScanFile>& files) {
+  if (files.empty()) return {};
+  std::set<size_t> sample = {static_cast<size_t>(
+      std::ranges::max_element(files, {}, [](const ScanFile& each) { return each.file.modified; }) -
+      files.begin())};
+  for (size_t i = 0; i < kSampledFiles; ++i) sample.insert(i * (files.size() - 1) / (kSampledFiles - 1));
+  return {sample.begin(), sample.end()};
+}
+
+// Keeps the first `count` of a file's wanted rows. Returns how many there were.
+uint64_t CutTo(uint64_t count, ScanFile& file) {
+  RowRanges held;
+  AppendWithin(std::exchange(file.rows, {}), {0, file.opened->row_count()}, 0, held);
+  uint64_t total = 0;
+  for (const auto& [begin, end] : held) {
+    if (total < count) file.rows.push_back({begin, std::min(end, begin + count - total)});
+    total += end - begin;
+  }
+  return total;
+}
+
+}  // namespace
+
+SchemasSeen SchemaProbe::Open(std::vector<ScanFile>& files, const Reach& reach) {
+  SchemaSet schemas;
+  std::atomic<uint64_t> memory = 0;
+  while (true) {
+    std::vector<size_t> order = Sample(files);
+    const size_t sampled = order.size();
+    for (size_t i = 0; i < files.size(); ++i) {
+      if (!std::binary_search(order.begin(), order.begin() + sampled, i)) order.push_back(i);
+    }
+    std::vector<char> gone(files.size());
+    std::atomic<bool> passed_over = false;
+    requests_.ParallelFor(order.size(), [&](size_t turn) {
+      ScanFile& file = files[order[turn]];
+      if (file.opened) return;
+      const uint64_t expected = opener_.OpeningSize(file.file);
+      const bool fits = (memory += expected) <= reach.memory;
+      const bool wanted = fits || turn < sampled || reach.all_footers;
+      if (!wanted) {
+        passed_over = true;
+        return;
+      }
+      const auto opened = opener_.Open(file, /*only_footer=*/!fits);
+      gone[order[turn]] = opened ? 0 : 1;
+      if (!opened) return;
+      schemas.Add(opened->schema(), order[turn], opener_.UriOf(file));
+      memory += opened->memory() - std::min(expected, opened->memory());
+      if (fits || turn < sampled) file.opened = opened;
+    });
+    if (!std::ranges::contains(gone, 1)) return {schemas.InOrder(), !passed_over};
+    ReplaceGone(files, gone);
+  }
+}
+
+// Each wave is as large as the rows of the files so far suggest.
+SchemasSeen SchemaProbe::OpenUntil(std::vector<ScanFile>& files, uint64_t rows,
+                                   const std::vector<std::string>& columns) {
+  SchemaSet schemas;
+  std::set<std::string> unseen(std::from_range, columns | std::views::transform(Lowercase));
+  size_t done = 0;
+  uint64_t found = 0;
+  while (done < files.size() && (done == 0 || found < rows || !unseen.empty())) {
+    const uint64_t needed = found > 0 && found < rows ? CeilDiv(rows - found, CeilDiv(found, done)) : done;
+    const size_t wave = std::clamp<uint64_t>(needed, 1, files.size() - done);
+    std::vector<char> gone(files.size());
+    requests_.ParallelFor(wave, [&](size_t i) {
+      ScanFile& file = files[done + i];
+      if (!file.opened) file.opened = opener_.Open(file);
+      gone[done + i] = file.opened ? 0 : 1;
+    });
+    ReplaceGone(files, gone);
+    for (; done < files.size() && files[done].opened; ++done) {
+      ScanFile& file = files[done];
+      schemas.Add(file.opened->schema(), done, opener_.UriOf(file));
+      for (const std::string& name : rows::NamesOf(file.opened->schema())) unseen.erase(Lowercase(name));
+      found += CutTo(rows - std::min(rows, found), file);
+      if (file.rows.empty()) file.opened.reset();
+    }
+  }
+  const bool of_all_files = done == files.size();
+  files.resize(done);
+  std::erase_if(files, [](const ScanFile& file) { return file.rows.empty(); });
+  return {schemas.InOrder(), of_all_files};
+}
+
+void SchemaProbe::ReplaceGone(std::vector<ScanFile>& files, const std::vector<char>& gone) {
+  if (!std::ranges::contains(gone, 1)) return;
+  std::vector<ScanFile> kept;
+  std::vector<ScanFile> vanished;
+  for (size_t i = 0; i < files.size(); ++i) (gone[i] != 0 ? vanished : kept).push_back(std::move(files[i]));
+  kept.append_range(FollowVanished(table_, std::move(vanished)));
+  files = std::move(kept);
+}
+
+}  // namespace lakepack

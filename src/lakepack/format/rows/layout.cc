@@ -1,0 +1,127 @@
+#include "lakepack/format/rows/layout.h"
+
+#include <arrow/array/util.h>
+#include <arrow/record_batch.h>
+#include <arrow/scalar.h>
+#include <fmt/format.h>
+
+#include <charconv>
+
+#include "lakepack/base/calendar.h"
+#include "lakepack/base/error.h"
+#include "lakepack/format/arrow_io.h"
+#include "lakepack/format/rows/plain_types.h"
+
+namespace lakepack::rows {
+namespace {
+
+using Type = std::shared_ptr<arrow::DataType>;
+
+// Null if no type holds the values of both.
+Type Widen(const Type& a, const Type& b) {
+  if (a->Equals(*b)) return a;
+  auto options = arrow::Field::MergeOptions::Permissive();
+  options.promote_decimal_to_float = options.promote_integer_to_decimal = options.promote_integer_to_float =
+      false;
+  const auto merged = arrow::field("", a)->MergeWith(arrow::field("", b), options);
+  return merged.ok() ? PlainType((*merged)->type()) : nullptr;
+}
+
+[[noreturn]] void RefuseLate(std::string_view what) {
+  throw Error(
+      ErrorKind::kFailed,
+      fmt::format(
+          "{}, which was not known when the scan began; scan again with --all-footers, or choose --columns",
+          what));
+}
+
+}  // namespace
+
+struct Layout::Column {
+  Type type;
+  std::string origin;  // A file that has it, or empty for a constant.
+
+  Type WidenFor(const arrow::Field& field, const std::string& uri) const {
+    const Type other = PlainType(field.type());
+    if (Type wider = Widen(type, other)) return wider;
+    throw Error(
+        ErrorKind::kFailed,
+        fmt::format(
+            "the column {} is {} in {}, and {} in {}; leave it out with --columns, or scan those files apart",
+            field.name(), type->ToString(), origin.empty() ? "the path" : origin, other->ToString(), uri));
+  }
+};
+
+ConstantType TypeOfConstant(std::string_view text) {
+  int64_t number = 0;
+  if (std::from_chars(text.begin(), text.end(), number).ec == std::errc() && std::to_string(number) == text)
+    return ConstantType::kInteger;
+  const std::optional<TimeInText> time = ReadTime(text);
+  return time && FormatDate(time->time) == text ? ConstantType::kDate : ConstantType::kText;
+}
+
+std::vector<std::string> NamesOf(const Schema& schema) { return schema->field_names(); }
+
+void Layout::AddConstant(const std::string& name, ConstantType type) {
+  const std::array types = {arrow::int64(), arrow::date32(), arrow::utf8()};
+  columns_[name] = std::make_shared<Column>(types.at(static_cast<size_t>(type)));
+}
+
+void Layout::AddFile(const Schema& stored, const std::vector<std::string>& names, const std::string& uri) {
+  for (const std::string& name : names) {
+    const std::shared_ptr<arrow::Field> field = stored->GetFieldByName(name);
+    if (!field) continue;
+    std::shared_ptr<Column>& column = columns_[name];
+    if (column && column->origin.empty()) continue;
+    const Type type = column ? column->WidenFor(*field, uri) : PlainType(field->type());
+    if (!column || !type->Equals(*column->type)) column = std::make_shared<Column>(type, uri);
+  }
+}
+
+void Layout::Select(const std::vector<std::string>& names, bool all) {
+  arrow::FieldVector fields;
+  for (const std::string& name : names) fields.push_back(arrow::field(name, columns_.at(name)->type));
+  schema_ = arrow::schema(std::move(fields));
+  all_ = all;
+}
+
+std::vector<std::string> Layout::ColumnsToRead(const Schema& stored, const Constants& constants,
+                                               const std::string& uri) const {
+  std::vector<std::string> names;
+  for (const std::shared_ptr<arrow::Field>& field : stored->fields()) {
+    const std::string& name = field->name();
+    if (constants.contains(name)) continue;
+    if (schema_->GetFieldIndex(name) < 0) {
+      if (all_) RefuseLate(fmt::format("{} has the column {}", uri, name));
+      continue;
+    }
+    if (stored->GetFieldIndex(name) < 0)
+      throw Error(ErrorKind::kBadInput,
+                  fmt::format("cannot read {}: it has two columns named {}", uri, name));
+    const Column& column = *columns_.at(name);
+    if (const Type wider = column.WidenFor(*field, uri); !wider->Equals(*column.type))
+      RefuseLate(fmt::format("{} widens the column {} to {}", uri, name, wider->ToString()));
+    names.push_back(name);
+  }
+  return names;
+}
+
+Batch Layout::Fit(const Batch& stored, const Constants& constants) const {
+  const int64_t count = stored->num_rows();
+  arrow::ArrayVector arrays;
+  for (const std::shared_ptr<arrow::Field>& field : schema_->fields()) {
+    const auto constant = constants.find(field->name());
+    const auto own = constant == constants.end() ? stored->GetColumnByName(field->name()) : nullptr;
+    if (own) {
+      arrays.push_back(CastTo(own, field->type()));
+    } else if (constant != constants.end() && constant->second) {
+      arrays.push_back(Unwrap(arrow::MakeArrayFromScalar(
+          *Unwrap(arrow::Scalar::Parse(field->type(), *constant->second)), count, ArrowPool())));
+    } else {
+      arrays.push_back(Unwrap(arrow::MakeArrayOfNull(field->type(), count, ArrowPool())));
+    }
+  }
+  return arrow::RecordBatch::Make(schema_, count, std::move(arrays));
+}
+
+}  // namespace lakepack::rows

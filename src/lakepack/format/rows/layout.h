@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "lakepack/format/rows/rows.h"
+
+namespace lakepack::rows {
+
+enum class ConstantType : uint8_t { kInteger, kDate, kText };
+
+/// The type that gives exactly this text back: 7 is an integer, and 07 is text.
+ConstantType TypeOfConstant(std::string_view text);
+
+/// Columns that have one value for all of a file's rows, by name. Nothing stands for null.
+using Constants = std::map<std::string, std::optional<std::string>, std::less<>>;
+
+std::vector<std::string> NamesOf(const Schema& schema);
+
+/// The columns of a scan, and how any file's rows are made to fit them. Thread-safe once it is built.
+///
+/// Files are reconciled by name, also inside structs. Types widen where that loses nothing. Every column may
+/// be null, and dictionaries are written out.
+class Layout {
+ public:
+  /// Adds a column that comes from the path. A file's own column of that name counts only where the path has
+  /// none.
+  void AddConstant(const std::string& name, ConstantType type);
+
+  /// Adds those of a file's columns that `names` has. Throws kFailed for a clash, and names both files.
+  void AddFile(const Schema& stored, const std::vector<std::string>& names, const std::string& uri);
+
+  /// Ends the building. If the `names` are meant as `all`, a later file must have no other column.
+  void Select(const std::vector<std::string>& names, bool all);
+
+  const Schema& schema() const { return schema_; }
+
+  /// The columns to read from a file. Throws kFailed if they do not fit, which can happen if it was not
+  /// added.
+  std::vector<std::string> ColumnsToRead(const Schema& stored, const Constants& constants,
+                                         const std::string& uri) const;
+
+  Batch Fit(const Batch& stored, const Constants& constants) const;
+
+ private:
+  struct Column;
+
+  std::map<std::string, std::shared_ptr<Column>, std::less<>> columns_;
+  Schema schema_;
+  bool all_ = false;
+};
+
+}  // namespace lakepack::rows

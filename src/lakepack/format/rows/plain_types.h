@@ -1,0 +1,16 @@
+#pragma once
+
+// Private to this folder: it includes Arrow.
+
+#include <arrow/type_fwd.h>
+
+namespace lakepack::rows {
+
+/// The type that holds the same values with no dictionary, view, field id or required field in it.
+std::shared_ptr<arrow::DataType> PlainType(const std::shared_ptr<arrow::DataType>& type);
+
+/// Throws kBadInput rather than change a value.
+std::shared_ptr<arrow::Array> CastTo(const std::shared_ptr<arrow::Array>& array,
+                                     const std::shared_ptr<arrow::DataType>& type);
+
+}  // namespace lakepack::rows

@@ -1,0 +1,184 @@
+#include "lakepack/ops/scan.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <ranges>
+
+#include "lakepack/base/text.h"
+#include "lakepack/ops/open_table.h"
+#include "lakepack/ops/scan_selection.h"
+
+namespace lakepack {
+namespace {
+
+// docs/performance.md has the measurement.
+constexpr uint64_t kUsualWholeFileThreshold = kMiB;
+
+uint64_t ThresholdOf(const ScanOptions& options, const MemoryPlan& memory) {
+  constexpr const char* kVariable = "LAKEPACK_WHOLE_FILE_THRESHOLD";
+  uint64_t threshold = options.whole_file_threshold.value_or(kUsualWholeFileThreshold);
+  if (const char* text = std::getenv(kVariable);
+      !options.whole_file_threshold && text != nullptr && *text != '\0') {
+    try {
+      threshold = ParseWholeFileThreshold(text);
+    } catch (const Error& error) {
+      throw Error(error.kind(), fmt::format("{}: {}", kVariable, error.what()));
+    }
+  }
+  return std::min(threshold, memory.scan_read_ahead());
+}
+
+bool NeedsNoColumn(const ScanOptions& options, const std::vector<ScanFile>& files) {
+  return options.columns && options.columns->empty() &&
+         std::ranges::all_of(files, [](const ScanFile& file) { return file.folder->where.empty(); });
+}
+
+std::optional<ScanFile> AnyFileOf(const Snapshot& snapshot) {
+  for (const std::vector<Partition>* partitions : {&snapshot.partitions, &snapshot.passed_over}) {
+    const auto found =
+        std::ranges::find_if(*partitions, [](const Partition& each) { return !each.files.empty(); });
+    if (found != partitions->end())
+      return ScanFile{.folder = std::make_shared<ScanFolder>(found->folder), .file = found->files.front()};
+  }
+  return std::nullopt;
+}
+
+// The names in the conditions that only dated folders answer to, such as month in 2026/08/.
+std::set<std::string> ImpliedNames(const TableReader& table, const Snapshot& snapshot,
+                                   const std::vector<Comparison>& where) {
+  std::set<std::string> names;
+  for (const Partition& partition :
+       snapshot.partitions | std::views::take(where.empty() ? 0 : snapshot.partitions.size())) {
+    PartitionValues implied = table.ImpliedValuesOf(partition.folder);
+    for (const FolderValue& value : table.ValuesOf(partition.folder)) implied.erase(Lowercase(value.name));
+    for (const Comparison& comparison : where) {
+      if (implied.contains(Lowercase(comparison.name))) names.insert(Lowercase(comparison.name));
+    }
+  }
+  return names;
+}
+
+std::vector<std::string> AllColumns(const SchemasSeen& seen, const std::vector<std::string>& path_columns) {
+  std::vector<std::string> columns;
+  std::set<std::string> taken(path_columns.begin(), path_columns.end());
+  for (const SchemasSeen::Seen& each : seen.schemas) {
+    for (std::string& name : rows::NamesOf(each.schema)) {
+      if (taken.insert(name).second) columns.push_back(std::move(name));
+    }
+  }
+  columns.append_range(path_columns);
+  return columns;
+}
+
+[[noreturn]] void RefuseColumn(const std::string& name, const std::vector<std::string>& columns,
+                               bool of_all_files) {
+  throw Error(ErrorKind::kUsage,
+              fmt::format("found no column named '{}'; the columns are {}{}", name,
+                          fmt::join(columns | std::views::take(100), ", "),
+                          of_all_files ? "" : ". Not every file was looked at: --all-footers does that"));
+}
+
+}  // namespace
+
+uint64_t ParseWholeFileThreshold(std::string_view text) { return text == "-1" ? 0 : ParseSize(text); }
+
+Scan::Scan(Session& session, ScanOptions options, std::unique_ptr<TableReader> table)
+    : session_(session),
+      options_(std::move(options)),
+      table_(std::move(table)),
+      opener_(table_->store(), options_.table, ThresholdOf(options_, session.memory()),
+              session.memory().limits(), session.SpoolDir({})) {
+  Require(options_.group_size > 0, "--group-size must be above zero");
+}
+
+Scan::Scan(Session& session, ScanOptions options, Purpose purpose)
+    : Scan(session, options, OpenReader(session.tables(), options.table)) {
+  Prepare(table_->Load(options_.where), nullptr, purpose);
+}
+
+Scan::Scan(Session& session, ScanOptions options, ScanTask task)
+    : Scan(session, options, OpenReader(session.tables(), options.table)) {
+  Prepare({.partitions = std::move(task.partitions)}, &task, Purpose::kRows);
+}
+
+void Scan::Prepare(Snapshot snapshot, const ScanTask* task, Purpose purpose) {
+  warnings_ = std::move(snapshot.warnings);
+  std::optional<ScanFile> example = AnyFileOf(snapshot);
+  if (!example)
+    throw Error(ErrorKind::kFailed,
+                fmt::format("there are no data files under {}", options_.table.ToString()));
+  std::vector<std::string> path_columns;
+  for (const auto& [name, type] : PathColumnsOf(*table_, snapshot))
+    layout_.AddConstant(path_columns.emplace_back(name), type);
+  if (options_.with_path)
+    layout_.AddConstant(path_columns.emplace_back(kPathColumn), rows::ConstantType::kText);
+
+  // A file's own column comes before what its folder only implies.
+  std::set<std::string> implied = ImpliedNames(*table_, snapshot, options_.where);
+  if (const auto opened = implied.empty() ? nullptr : opener_.Open(*example, /*only_footer=*/true)) {
+    for (const std::string& name : rows::NamesOf(opened->schema())) implied.erase(Lowercase(name));
+  }
+  files_ = SelectForScan(*table_, snapshot.partitions, options_.where, implied,
+                         task != nullptr ? task->outputs : OutputsByFolder());
+  // With no file selected, any other shows the columns.
+  example->rows.clear();
+  if (files_.empty()) files_.push_back(std::move(*example));
+  const SchemasSeen seen = Probe(path_columns, purpose);
+  std::erase_if(files_, [](const ScanFile& file) { return file.rows.empty(); });
+  file_count_ = files_.size();
+
+  const std::vector<std::string> columns = AllColumns(seen, path_columns);
+  const auto find = [&](const std::string& name) {
+    std::optional<std::string> found = FindColumn(columns, name);
+    if (!found && task == nullptr) RefuseColumn(name, columns, seen.of_all_files);
+    return found;
+  };
+  std::vector<std::string> selected;
+  for (const std::string& name : options_.columns.value_or(columns)) {
+    if (const auto found = find(name); found && !std::ranges::contains(selected, *found))
+      selected.push_back(*found);
+  }
+  if (options_.with_path && !std::ranges::contains(selected, kPathColumn)) selected.emplace_back(kPathColumn);
+  for (const Comparison& comparison : options_.where) {
+    Require(comparison.name != kPathColumn, "--where cannot test $path; scan a longer prefix");
+    if (!implied.contains(Lowercase(comparison.name))) find(comparison.name);
+  }
+  Respell(columns, files_);
+  for (const auto& [schema, uri] : seen.schemas) layout_.AddFile(schema, selected, uri);
+  layout_.Select(selected, !options_.columns);
+}
+
+SchemasSeen Scan::Probe(const std::vector<std::string>& path_columns, Purpose purpose) {
+  SchemaProbe probe(session_.runtime().requests, *table_, opener_);
+  const bool filters_rows =
+      std::ranges::any_of(files_, [](const ScanFile& file) { return !file.folder->where.empty(); });
+  // The files of a larger limit might not fit in memory.
+  constexpr uint64_t kLargestShortScan = 100'000;
+  if (options_.limit.value_or(UINT64_MAX) <= kLargestShortScan && !filters_rows && !options_.all_footers) {
+    std::vector<std::string> stored = options_.columns.value_or({});
+    std::erase_if(stored,
+                  [&](const std::string& name) { return FindColumn(path_columns, name).has_value(); });
+    return probe.OpenUntil(files_, *options_.limit, stored);
+  }
+  const bool path_decides = std::ranges::all_of(options_.where, [&](const Comparison& each) {
+    return FindColumn(path_columns, each.name).has_value();
+  });
+  if (NeedsNoColumn(options_, files_) && path_decides) return {};
+  return probe.Open(files_, {.memory = purpose == Purpose::kRows ? session_.memory().scan_probe() : 0,
+                             .all_footers = options_.all_footers});
+}
+
+std::unique_ptr<RowStream> Scan::Read() {
+  const std::scoped_lock lock(mutex_);
+  const RowStream::Settings settings{
+      .read_ahead = std::clamp(options_.group_size, kMiB, session_.memory().scan_read_ahead()),
+      .limit = options_.limit.value_or(UINT64_MAX),
+      .with_path = options_.with_path,
+      .only_footers = NeedsNoColumn(options_, files_)};
+  auto stream = std::make_unique<RowStream>(session_.runtime(), *table_, opener_, layout_, files_, settings);
+  for (ScanFile& file : files_) file.opened.reset();
+  return stream;
+}
+
+}  // namespace lakepack
