@@ -1,10 +1,12 @@
-"""Headless Chromium, on local files and with no network."""
+"""Headless Chromium, on local files and with no network. As a program, it renews the README's picture."""
 
 import os
 import shutil
 import subprocess
 import tempfile
 from pathlib import Path
+
+from bench.command import ROOT
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 
@@ -24,5 +26,5 @@ def show(page: Path, *flags: str) -> subprocess.CompletedProcess[str]:
         return subprocess.run(words, capture_output=True, text=True, timeout=120, check=True)
 
 
-def screenshot(page: Path, picture: Path, width: int = 1200, height: int = 1330) -> None:
-    show(page, f"--screenshot={picture}", f"--window-size={width},{height}")
+if __name__ == "__main__":
+    show(ROOT / "build/demo/audit.html", f"--screenshot={ROOT / 'docs/audit.png'}", "--window-size=1200,1400")

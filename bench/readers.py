@@ -50,7 +50,7 @@ def with_duckdb(table: str, port: int, tuned: bool) -> Any:
     db = oracle.connect(port)
     if tuned:
         db.execute("SET threads = 64")
-    return pa.table(db.read_parquet(f"s3://{table}/**/*.parquet"))
+    return pa.table(db.read_parquet(f"s3://{table}/**/*.parquet", hive_partitioning=True))
 
 
 def with_pyarrow(table: str, port: int, tuned: bool) -> Any:
