@@ -132,7 +132,7 @@ ClientSettings Arguments::TakeSettings() {
   bool trace = false;
   Take("trace", trace);
   if (trace) settings.trace = [](const std::string& line) { std::cerr << line + '\n'; };
-  if (left_.size() > 0)
+  if (!left_.empty())
     throw nb::type_error(
         (std::string("unexpected keyword argument ") + nb::repr(left_.keys()[0]).c_str()).c_str());
   return settings;

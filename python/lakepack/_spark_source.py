@@ -54,6 +54,24 @@ def for_spark(kind: pa.DataType) -> pa.DataType:
     return pa.list_(for_spark(kind.value_type)) if pa.types.is_list(kind) else kind
 
 
+def spark_schema(schema: pa.Schema) -> StructType:
+    fields = pa.schema(field.with_type(for_spark(field.type)) for field in schema)
+    return from_arrow_schema(fields, prefer_timestamp_ntz=True)
+
+
+def holds(wanted: pa.DataType, found: pa.Field) -> bool:
+    """Whether a cast would only widen. Arrow's own check lets it drop fields, or round a double."""
+    # One task's values of a partition key may all be numbers or dates, where the table's are not.
+    if wanted == pa.string() and found.type in (pa.int64(), pa.date32()):
+        return True
+    target = pa.schema([(found.name, wanted)])
+    try:
+        own = to_arrow_schema(spark_schema(pa.schema([found])))
+        return bool(pa.unify_schemas([target, own], promote_options="permissive") == target)
+    except pa.ArrowException:
+        return False
+
+
 class LakepackSource(DataSource):
     """Its options are the arguments of `lakepack.scan`, with `columns` joined by commas, and `push_filters`.
 
@@ -70,20 +88,19 @@ class LakepackSource(DataSource):
 
     def schema(self) -> StructType:
         self.inferred = True
-        schema = pa.schema(Scan(_core.scan_schema(arguments_of(self.options))))
-        fields = pa.schema(field.with_type(for_spark(field.type)) for field in schema)
-        return from_arrow_schema(fields, prefer_timestamp_ntz=True)
+        return spark_schema(pa.schema(Scan(_core.scan_schema(arguments_of(self.options)))))
 
     def reader(self, schema: StructType) -> "Reader":
         arguments = arguments_of(self.options)
         if not self.inferred:
             arguments["columns"] = schema.fieldNames()
         pushes = self.options.get("push_filters", "").lower() == "true"
-        return (FilteringReader if pushes else Reader)(arguments, schema)
+        return (FilteringReader if pushes else Reader)(arguments, schema, self.inferred)
 
 
 class Reader(DataSourceReader):
-    def __init__(self, arguments: dict[str, Any], schema: StructType) -> None:
+    def __init__(self, arguments: dict[str, Any], schema: StructType, inferred: bool) -> None:
+        self.inferred = inferred
         self.arguments = arguments
         self.schema = schema
 
@@ -100,15 +117,25 @@ class Reader(DataSourceReader):
         # A task's files are few enough for all their footers to be read before its first row.
         scan = Scan(_core.scan_task(self.arguments | {"all_footers": True}, partition.value))
         reader = pa.RecordBatchReader.from_stream(scan)
-        unknown = {name.lower() for name in reader.schema.names} - {name.lower() for name in schema.names}
-        if unknown:
+        names = {name.lower(): name for name in reader.schema.names}
+        if len(names) < len(reader.schema):
+            raise Error(
+                f"some of these columns differ only in case, which Spark ignores: {reader.schema.names}"
+            )
+        if unknown := names.keys() - {name.lower() for name in schema.names}:
             raise Error(f"some files have columns that the sample lacked: {sorted(unknown)}; set all_footers")
         for batch in reader:
-            found = {name.lower(): batch[name] for name in batch.schema.names}
-            columns = [
-                found.get(field.name.lower(), pa.nulls(len(batch))).cast(field.type) for field in schema
-            ]
+            columns = [self.fit(batch, names.get(field.name.lower()), field.type) for field in schema]
             yield pa.record_batch(columns, schema=schema)
+
+    def fit(self, batch: pa.RecordBatch, name: str | None, wanted: pa.DataType) -> pa.Array:
+        if name is None or batch[name].null_count == len(batch):
+            return pa.nulls(len(batch), wanted)
+        if self.inferred and not holds(wanted, batch.schema.field(name)):
+            raise Error(
+                f"some files have {name} as {batch[name].type}, and the sample as {wanted}; set all_footers"
+            )
+        return batch[name].cast(wanted)
 
 
 class FilteringReader(Reader):

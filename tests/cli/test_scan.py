@@ -4,6 +4,7 @@ import csv
 import datetime as dt
 import io
 import json
+import os
 import subprocess
 from decimal import Decimal
 
@@ -124,9 +125,32 @@ def test_partition_columns_come_from_the_path_with_nothing_lost(lake):
     assert scan(lake, "--where", "n = 0").schema == scan(lake).schema
 
 
+@pytest.mark.parametrize("where", ["m >= '9'", "day >= '2026-08-01 00:00:00'", "day > 20260801"])
+def test_a_literal_that_would_compare_wrongly_with_a_partition_is_refused(folder, where):
+    folder.add("t/day=2026-08-01/m=10", 1)
+    assert "cannot compare the partition key" in refusal(folder, "--where", where, exit_code=2)
+
+
+def test_a_dictionary_of_long_values_stays_within_memory(folder):
+    (folder.root / "t").mkdir(parents=True)
+    oracle.connect().sql("SELECT repeat('x', 3000) AS s FROM range(122880)").write_parquet(
+        folder.uri("t/a.parquet")
+    )
+    done = folder.run("scan", folder.uri("t"), "--count", "--where", "s > 'a'", "--memory", "256MiB")
+    assert (done.stdout, done.peak_bytes < 256 * 2**20) == ("122880\n", True)
+
+
+def test_a_partition_of_a_hudi_table_is_known_by_its_own_marker(folder):
+    folder.add("t/americas/brazil", 1)
+    folder.put("t/americas/brazil/.hoodie_partition_metadata", b"#")
+    assert "hudi" in refusal(folder, path="t/americas/brazil")
+
+
 def test_dated_folders_can_be_filtered_unless_the_files_have_that_column(folder):
     for day in (1, 2):
         folder.put(f"t/2026/08/0{day}/f.parquet", parquet(pa.table({"id": [day], "month": [day]})))
+    folder.put("t/2026/07/01/f.parquet", parquet(pa.table({"id": [0]})))
+    os.utime(folder.root / "t/2026/07/01/f.parquet", (0, 0))
     assert (ids(folder, "--where", "day = 2"), ids(folder, "--where", "month = 1")) == ([2], [1])
 
 

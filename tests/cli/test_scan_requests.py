@@ -152,6 +152,13 @@ def test_rows_are_not_doubled_after_an_interrupted_swap(bucket, proxy):
     assert bucket.rows().total() == 80
     assert ids(bucket) == expected
 
+    # Without the journal, the partition must be neither doubled nor left out.
+    proxy.rule = lambda request, apply: (
+        Reply.error(403, "AccessDenied") if "/_lakepack/" in request.path else apply()
+    )
+    done = bucket.run("scan", bucket.uri("t"), "--count")
+    assert (done.exit_code, done.stdout, "cannot tell which files" in done.stderr) == (1, "", True)
+
 
 @pytest.mark.parametrize("threshold", ["1MB", "-1"])
 def test_files_that_are_merged_during_a_scan_are_followed(bucket, proxy, threshold):

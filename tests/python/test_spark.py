@@ -15,6 +15,7 @@ from lakes import BucketLake, events, parquet, point_aws_at
 import lakepack.spark
 from bench.interop import start_spark
 from bench.proxy import pass_through, proxy_for
+from lakepack._spark_source import holds
 
 pytestmark = pytest.mark.xdist_group("spark")
 
@@ -133,6 +134,22 @@ def test_the_source_gives_sparks_own_types_and_meaning(setting):
         .load(lake.uri("t"))
     )
     assert ids(chosen.where("k = 7")) == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("sampled", "found", "expected"),
+    [
+        (pa.int64(), pa.int32(), True),
+        (pa.struct({"a": pa.int64(), "b": pa.string()}), pa.struct({"a": pa.int64()}), True),
+        (pa.struct({"a": pa.int64()}), pa.struct({"a": pa.int64(), "b": pa.string()}), False),
+        (pa.float32(), pa.float64(), False),
+        (pa.int64(), pa.string(), False),
+        (pa.date32(), pa.timestamp("us"), False),
+        (pa.bool_(), pa.int64(), False),
+    ],
+)
+def test_a_task_casts_only_to_a_type_that_holds_its_values(sampled, found, expected):
+    assert holds(sampled, pa.field("x", found)) == expected
 
 
 def test_a_read_survives_the_loss_of_an_executor(setting):

@@ -145,6 +145,23 @@ TEST(Scan, FailsIfAFileGoesWithNoRecord) {
                      [&] { ScanIds(*lake.Start(store), {.table = Lake::Table()}, false); }));
 }
 
+TEST(Scan, FollowsAFileByItsEtagWhenItsNameIsUsedAgain) {
+  Lake lake;
+  lake.AddFiles("day=1", 2);
+  lake.AddFile("day=1/z.parquet", true);
+  const Ids listed = Expected(lake);
+  bool changed = false;
+  const auto store = Intercept(lake.store(), [&](Operation operation, const std::function<void()>& send) {
+    if (operation == Operation::kGet && !std::exchange(changed, true)) {
+      lake.Compact();
+      lake.AddFile("day=1/part-000.parquet", true);
+      lake.Compact();
+    }
+    send();
+  });
+  EXPECT_EQ(ScanIds(*lake.Start(store), {.table = Lake::Table()}, false), listed);
+}
+
 TEST(ConcurrentScan, GivesEachRowOnceAndCanBeDroppedMidway) {
   Lake lake({.empty_truncated_page = 0.1, .slow_down = 0.05});
   for (int day = 0; day < 30; ++day) lake.AddFiles("day=" + std::to_string(day), 10, day % 2 == 0);

@@ -39,9 +39,9 @@ AuditOptions OptionsOf(const AuditRequest& request, Session& session) {
   Override(policy.prices, request.prices, [&](const std::string& name) { return ReadPrices(session, name); });
   Override(policy.alarm_files, request.alarm_files);
   Override(policy.sizes.target_size, request.target_size);
-  Override(policy.sizes.small_size, request.small_size);
+  policy.sizes.small_size = request.small_size;
   Override(policy.query_grain, request.query_grain, ParseQueryGrain);
-  Override(policy.scans_per_month, request.scans_per_month);
+  policy.scans_per_month = request.scans_per_month;
   Override(policy.gets_per_file, request.gets_per_file);
   return options;
 }
@@ -55,7 +55,7 @@ CompactOptions OptionsOf(const CompactRequest& request) {
   Override(options.filter.where, request.where, ParsePredicate);
   Override(options.filter.shard, request.shard, Shard::Parse);
   Override(options.sizes.target_size, request.target_size);
-  Override(options.sizes.small_size, request.small_size);
+  options.sizes.small_size = request.small_size;
   Override(options.sizes.min_files, request.min_files);
   Override(options.sizes.min_age, request.min_age);
   Override(options.row_group_size, request.row_group_size);

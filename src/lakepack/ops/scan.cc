@@ -34,14 +34,39 @@ bool NeedsNoColumn(const ScanOptions& options, const std::vector<ScanFile>& file
          std::ranges::all_of(files, [](const ScanFile& file) { return file.folder->where.empty(); });
 }
 
-std::optional<ScanFile> AnyFileOf(const Snapshot& snapshot) {
+// The oldest file and the newest, or none if there are no files.
+std::vector<ScanFile> ExamplesOf(const Snapshot& snapshot) {
+  std::vector<ScanFile> examples;
   for (const std::vector<Partition>* partitions : {&snapshot.partitions, &snapshot.passed_over}) {
-    const auto found =
-        std::ranges::find_if(*partitions, [](const Partition& each) { return !each.files.empty(); });
-    if (found != partitions->end())
-      return ScanFile{.folder = std::make_shared<ScanFolder>(found->folder), .file = found->files.front()};
+    for (const Partition& partition : *partitions) {
+      const auto [oldest, newest] = std::ranges::minmax_element(partition.files, {}, &DataFile::modified);
+      const auto example = [&](const DataFile& file) {
+        return ScanFile{.folder = std::make_shared<ScanFolder>(partition.folder), .file = file, .rows = {}};
+      };
+      if (examples.empty()) examples = {example(*oldest), example(*newest)};
+      if (oldest->modified < examples.front().file.modified) examples.front() = example(*oldest);
+      if (newest->modified >= examples.back().file.modified) examples.back() = example(*newest);
+    }
   }
-  return std::nullopt;
+  return examples;
+}
+
+// A folder's value is compared as its text is, which agrees with its column's type only for some literals.
+void CheckPathLiterals(const std::string& column, rows::ConstantType type,
+                       const std::vector<Comparison>& where) {
+  for (const Comparison& comparison : where) {
+    if (type == rows::ConstantType::kText || Lowercase(comparison.name) != Lowercase(column)) continue;
+    const bool equality =
+        comparison.op == Comparison::Operator::kIn || comparison.op == Comparison::Operator::kNotEqual;
+    const bool date = type == rows::ConstantType::kDate;
+    for (const auto& [text, quoted] : comparison.literals) {
+      const bool number = !quoted && text.find_first_not_of("-.0123456789") == std::string::npos;
+      const bool same_form = rows::TypeOfConstant(text) == type;
+      Require(date ? same_form : number || (equality && same_form),
+              fmt::format("--where cannot compare the partition key {} with '{}'; write {}", column, text,
+                          date ? "a date, like '2026-08-01'" : "a number, with no quotes"));
+    }
+  }
 }
 
 // The names in the conditions that only dated folders answer to, such as month in 2026/08/.
@@ -92,38 +117,42 @@ Scan::Scan(Session& session, ScanOptions options, std::unique_ptr<TableReader> t
   Require(options_.group_size > 0, "--group-size must be above zero");
 }
 
-Scan::Scan(Session& session, ScanOptions options, Purpose purpose)
+Scan::Scan(Session& session, const ScanOptions& options, Purpose purpose)
     : Scan(session, options, OpenReader(session.tables(), options.table)) {
   Prepare(table_->Load(options_.where), nullptr, purpose);
 }
 
-Scan::Scan(Session& session, ScanOptions options, ScanTask task)
+Scan::Scan(Session& session, const ScanOptions& options, ScanTask task)
     : Scan(session, options, OpenReader(session.tables(), options.table)) {
   Prepare({.partitions = std::move(task.partitions)}, &task, Purpose::kRows);
 }
 
 void Scan::Prepare(Snapshot snapshot, const ScanTask* task, Purpose purpose) {
   warnings_ = std::move(snapshot.warnings);
-  std::optional<ScanFile> example = AnyFileOf(snapshot);
-  if (!example)
+  const std::vector<ScanFile> examples = ExamplesOf(snapshot);
+  if (examples.empty())
     throw Error(ErrorKind::kFailed,
                 fmt::format("there are no data files under {}", options_.table.ToString()));
   std::vector<std::string> path_columns;
-  for (const auto& [name, type] : PathColumnsOf(*table_, snapshot))
+  for (const auto& [name, type] : PathColumnsOf(*table_, snapshot)) {
     layout_.AddConstant(path_columns.emplace_back(name), type);
+    if (task == nullptr)
+      CheckPathLiterals(name, type, options_.where);  // A task sees too few values to know the type.
+  }
   if (options_.with_path)
     layout_.AddConstant(path_columns.emplace_back(kPathColumn), rows::ConstantType::kText);
 
   // A file's own column comes before what its folder only implies.
   std::set<std::string> implied = ImpliedNames(*table_, snapshot, options_.where);
-  if (const auto opened = implied.empty() ? nullptr : opener_.Open(*example, /*only_footer=*/true)) {
-    for (const std::string& name : rows::NamesOf(opened->schema())) implied.erase(Lowercase(name));
+  for (const ScanFile& example : examples) {
+    if (const auto opened = implied.empty() ? nullptr : opener_.Open(example, /*only_footer=*/true)) {
+      for (const std::string& name : rows::NamesOf(opened->schema())) implied.erase(Lowercase(name));
+    }
   }
   files_ = SelectForScan(*table_, snapshot.partitions, options_.where, implied,
                          task != nullptr ? task->outputs : OutputsByFolder());
   // With no file selected, any other shows the columns.
-  example->rows.clear();
-  if (files_.empty()) files_.push_back(std::move(*example));
+  if (files_.empty()) files_.push_back(examples.back());
   const SchemasSeen seen = Probe(path_columns, purpose);
   std::erase_if(files_, [](const ScanFile& file) { return file.rows.empty(); });
   file_count_ = files_.size();

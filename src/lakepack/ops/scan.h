@@ -42,10 +42,10 @@ class Scan {
   enum class Purpose : uint8_t { kRows, kSchemaOnly };
 
   /// Throws kUsage for a column that it cannot find.
-  Scan(Session& session, ScanOptions options, Purpose purpose = Purpose::kRows);
+  Scan(Session& session, const ScanOptions& options, Purpose purpose = Purpose::kRows);
 
   /// Reads only a task's files, with no listing. A column that they all lack is left out.
-  Scan(Session& session, ScanOptions options, ScanTask task);
+  Scan(Session& session, const ScanOptions& options, ScanTask task);
 
   const rows::Schema& schema() const { return layout_.schema(); }
   const std::vector<std::string>& warnings() const { return warnings_; }

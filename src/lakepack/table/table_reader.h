@@ -23,8 +23,8 @@ class TableReader {
   virtual ~TableReader() = default;
 
   /// Each row exactly once, but for a swap that has just ended: both its sides may be there, and then its
-  /// removed files are already gone. Conditions on anything but a partition key are ignored. Throws kFailed
-  /// for a table that cannot be read.
+  /// removed files are already gone. No partition is empty. Conditions on anything but a partition key are
+  /// ignored. Throws kFailed for a table that cannot be read.
   virtual Snapshot Load(const std::vector<Comparison>& where) = 0;
 
   virtual ObjectStore& store() = 0;

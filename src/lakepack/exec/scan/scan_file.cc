@@ -5,15 +5,20 @@
 namespace lakepack {
 namespace {
 
-using RowsByName = std::map<std::string, RowRanges>;
+using FilesByName = std::map<std::string, ScanFile>;
 
 // The rows that are wanted of the removed files, counted through all of them.
-RowRanges TakeRows(const Succession& succession, RowsByName& wanted) {
+RowRanges TakeRows(const Succession& succession, FilesByName& wanted) {
   RowRanges rows;
   uint64_t first = 0;
   for (const SourceFile& removed : succession.removed) {
-    if (const auto node = wanted.extract(removed.file.name))
-      AppendWithin(node.mapped(), {0, removed.rows}, first, rows);
+    // A writer may have used the name again. The ETag of an output is not always known.
+    const auto found = wanted.find(removed.file.name);
+    if (found != wanted.end() &&
+        (found->second.file.etag == removed.file.etag || found->second.file.etag.empty())) {
+      AppendWithin(found->second.rows, {0, removed.rows}, first, rows);
+      wanted.erase(found);
+    }
     first += removed.rows;
   }
   return rows;
@@ -21,13 +26,14 @@ RowRanges TakeRows(const Succession& succession, RowsByName& wanted) {
 
 void FollowInFolder(TableReader& table, std::span<const ScanFile> gone, std::vector<ScanFile>& successors) {
   const std::shared_ptr<const ScanFolder>& folder = gone.front().folder;
-  RowsByName wanted;
+  FilesByName wanted;
   std::vector<DataFile> files;
   for (const ScanFile& each : gone) {
-    if (!wanted.contains(each.file.name)) files.push_back(each.file);
-    wanted[each.file.name].append_range(each.rows);
+    const auto [entry, added] = wanted.try_emplace(each.file.name, ScanFile{.file = each.file, .rows = {}});
+    if (added) files.push_back(each.file);
+    entry->second.rows.append_range(each.rows);
   }
-  for (auto& [name, rows] : wanted) std::ranges::sort(rows);
+  for (auto& [name, file] : wanted) std::ranges::sort(file.rows);
   for (const Succession& succession : table.Explain(folder->key, files)) {
     const RowRanges rows = TakeRows(succession, wanted);
     uint64_t first = 0;

@@ -25,6 +25,7 @@ constexpr uint64_t kLargestGap = 512 * kKiB;
 
 constexpr uint64_t kBytesInBatch = 16 * kMiB;
 constexpr uint64_t kMostRowsInBatch = 1 << 17;
+constexpr uint64_t kRowsInFirstBatch = 1024;
 constexpr uint64_t kMostRowsInFile = uint64_t{1} << 48;
 
 // What a parsed footer takes, for each of its bytes.
@@ -128,7 +129,7 @@ RowReader::Cursor RowReader::Read(const Section& section, std::vector<Comparison
     properties.set_page_checksum_verification(true);
     if (!std::ranges::all_of(extents, &Blob::in_memory, &Extent::bytes)) properties.enable_buffered_stream();
     parquet::ArrowReaderProperties options = ArrowProperties();
-    options.set_batch_size(static_cast<int64_t>(std::min(step, total)));
+    options.set_batch_size(static_cast<int64_t>(std::min(step, kRowsInFirstBatch)));
     options.set_use_threads(in_parallel);
     ReadWithLibparquet([&] {
       parquet::arrow::FileReaderBuilder builder;
@@ -146,6 +147,10 @@ RowReader::Cursor RowReader::Read(const Section& section, std::vector<Comparison
                                            static_cast<int64_t>(std::min(step, wanted.back().end - next)),
                                            arrow::ArrayVector());
     if (!batch || batch->num_rows() == 0) ThrowBadInput("it has fewer rows than its footer says");
+    // The footer may hide how far dictionaries expand, so each batch is sized by the one before.
+    if (file)
+      file->set_batch_size(static_cast<int64_t>(
+          std::clamp<uint64_t>(kBytesInBatch * batch->num_rows() / (1 + rows::BytesOf(batch)), 1, step)));
     RowRanges within;
     AppendWithin(wanted, {next, next + batch->num_rows()}, 0, within);
     next += batch->num_rows();

@@ -34,7 +34,7 @@ bool VisitIntegers(const arrow::Array& array, auto visit) {
     return true;
   };
   switch (array.type_id()) {
-    case Type::INT8:
+    case Type::INT8:  // NOLINT(bugprone-branch-clone): the types differ.
       return as(int8_t());
     case Type::INT16:
       return as(int16_t());
@@ -165,7 +165,7 @@ std::optional<ColumnTest::Literal> ColumnTest::ReadInstant(const std::string& te
 ColumnTest::Comparer ColumnTest::ComparerOf(const arrow::Array& values) {
   const auto exact = [](auto value_at) -> Comparer {
     return [value_at](int64_t row, const Literal& literal) -> std::partial_ordering {
-      const __int128 value = value_at(row);
+      const __int128 value = value_at(row);  // NOLINT(bugprone-signed-char-misuse): it is a number.
       return value == literal.floor && literal.has_fraction ? std::strong_ordering::less
                                                             : value <=> literal.floor;
     };

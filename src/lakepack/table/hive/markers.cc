@@ -125,6 +125,7 @@ std::optional<ManagedTable> ManagedByFile(std::string_view key) {
       (name.ends_with(".metadata.json") || name.ends_with(".metadata.json.gz"))) {
     return Found(kIceberg, ParentFolder(folder), key);
   }
+  if (name.starts_with(".hoodie_partition_metadata")) return Found(kHudi, TableRoot(folder), key);
   if (name == "_metadata") return Found(kSummary, TableRoot(folder), key);
   if (name == "symlink.txt") return Found(kSymlink, TableRoot(folder), key);
   if (name.starts_with("_committed_")) return Found(kCommitMarkers, TableRoot(folder), key);

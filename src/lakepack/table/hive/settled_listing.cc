@@ -98,7 +98,14 @@ void SettleSnapshot(const TableContext& context, const std::vector<std::string>&
   context.runtime.requests.ParallelFor(journalled.size(), [&](size_t i) {
     Partition& partition = *journalled[i];
     partition.files = std::vector<DataFile>();
-    partition.files = ListSettled(context, root.At(partition.folder), journals.at(partition.folder));
+    try {
+      partition.files = ListSettled(context, root.At(partition.folder), journals.at(partition.folder));
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kDenied) throw;
+      // A swap may well have touched it, so no caller can do without this.
+      throw Error(ErrorKind::kFailed, fmt::format("cannot tell which files of {} hold its rows: {}",
+                                                  root.At(partition.folder).ToString(), error.what()));
+    }
   });
 }
 

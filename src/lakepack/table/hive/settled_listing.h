@@ -9,6 +9,7 @@ namespace lakepack {
 /// it. A --state may be meant for the destination of a copy, so the usual place counts as well.
 ///
 /// A partition is left as it is if it has no swap open, and its journal has not changed `since`.
+/// It throws kDenied only if the journal may not be listed, and has then changed nothing.
 void SettleSnapshot(const TableContext& context, const std::vector<std::string>& tables,
                     const PartitionFilter& filter, Snapshot& snapshot, Time since = Time::min());
 
