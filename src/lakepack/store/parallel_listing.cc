@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <utility>
 
 #include "lakepack/store/key_ranges.h"
 
@@ -26,13 +27,13 @@ class Listing : public std::enable_shared_from_this<Listing> {
       if (in_flight_ == 0) break;
       changed_.wait(lock);
     }
-    if (failure_) std::rethrow_exception(failure_);
+    if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
     return ranges_;
   }
 
  private:
   void Work(std::unique_lock<std::mutex>& lock) {
-    while (!failure_) {
+    while (!failed_) {
       const std::optional<KeyRanges::Step> step = ranges_.Next();
       if (!step) return;
       ++in_flight_;
@@ -41,7 +42,7 @@ class Listing : public std::enable_shared_from_this<Listing> {
         Take(*step, lock);
       } catch (...) {
         if (!lock.owns_lock()) lock.lock();
-        if (!failure_) failure_ = std::current_exception();
+        if (!std::exchange(failed_, true)) failure_ = std::current_exception();
       }
       --in_flight_;
       changed_.notify_one();
@@ -81,7 +82,8 @@ class Listing : public std::enable_shared_from_this<Listing> {
   KeyRanges ranges_;
   size_t in_flight_ = 0;
   size_t helpers_called_ = 0;  // And not yet started.
-  std::exception_ptr failure_;
+  bool failed_ = false;
+  std::exception_ptr failure_;  // The caller takes it, so that no late helper frees it.
 };
 
 }  // namespace
