@@ -19,12 +19,15 @@ dependencies:
   - inja=3.5.0
   - libarrow=25.0.0
   - libdeflate=1.25
+  - libiconv=1.18
   - libparquet=25.0.0
   - nanobind=2.12.0
   - nlohmann_json=3.12.0
   - pugixml=1.15
+  - simdjson=4.6.11
   - snappy=1.2.2
   - xxhash=0.8.3
+  - zlib-ng=2.3.3
   - zstd=1.5.7
   # Linters, and libFuzzer
   - clang-tools=22.1.0

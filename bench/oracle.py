@@ -30,3 +30,17 @@ def fingerprint(
     query = "SELECT count(*), sum(hash(t)) FROM read_parquet(?, hive_partitioning = ?) t"
     [(rows, digest)] = db.execute(query, [f"{table}/**/*.parquet", with_partitions]).fetchall()
     return rows, digest
+
+
+def event_fingerprint(db: duckdb.DuckDBPyConnection, table: Path) -> tuple[int, int]:
+    """The same for events in JSON or Parquet, whichever types a converter gave their ids and times."""
+    files = "*.parquet" if any(table.rglob("*.parquet")) else "*.json.gz"
+    reader = "read_parquet" if files == "*.parquet" else "read_json"
+    query = f"""
+        SELECT count(*), sum(hash(t)) FROM (
+            SELECT * REPLACE (
+                replace(event_id::VARCHAR, '-', '') AS event_id, epoch_us(event_ts::TIMESTAMPTZ) AS event_ts
+            ) FROM {reader}(?, hive_partitioning = false)
+        ) t"""
+    [(rows, digest)] = db.execute(query, [f"{table}/**/{files}"]).fetchall()
+    return rows, digest

@@ -1,4 +1,4 @@
-"""The peers' own ways of rewriting a folder of Parquet files as few large ones.
+"""The peers' own ways of rewriting a folder of Parquet or JSON files as few large Parquet files.
 
     python -m bench.peers PEER SOURCE DESTINATION CODEC
 
@@ -15,24 +15,33 @@ import polars as pl
 import pyarrow.dataset as ds
 
 
+def holds_json(source: Path) -> bool:
+    return any(source.glob("*/part-000000-*.json.gz"))
+
+
 def with_polars(source: Path, destination: Path, codec: str) -> None:
-    rows = pl.scan_parquet(source / "**/*.parquet", hive_partitioning=False)
+    if holds_json(source):
+        rows = pl.scan_ndjson(source / "**/*.json.gz")
+    else:
+        rows = pl.scan_parquet(source / "**/*.parquet", hive_partitioning=False)
     rows.sink_parquet(destination / "all.parquet", compression="zstd" if codec == "zstd" else "snappy")
 
 
 def with_duckdb(source: Path, destination: Path, codec: str) -> None:
     db = duckdb.connect()
     db.execute("SET enable_progress_bar = false")
-    rows = db.read_parquet(str(source / "**/*.parquet"), hive_partitioning=False)
+    if holds_json(source):
+        rows = db.read_json(str(source / "**/*.json.gz"), hive_partitioning=False)
+    else:
+        rows = db.read_parquet(str(source / "**/*.parquet"), hive_partitioning=False)
     rows.write_parquet(str(destination / "all.parquet"), compression="zstd" if codec == "zstd" else "snappy")
 
 
 def with_pyarrow(source: Path, destination: Path, codec: str) -> None:
     options = ds.ParquetFileFormat().make_write_options(compression=codec)
+    rows = ds.dataset(source, format="json" if holds_json(source) else "parquet")
     # Without a minimum, it would write one row group for each input.
-    ds.write_dataset(
-        ds.dataset(source), destination, format="parquet", file_options=options, min_rows_per_group=2**17
-    )
+    ds.write_dataset(rows, destination, format="parquet", file_options=options, min_rows_per_group=2**17)
 
 
 PEERS: dict[str, Callable[[Path, Path, str], None]] = {

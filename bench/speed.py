@@ -3,9 +3,13 @@
 import os
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import median
+
+import duckdb
 
 from bench import oracle, workloads
 from bench.command import lakepack, measure, print_table
@@ -21,13 +25,14 @@ class Sample:
     output_bytes: int
 
 
-def rewrite(contender: str, source: Path, destination: Path, codec: str) -> Sample:
+def rewrite(contender: str, source: Path, destination: Path, workload: workloads.Workload) -> Sample:
     os.sync()  # No contender should pay for flushing what the last one wrote.
     if contender in PEERS:
-        run = measure([sys.executable, "-m", "bench.peers", contender, source, destination, codec]).checked()
+        words = [sys.executable, "-m", "bench.peers", contender, source, destination, workload.codec]
+        run = measure(words).checked()
         seconds = float(run.stdout)
     else:
-        flags = contender.split()[1:]
+        flags = contender.split()[1:] + (["--to", "parquet"] if workload.is_json else [])
         run = lakepack(
             "compact", source, "--output", destination, "--yes", "--min-age", "0s", *flags
         ).checked()
@@ -41,14 +46,18 @@ def run(cache: Path, names: list[str], rounds: int) -> None:
     db = oracle.connect()
     for name in names:
         source = workloads.cached(name, cache)
-        expected = oracle.fingerprint(db, source, with_partitions=False)
+        workload = workloads.WORKLOADS[name]
+        fingerprint: Callable[[duckdb.DuckDBPyConnection, Path], tuple[int, int]] = (
+            oracle.event_fingerprint if workload.is_json else partial(oracle.fingerprint, with_partitions=False)
+        )
+        expected = fingerprint(db, source)
         samples: dict[str, list[Sample]] = {contender: [] for contender in CONTENDERS}
         for _ in range(rounds):
             for contender, taken in samples.items():
                 with tempfile.TemporaryDirectory(dir=cache) as scratch:
                     output = Path(scratch, "output")
-                    taken.append(rewrite(contender, source, output, workloads.WORKLOADS[name].codec))
-                    if oracle.fingerprint(db, output, with_partitions=False) != expected:
+                    taken.append(rewrite(contender, source, output, workload))
+                    if fingerprint(db, output) != expected:
                         raise SystemExit(f"{contender} changed the rows of {name}")
 
         seconds = {contender: median(each.seconds for each in taken) for contender, taken in samples.items()}

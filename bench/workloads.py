@@ -1,7 +1,10 @@
 """The reference workloads: seeded, Hive-partitioned tables of small event files."""
 
+import gzip
+import json
 import tempfile
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +18,7 @@ class Workload:
     files: int
     rows_per_file: int
     codec: str
+    is_json: bool = False  # Then it is gzip, and `codec` is that of the Parquet to be made of it.
 
 
 WORKLOADS = {
@@ -22,6 +26,7 @@ WORKLOADS = {
     "small": Workload(5_000, 700, "snappy"),  # about 76 KB a file
     "small-zstd": Workload(5_000, 700, "zstd"),
     "medium": Workload(250, 20_000, "snappy"),  # about 2 MB a file: shuffle output
+    "json": Workload(5_000, 200, "zstd", is_json=True),  # about 16 KB a file: a delivery stream
 }
 ACTIONS = pa.array(["view", "click", "scroll", "search", "add_to_cart", "purchase", "logout"])
 COUNTRIES = pa.array(["US", "DE", "ES", "IN", "BR", "JP", "GB", "FR", "MX", "NG", "KR", "CA"])
@@ -72,6 +77,10 @@ def events(rng: np.random.Generator, rows: int, start_us: int, span_us: int) -> 
     )
 
 
+def json_lines(rows: pa.Table) -> bytes:
+    return "".join(json.dumps(row, default=datetime.isoformat) + "\n" for row in rows.to_pylist()).encode()
+
+
 def generate(name: str, table: Path, files: int | None = None, partitions: int = 1) -> None:
     """Write a workload to `table`. The same arguments always give the same rows."""
     workload = WORKLOADS[name]
@@ -83,8 +92,12 @@ def generate(name: str, table: Path, files: int | None = None, partitions: int =
         day_us, span_us = int(day.astype("datetime64[us]").astype(np.int64)), DAY_US // per_partition
         for i in range(per_partition):
             rows = events(rng, workload.rows_per_file, day_us + i * span_us, span_us)
-            path = folder / f"part-{i:06d}-{rng.bytes(8).hex()}.{workload.codec}.parquet"
-            pq.write_table(rows, path, compression=workload.codec, store_schema=False)
+            stem = f"{folder}/part-{i:06d}-{rng.bytes(8).hex()}"
+            if workload.is_json:
+                Path(f"{stem}.json.gz").write_bytes(gzip.compress(json_lines(rows), 6, mtime=0))
+            else:
+                path = f"{stem}.{workload.codec}.parquet"
+                pq.write_table(rows, path, compression=workload.codec, store_schema=False)
 
 
 def cached(name: str, cache: Path, files: int | None = None) -> Path:

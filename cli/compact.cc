@@ -2,6 +2,7 @@
 
 #include "cli/progress_bar.h"
 #include "cli/table_command.h"
+#include "cli/text_flags.h"
 #include "lakepack/report/text.h"
 
 namespace lakepack::cli {
@@ -49,6 +50,15 @@ class CompactCommand final : public TableCommand {
     flags.Option("--keep-originals", "TIME",
                  "Archive the inputs for this long, as in 7d, for 'lakepack undo'",
                  Into(options_.keep_originals, ParseDuration));
+    flags.Option("--to", "parquet",
+                 "Convert all JSON and CSV, of any size (default: join each in its own format)",
+                 Into(options_.to, OneOf(kOutputFormatNames)));
+    flags.Switch("--unify-schemas", "Merge Parquet files whose schemas differ, where that loses nothing",
+                 options_.unify_schemas);
+
+    DeclareTextFlags(flags, options_.text);
+    flags.Switch("--split-records", "Give JSON records that share a line, as in }{, a line each",
+                 options_.split_records);
   }
 
   ExitCode Execute(Session& session) override {

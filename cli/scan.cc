@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "cli/session_command.h"
+#include "cli/text_flags.h"
 #include "lakepack/base/text.h"
 #include "lakepack/format/rows/printer.h"
 #include "lakepack/report/text.h"
@@ -81,6 +82,7 @@ class ScanCommand final : public SessionCommand {
                  Into(options_.group_size, ParseSize));
     flags.Switch("--all-footers", "Learn the columns from every file, even of a table too large to hold",
                  options_.all_footers);
+    DeclareTextFlags(flags, options_.text);
     SessionCommand::Declare(flags);
   }
 
@@ -99,6 +101,8 @@ class ScanCommand final : public SessionCommand {
     }
     Scan scan(session, options_);
     for (const std::string& warning : scan.warnings()) std::cerr << ErrorText("warning: " + warning);
+    for (const std::string& note : count_ ? std::vector<std::string>() : scan.text_schema().notes)
+      std::cerr << ErrorText("note: " + note);
     const auto printer = count_ ? nullptr
                                 : rows::Printer::Make(format_, scan.schema(),
                                                       [this](std::string_view bytes) { out_.Write(bytes); });

@@ -35,6 +35,8 @@ class Scanner {
   std::vector<std::string> warnings() const;
 
  private:
+  friend std::string TextColumnsOf(const Scanner& scanner);
+
   std::shared_ptr<State> state_;
 };
 

@@ -41,6 +41,14 @@ struct AuditRequest {
   std::optional<double> gets_per_file;
 };
 
+/// How JSON and CSV are read.
+struct TextRequest {
+  std::string schema;
+  std::optional<bool> header;
+  std::string separator;
+  std::string timestamp_format;
+};
+
 struct CompactRequest {
   std::string uri;
   bool dry_run = false;  ///< Without it, nothing is asked: the call is the consent.
@@ -57,6 +65,10 @@ struct CompactRequest {
   std::string verify;
   std::string output;
   std::optional<std::chrono::nanoseconds> keep_originals;
+  std::string to;
+  TextRequest text;
+  bool split_records = false;
+  bool unify_schemas = false;
 };
 
 struct RecoverRequest {
@@ -74,6 +86,7 @@ struct ScanRequest {
   std::optional<int64_t> whole_file_threshold;  ///< -1 for never.
   std::optional<uint64_t> group_size;
   bool all_footers = false;
+  TextRequest text;
 };
 
 }  // namespace lakepack

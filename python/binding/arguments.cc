@@ -9,6 +9,7 @@
 
 #include "lakepack/base/error.h"
 #include "lakepack/base/units.h"
+#include "lakepack/format/text/read_options.h"
 
 namespace lakepack::python {
 
@@ -51,6 +52,17 @@ void Arguments::TakeDuration(const char* name, std::optional<Duration>& out) {
   Require(out.value_or(Duration()) >= Duration(), std::string(name) + " must not be negative");
 }
 
+TextRequest Arguments::TakeTextRequest() {
+  TextRequest request;
+  TakePath("schema", request.schema);
+  TakeText(
+      "header", request.header,
+      +[](std::string_view text) { return std::optional(txt::ParseHeaderChoice(std::string(text))); });
+  Take("separator", request.separator);
+  Take("timestamp_format", request.timestamp_format);
+  return request;
+}
+
 AuditRequest Arguments::TakeAudit() {
   AuditRequest request;
   TakePath("uri", request.uri);
@@ -88,6 +100,10 @@ CompactRequest Arguments::TakeCompact() {
   TakePath("output", request.output);
   Require(!has_output || !request.output.empty(), "output is empty");
   TakeDuration("keep_originals", request.keep_originals);
+  Take("to", request.to);
+  request.text = TakeTextRequest();
+  Take("split_records", request.split_records);
+  Take("unify_schemas", request.unify_schemas);
   return request;
 }
 
@@ -114,6 +130,7 @@ ScanRequest Arguments::TakeScan() {
       });
   TakeSize("group_size", request.group_size);
   Take("all_footers", request.all_footers);
+  request.text = TakeTextRequest();
   return request;
 }
 

@@ -26,6 +26,7 @@ class Arguments {
   void Take(const char* name, T& out);
   template <typename T>
   void TakeText(const char* name, T& out, T (*parse)(std::string_view));
+  TextRequest TakeTextRequest();
   void TakePath(const char* name, std::string& out);
   void TakeSize(const char* name, std::optional<uint64_t>& out);
   void TakeDuration(const char* name, std::optional<std::chrono::nanoseconds>& out);

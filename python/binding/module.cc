@@ -53,6 +53,7 @@ void DefineScanner(nb::module_& module) {
   nb::class_<Scanner>(module, "Scanner")
       .def("schema", SchemaCapsule)
       .def("stream", StreamCapsule)
+      .def("text_columns", TextColumnsOf)
       .def("count",
            [](const Scanner& scanner) {
              return RunInterruptibly([&](const std::stop_token& stop) {

@@ -38,7 +38,14 @@ class AuditOptions(Settings, total=False):
     gets_per_file: float | None
 
 
-class CompactOptions(Settings, total=False):
+class TextOptions(Settings, total=False):
+    schema: Location | None
+    header: bool | Literal["yes", "no"] | None
+    separator: str | None
+    timestamp_format: str | None
+
+
+class CompactOptions(TextOptions, total=False):
     dry_run: bool
     where: str | None
     shard: str | None
@@ -53,6 +60,9 @@ class CompactOptions(Settings, total=False):
     verify: Literal["rows", "values", "full"] | None
     output: Location | None
     keep_originals: Time | None
+    to: Literal["parquet"] | None
+    split_records: bool
+    unify_schemas: bool
 
 
 class RecoverOptions(Settings, total=False):
@@ -60,7 +70,7 @@ class RecoverOptions(Settings, total=False):
     abandon: bool
 
 
-class ScanOptions(Settings, total=False):
+class ScanOptions(TextOptions, total=False):
     columns: Sequence[str] | None
     where: str | None
     limit: int | None

@@ -11,7 +11,17 @@ from lakepack import _core
 from lakepack._errors import Error, checked
 from lakepack._loading import load_run
 from lakepack._options import CompactOptions, Location, Time
-from lakepack.results import PartitionPlan, PartitionResult, Plan, Requests, Result, Run, Skipped, Total
+from lakepack.results import (
+    PartitionPlan,
+    PartitionResult,
+    Plan,
+    Requests,
+    Result,
+    Run,
+    Skipped,
+    TextCounts,
+    Total,
+)
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -86,14 +96,16 @@ def spread(partitions: Sequence[PartitionPlan], tasks: int) -> list[list[Partiti
     return shares
 
 
-def add_up[Summed: (Total, Requests)](kind: type[Summed], terms: Iterable[Summed]) -> Summed:
+def add_up[Summed: (Total, Requests, TextCounts)](kind: type[Summed], terms: Iterable[Summed]) -> Summed:
     listed = list(terms)
     return kind(*(sum(getattr(term, field.name) for term in listed) for field in fields(kind)))
 
 
 def combine_results(results: Sequence[Result], untouched: Sequence[PartitionPlan] = ()) -> Result:
     partitions = [partition for result in results for partition in result.partitions]
-    partitions += [PartitionResult(each.uri, "unchanged", None, None, [], each.skipped) for each in untouched]
+    partitions += [
+        PartitionResult(each.uri, "unchanged", None, None, [], each.skipped, []) for each in untouched
+    ]
     skipped: dict[str, Skipped] = {}
     for skip in (skip for partition in partitions for skip in partition.skipped):
         before = skipped.get(skip.reason, Total(0, 0))
@@ -108,6 +120,7 @@ def combine_results(results: Sequence[Result], untouched: Sequence[PartitionPlan
         copied=add_up(Total, (result.copied for result in results)),
         skipped=list(skipped.values()),
         bad_files=[file for result in results for file in result.bad_files],
+        text=add_up(TextCounts, (result.text for result in results)),
         warnings=[warning for result in results for warning in result.warnings],
         stopped=next((result.stopped for result in results if result.stopped), capped),
         partitions=partitions,
@@ -153,6 +166,8 @@ def compact(
         return planned
     # Executors have other working folders, so the driver's spelling of each place is sent.
     sent = {**options, "output": plan.output}
+    if plan.schema and plan.schema.columns:
+        sent["schema"] = plan.schema.columns
     if (state := options.get("state")) is not None and "://" not in os.fspath(state):
         sent["state"] = os.path.abspath(state)
     limit = options.get("max_time")

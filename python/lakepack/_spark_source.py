@@ -81,6 +81,7 @@ class LakepackSource(DataSource):
     """
 
     inferred = False
+    text_columns = ""
 
     @classmethod
     def name(cls) -> str:
@@ -88,12 +89,16 @@ class LakepackSource(DataSource):
 
     def schema(self) -> StructType:
         self.inferred = True
-        return spark_schema(pa.schema(Scan(_core.scan_schema(arguments_of(self.options)))))
+        sample = _core.scan_schema(arguments_of(self.options))
+        self.text_columns = sample.text_columns()
+        return spark_schema(pa.schema(Scan(sample)))
 
     def reader(self, schema: StructType) -> "Reader":
         arguments = arguments_of(self.options)
         if not self.inferred:
             arguments["columns"] = schema.fieldNames()
+        if self.text_columns:  # Each task would otherwise infer types of its own.
+            arguments["schema"] = self.text_columns
         pushes = self.options.get("push_filters", "").lower() == "true"
         return (FilteringReader if pushes else Reader)(arguments, schema, self.inferred)
 

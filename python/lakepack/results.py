@@ -50,12 +50,20 @@ class Refused:
 
 
 @dataclass(frozen=True)
+class Schema:
+    columns: str
+    ddl: str
+    notes: list[str]
+
+
+@dataclass(frozen=True)
 class Plan(Planned):
     output: str | None
     hidden_files: int
     requests: Requests
     warnings: list[str]
     refused: list[Refused]
+    schema: Schema | None
     partitions: list[PartitionPlan] = field(repr=False)
 
 
@@ -84,12 +92,21 @@ class PartitionResult:
     recovered: Settlement | None
     swaps: list[Swap]
     skipped: list[Skipped]
+    notes: list[str]
 
 
 @dataclass(frozen=True)
 class BadFile:
     uri: str
     cause: str
+
+
+@dataclass(frozen=True)
+class TextCounts:
+    records_split: int
+    records_not_split: int
+    lines_left_out: int
+    windows_1252_files: int
 
 
 @dataclass(frozen=True)
@@ -100,6 +117,7 @@ class Result:
     copied: Total
     skipped: list[Skipped]
     bad_files: list[BadFile]
+    text: TextCounts
     warnings: list[str]
     stopped: str | None
     partitions: list[PartitionResult] = field(repr=False)

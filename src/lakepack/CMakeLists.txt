@@ -15,7 +15,8 @@ lakepack_layer(base PRIVATE Threads::Threads xxhash_inline ${deflate})
 lakepack_layer(store USES base)
 lakepack_layer(aws USES store PRIVATE ${AWSSDK_LINK_LIBRARIES} pugixml::pugixml)
 lakepack_layer(format USES base
-               PRIVATE Parquet::parquet_shared Snappy::snappy zstd::libzstd_shared xxhash_inline ${deflate} ${json})
+               PRIVATE Parquet::parquet_shared Snappy::snappy zstd::libzstd_shared xxhash_inline ${deflate} ${json}
+                       simdjson::simdjson zlib-ng::zlib Iconv::Iconv)
 lakepack_layer(table USES store PRIVATE ${json})
 lakepack_layer(plan USES table PRIVATE ${json})
 lakepack_layer(exec USES format plan)

@@ -1,5 +1,6 @@
 """Run the fuzz targets from small seeds: run.py [SECONDS [TARGET...]]."""
 
+import gzip
 import subprocess
 import sys
 from decimal import Decimal
@@ -37,6 +38,13 @@ def parquet_seeds():
 
 SEEDS = {
     "parquet_file": parquet_seeds,
+    "records": lambda: [
+        b'{"a":1,"b":{"c":[1.5,null]},"t":"2026-01-02T03:04:05.5+01:00"}\n{"a":"\\u00e9"}{"d":[[]]}',
+        b'[{"a":true},\n{"a":1e400}]',
+        b'Title\nid;Unit Price;s\r\n1;1,5;"a\n""b"\r\n;;\r\n2;2,25;\xe9',
+        gzip.compress(b"1,2026-01-02\n") * 2,
+        "a,b\n1,2".encode("utf-16"),
+    ],
     "rle": lambda: [b"\x03\x03\x03\x88\xc6\xfa\x06\x05"],
     "snappy": lambda: [
         pa.compress(str(list(range(n)) * 3).encode(), "snappy", asbytes=True) for n in (3, 90)
@@ -51,6 +59,7 @@ SEEDS = {
         b"t/a=%20/2026/08/base_1/p_lp000001-a.gz",
         b"1.5GiB",
         b"1h3m",
+        b"CREATE TABLE t (`a` map<string,array<decimal(9,2)>> COMMENT 'x', b struct<c:timestamptz(9)>)",
     ],
 }
 

@@ -4,6 +4,7 @@
 
 #include "lakepack/base/quoting.h"
 #include "lakepack/base/units.h"
+#include "lakepack/format/text/ddl.h"
 #include "lakepack/plan/audit/grain.h"
 #include "lakepack/store/key_scale.h"
 #include "lakepack/table/hive/file_name.h"
@@ -22,6 +23,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   fuzz::Accepts(ErrorKind::kUsage, [&] { FormatDuration(ParseDuration(text)); });
   fuzz::Accepts(ErrorKind::kUsage, [&] { Shard::Parse(text); });
   fuzz::Accepts(ErrorKind::kUsage, [&] { Uri::Parse("s3://" + std::string(text)); });
+  if (txt::Schema schema; fuzz::Accepts(ErrorKind::kUsage, [&] { schema = txt::ParseColumns(text); }))
+    fuzz::Require(txt::ColumnList(txt::ParseColumns(txt::ColumnList(schema))) == txt::ColumnList(schema));
   fuzz::Require(IsPlainText(Printable(text)));
   fuzz::Require(text.starts_with(TableRoot(text)) && text.starts_with(StagingFolder(text)));
   for (const auto& table : {ManagedByFolder(text), ManagedByFile(text)})

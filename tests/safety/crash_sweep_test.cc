@@ -35,6 +35,18 @@ CompactOptions Keeping() {
 
 RunResult CompactInPlace(Lake& /*lake*/, Session& session) { return RunCompaction(session, Lake::Options()); }
 
+void JsonFiles(Lake& lake) {
+  for (const char* path : {"day=1/a.json", "day=1/b.json"}) lake.AddFile(path);
+}
+
+// So small a target gives one swap several outputs.
+RunResult Convert(Lake& /*lake*/, Session& session) {
+  CompactOptions options = Lake::Options();
+  options.to = OutputFormat::kParquet;
+  options.sizes.target_size = kKiB;
+  return RunCompaction(session, options);
+}
+
 std::vector<Scenario> Scenarios() {
   const auto copy = [](Lake& /*lake*/, Session& session) {
     CompactOptions options = Lake::Options();
@@ -61,6 +73,8 @@ std::vector<Scenario> Scenarios() {
        [](Lake& /*lake*/, Session& session) { return RunCompaction(session, Keeping()); }, Lake::Table(), 1},
       {"ToACopy", merged_and_copied, copy, Lake::Copy(), 2},
       {"Undo", compacted, undo, Lake::Table(), 3},
+      {"JoiningText", JsonFiles, CompactInPlace, Lake::Table(), 1},
+      {"Converting", JsonFiles, Convert, Lake::Table(), 2},
   };
 }
 

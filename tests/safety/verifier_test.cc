@@ -96,5 +96,25 @@ TEST_F(Verification, OfRowsMissesAChangedValueAsTheManualWarns) {
   EXPECT_FALSE(CompactInto({{"id", kIds}, {"cost", kIds}}, VerifyLevel::kRows));
 }
 
+class TextVerification : public testing::TestWithParam<std::string> {};
+
+// The output should begin with the ids 0 and 1, a line each.
+TEST_P(TextVerification, CatchesOtherRecords) {
+  struct Overwriter : Observer {
+    void OnMerged(const std::string& /*uri*/, const Blob& output) override {
+      output.whole_file()->WriteAt(0, GetParam());
+    }
+  } overwriter;
+  Lake lake;
+  for (const char* path : {"day=1/a.json", "day=1/b.json"}) lake.AddFile(path);
+  const auto before = lake.Contents();
+  const RunResult result = Compaction(*lake.Start(), Lake::Options()).Run(overwriter);
+  EXPECT_TRUE(IsError(result.partitions.at(0).problem, ErrorKind::kFailed, "verification failed"));
+  EXPECT_EQ(lake.Contents(), before);
+}
+
+INSTANTIATE_TEST_SUITE_P(Tampered, TextVerification,
+                         testing::Values(R"({"id":7})", "        ", "{\"id\":1}\n{\"id\":0}", R"({"id":0 )"));
+
 }  // namespace
 }  // namespace lakepack::test

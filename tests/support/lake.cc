@@ -37,6 +37,12 @@ const std::string& FileOfRows(int64_t first, bool extra_column) {
   return file;
 }
 
+std::string JsonOfRows(int64_t first) {
+  std::string text;
+  for (int i = 0; i < kRowsInFile; ++i) text += fmt::format("{{\"id\":{}}}\n", first + i);
+  return text;
+}
+
 }  // namespace
 
 std::shared_ptr<ObjectStore> Intercept(std::shared_ptr<ObjectStore> store, Interceptor interceptor) {
@@ -59,7 +65,8 @@ void Lake::AddFiles(const std::string& partition, int count, bool extra_column,
 void Lake::AddFile(const std::string& path, bool extra_column, const Attributes& attributes) {
   Upload upload{.target = {Table().prefix + path}};
   upload.id = memory_->BeginUpload(upload.target, attributes);
-  upload.parts = {memory_->UploadPart(upload, 1, Blob(FileOfRows(next_row_, extra_column)))};
+  const Blob body(path.ends_with(".json") ? JsonOfRows(next_row_) : FileOfRows(next_row_, extra_column));
+  upload.parts = {memory_->UploadPart(upload, 1, body)};
   memory_->CompleteUpload(upload, {});
   for (int i = 0; i < kRowsInFile; ++i) folder_of_row_[next_row_++] = ParentFolder(path);
 }

@@ -33,6 +33,7 @@ class Lake {
   /// Adds `count` files of new rows to a partition. Those with an extra column have another schema.
   void AddFiles(const std::string& partition, int count, bool extra_column = false,
                 const Attributes& attributes = {});
+  /// It holds JSON lines if it is named so.
   void AddFile(const std::string& path, bool extra_column = false, const Attributes& attributes = {});
 
   /// Deletes a file, as its owner might. Its rows are no longer expected.

@@ -7,6 +7,7 @@
 #include <parquet/file_writer.h>
 
 #include <map>
+#include <sstream>
 
 namespace lakepack::test {
 
@@ -49,11 +50,18 @@ static std::vector<int64_t> ReadFirstColumn(const std::string& file) {
   return ids;
 }
 
+static std::vector<int64_t> ReadJsonIds(const std::string& file) {
+  std::vector<int64_t> ids;
+  std::istringstream lines(file);
+  for (std::string line; std::getline(lines, line);) ids.push_back(std::stoll(line.substr(line.find(':') + 1)));
+  return ids;
+}
+
 const std::vector<int64_t>& ReadIds(const std::string& file) {
   static std::map<std::string, std::vector<int64_t>> cache;
   const auto [entry, added] = cache.try_emplace(file);
   try {
-    if (added) entry->second = ReadFirstColumn(file);
+    if (added) entry->second = file.starts_with('{') ? ReadJsonIds(file) : ReadFirstColumn(file);
   } catch (const parquet::ParquetException&) {
     entry->second.clear();
   }

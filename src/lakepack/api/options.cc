@@ -13,6 +13,13 @@ void Override(auto& value, const std::string& text, auto parse) {
   if (!text.empty()) value = parse(text);
 }
 
+TextOptions OptionsOf(const TextRequest& request) {
+  TextOptions options{.read = {.header = request.header}, .schema = request.schema};
+  Override(options.read.separator, request.separator, txt::ParseSeparator);
+  Override(options.read.instants, request.timestamp_format, txt::ParseTimestampFormat);
+  return options;
+}
+
 }  // namespace
 
 SessionSettings SettingsOf(const ClientSettings& settings) {
@@ -50,7 +57,11 @@ CompactOptions OptionsOf(const CompactRequest& request) {
   CompactOptions options{.table = Uri::Parse(request.uri),
                          .keep_originals = request.keep_originals,
                          .max_time = request.max_time,
-                         .max_bytes = request.max_bytes};
+                         .max_bytes = request.max_bytes,
+                         .text = OptionsOf(request.text),
+                         .split_records = request.split_records,
+                         .unify_schemas = request.unify_schemas};
+  Override(options.to, request.to, OneOf(kOutputFormatNames));
   Override(options.output, request.output, Uri::Parse);
   Override(options.filter.where, request.where, ParsePredicate);
   Override(options.filter.shard, request.shard, Shard::Parse);
@@ -69,7 +80,8 @@ ScanOptions OptionsOf(const ScanRequest& request) {
                       .columns = request.columns,
                       .limit = request.limit,
                       .with_path = request.with_path,
-                      .all_footers = request.all_footers};
+                      .all_footers = request.all_footers,
+                      .text = OptionsOf(request.text)};
   Override(options.where, request.where, ParsePredicate);
   Override(options.group_size, request.group_size);
   if (request.whole_file_threshold)

@@ -1,5 +1,6 @@
 #include "lakepack/api/distributed.h"
 #include "lakepack/api/options.h"
+#include "lakepack/format/text/ddl.h"
 
 namespace lakepack {
 
@@ -52,6 +53,10 @@ Scanner Client::Scan(const ScanRequest& request, const std::stop_token& stop) co
 
 Scanner ScanSchema(const ClientSettings& settings, const ScanRequest& request, const std::stop_token& stop) {
   return Scanner(std::make_shared<Scanner::State>(settings, request, stop, Scan::Purpose::kSchemaOnly));
+}
+
+std::string TextColumnsOf(const Scanner& scanner) {
+  return txt::ColumnList(scanner.state_->scan->text_schema().schema);
 }
 
 Scanner ScanOneTask(const ClientSettings& settings, const ScanRequest& request, const std::string& task,

@@ -18,13 +18,13 @@ constexpr uint64_t kUsualExpansion = 24;
 }  // namespace
 
 Fetcher::Fetcher(Runtime& runtime, ObjectStore& store, Uri folder, std::deque<DataFile> files,
-                 const PartitionMemory& memory, std::string spool_dir, InputDecoder* decoder)
+                 const PartitionMemory& memory, std::string spool_dir, Decoder decoder)
     : runtime_(runtime),
       store_(store),
       folder_(std::move(folder)),
       memory_(memory),
       spool_dir_(std::move(spool_dir)),
-      decoder_(decoder),
+      decoder_(std::move(decoder)),
       files_(std::move(files)) {}
 
 Fetcher::~Fetcher() { abandoned_ = true; }
@@ -72,7 +72,7 @@ void Fetcher::StartDownloads() {
     while (!files_.empty() && group.inputs.size() < kGroupFiles &&
            (group.inputs.empty() || group.bytes + weight(files_.front()) <= kGroupBytes)) {
       group.bytes += weight(files_.front());
-      group.inputs.push_back({.file = std::move(files_.front())});
+      group.inputs.push_back({.file = std::move(files_.front()), .number = started_++});
       files_.pop_front();
     }
     bytes_ahead_ += group.bytes;
@@ -108,9 +108,7 @@ void Fetcher::Decode(Group& group) {
     const double share = 0.75 * static_cast<double>(std::max(input.file.size, kLeastFileBytes)) /
                          static_cast<double>(group.bytes);
     if (!abandoned_)
-      decoder_->Decode(folder_,
-                       static_cast<uint64_t>(std::min(share, 0.75) * static_cast<double>(group.decode_bytes)),
-                       input);
+      decoder_(static_cast<uint64_t>(std::min(share, 0.75) * static_cast<double>(group.decode_bytes)), input);
   });
 }
 

@@ -13,9 +13,12 @@ namespace lakepack {
 /// Files travel in small groups, since waking a thread for each tiny one would cost more than decoding it.
 class Fetcher {
  public:
+  /// Runs on the processor's pool. What it decodes may take `keep_bytes` of memory.
+  using Decoder = std::function<void(uint64_t keep_bytes, Input& input)>;
+
   /// With no `decoder`, files are only downloaded.
   Fetcher(Runtime& runtime, ObjectStore& store, Uri folder, std::deque<DataFile> files,
-          const PartitionMemory& memory, std::string spool_dir, InputDecoder* decoder);
+          const PartitionMemory& memory, std::string spool_dir, Decoder decoder);
   ~Fetcher();
 
   std::optional<Input> Next();
@@ -46,9 +49,10 @@ class Fetcher {
   const Uri folder_;
   const PartitionMemory memory_;
   const std::string spool_dir_;
-  InputDecoder* const decoder_;
+  const Decoder decoder_;
   std::deque<DataFile> files_;
   std::atomic<bool> abandoned_ = false;
+  uint64_t started_ = 0;
   uint64_t bytes_ahead_ = 0;
   uint64_t decode_bytes_ahead_ = 0;
   size_t decoding_ = 0;  // How many groups, from the front, have begun decoding.

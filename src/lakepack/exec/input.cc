@@ -1,7 +1,6 @@
 #include "lakepack/exec/input.h"
 
 #include "lakepack/base/error.h"
-#include "lakepack/table/hive/layout.h"
 
 namespace lakepack {
 
@@ -26,38 +25,18 @@ void Download(ObjectStore& store, const std::string& folder, const std::string& 
     }
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kDenied && error.kind() != ErrorKind::kBadInput) throw;
-    input.MarkBad(error.what());
+    input.skip = SkipReason::kBad;
+    input.cause = error.what();
   }
 }
 
-void InputDecoder::Decode(const Uri& folder, uint64_t keep_bytes, Input& input) {
-  if (input.skip) return;
-  const pq::Magic magic = pq::Sniff(input.bytes);
-  if (magic == pq::Magic::kEncrypted) {
-    input.skip = SkipReason::kEncrypted;
-  } else if (magic == pq::Magic::kDamaged) {
-    input.MarkBad("it is cut off or damaged: only one end is Parquet's");
-  } else if (magic == pq::Magic::kOther && IsNamedLikeParquet(input.file.name)) {
-    input.MarkBad("it is named as Parquet, but holds something else");
-  } else if (magic == pq::Magic::kOther) {
-    input.skip = SkipReason::kNotParquet;
-  }
-  if (input.skip) return;
+void Input::Try(const std::function<void()>& read) {
   try {
-    Buffer scratch;
-    const pq::Footer footer = pq::ReadFooter(input.bytes, workspace_.limits, scratch);
-    if (footer.encrypted) {
-      input.skip = SkipReason::kEncrypted;
-      return;
-    }
-    const pq::InputFile::Options options{verifier_.compares_values(), keep_bytes};
-    auto parquet =
-        std::make_shared<const pq::InputFile>(input.bytes, footer, shapes_.Of(footer), options, workspace_);
-    verifier_.CheckInput(*parquet, folder.Spell(folder.prefix + input.file.name));
-    input.parquet = std::move(parquet);
+    read();
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kBadInput) throw;
-    input.MarkBad(error.what());
+    skip = SkipReason::kBad;
+    cause = error.what();
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "lakepack/exec/verifier.h"
+#include "lakepack/format/parquet/input_file.h"
+#include "lakepack/format/text/join.h"
 #include "lakepack/plan/skips.h"
 
 namespace lakepack {
@@ -8,35 +9,27 @@ namespace lakepack {
 /// A file on its way from the store to an output.
 struct Input {
   DataFile file;
+  uint64_t number = 0;  ///< Among those of its fetcher.
   Blob bytes;
   Attributes attributes;
-  std::shared_ptr<const pq::InputFile> parquet;  ///< Once it is decoded.
-  std::optional<SkipReason> skip;                ///< Instead, if it cannot be merged.
-  std::string cause;                             ///< For a bad file.
 
-  void MarkBad(std::string why) {
-    skip = SkipReason::kBad;
-    cause = std::move(why);
-  }
+  // Once it is decoded, it has one of these three.
+  std::shared_ptr<const pq::InputFile> parquet;
+  std::shared_ptr<const txt::Body> text;
+  std::optional<SkipReason> skip;
+
+  bool converted = false;  ///< Its `parquet` was made from text.
+  txt::Remarks remarks;
+  std::string cause;  ///< For a bad file.
+
+  uint64_t rows() const { return parquet ? parquet->digest().rows : text->digest.rows; }
+
+  /// Runs `read`, and marks the file as bad if that throws kBadInput.
+  void Try(const std::function<void()>& read);
 };
 
 /// Fills in the bytes and attributes with one GET, and one more if it has tags, or says why it is skipped.
 /// If `spool_dir` is given, the bytes go there and not to memory.
 void Download(ObjectStore& store, const std::string& folder, const std::string& spool_dir, Input& input);
-
-/// Recognises downloaded files by their content, and decodes those that are Parquet. Thread-safe.
-class InputDecoder {
- public:
-  InputDecoder(Verifier& verifier, const pq::Workspace& workspace)
-      : verifier_(verifier), workspace_(workspace) {}
-
-  /// `keep_bytes` is as for pq::InputFile.
-  void Decode(const Uri& folder, uint64_t keep_bytes, Input& input);
-
- private:
-  Verifier& verifier_;
-  const pq::Workspace& workspace_;
-  pq::ShapeCache shapes_;
-};
 
 }  // namespace lakepack

@@ -4,6 +4,7 @@
 
 #include "lakepack/base/units.h"
 #include "lakepack/format/parquet/types.h"
+#include "lakepack/format/text/dialect.h"
 
 namespace lakepack {
 
@@ -22,6 +23,10 @@ struct MemoryPlan {
   uint64_t pages() const { return total / 4; }
 
   pq::Limits limits() const { return {.footer_bytes = total / 32, .page_bytes = std::min(total / 8, kGiB)}; }
+
+  txt::Limits text_limits() const {
+    return {.record_bytes = std::min(total / 64, kGiB / 4), .freely_inflated = total / 4};
+  }
 
   /// For the files that a scan opens before its first row, and for those that it then reads ahead.
   uint64_t scan_probe() const { return total / 4; }
@@ -48,6 +53,9 @@ struct PartitionMemory {
   uint64_t waiting_inputs() const { return total / 12; }
   uint64_t working() const { return total / 6; }
   uint64_t finished_pages() const { return total / 3; }
+
+  /// Of the disk, for files that are read twice.
+  uint64_t kept_in_spool() const { return 8 * total; }
 };
 
 }  // namespace lakepack

@@ -1,9 +1,20 @@
 #include "lakepack/exec/partition_compactor.h"
 
+#include <fmt/format.h>
+
 #include "lakepack/exec/fetcher.h"
+#include "lakepack/format/text/csv_dialect.h"
+#include "lakepack/store/keeping_store.h"
+#include "lakepack/table/hive/file_name.h"
 
 namespace lakepack {
-namespace {}  // namespace
+namespace {
+
+// Each is held in memory while they are united.
+constexpr size_t kMostShapesUnified = 1024;
+constexpr size_t kMostNotes = 20;
+
+}  // namespace
 
 PartitionCompactor::PartitionCompactor(const CompactionJob& job, Transaction& transaction, Uri folder,
                                        RollingWriter::Settings settings, const PartitionMemory& memory,
@@ -29,59 +40,122 @@ void PartitionCompactor::Run(std::vector<DataFile> files,
   }
   files = std::vector<DataFile>();
   try {
-    Merge(std::move(inputs));
-    while (!deferred_.empty()) {
-      std::deque<DataFile> group = std::move(deferred_.extract(deferred_.begin()).mapped());
-      if (group.size() == 1) {
-        Skip(std::move(group.front()), SkipReason::kAlone);
-      } else {
-        Merge(std::move(group));
-      }
-    }
+    MergeAll(std::move(inputs));
+    CommitHeld();
+    // One such file has nothing to be joined to, whatever its first row is.
+    if (unclear_.size() == 1) Skip(std::exchange(unclear_, {}).front(), SkipReason::kAlone);
     CopySkipped();
   } catch (...) {
     commit_.Wait();  // If a swap has failed too, that matters more.
     throw;
   }
   commit_.Wait();
+  RefuseUnclearHeaders();
 }
 
-void PartitionCompactor::Merge(std::deque<DataFile> files) {
-  Fetcher fetcher(job_.runtime, job_.table.store(), folder_, std::move(files), memory_,
-                  settings_.merge.spool_dir, &job_.decoder);
-  const auto output = [&](Candidate candidate) {
-    job_.observer.OnMerged(result_.uri, candidate.output.bytes);
-    CommitLater([this, candidate = std::move(candidate)] mutable {
-      return job_.verifier.ApproveMerge(std::move(candidate), result_.uri);
-    });
-  };
-  RollingWriter writer(settings_, memory_, job_.workspace,
-                       {output, [&](DataFile file) { Skip(std::move(file), SkipReason::kAlone); }});
+void PartitionCompactor::MergeAll(std::deque<DataFile> files) {
+  KeepingStore store(job_.store, spool_dir(), job_.unifies ? memory_.kept_in_spool() : 0);
+  if (job_.unifies) Unify(files, store);
+  store.KeepNoMore();
+  Merge(std::move(files), store);
+  while (!deferred_.empty()) {
+    auto [group, when_alone] = std::move(deferred_.extract(deferred_.begin()).mapped());
+    if (group.size() == 1 && when_alone) {
+      Skip(std::move(group.front()), *when_alone);
+    } else {
+      Merge(std::move(group), store);
+    }
+  }
+}
 
+// The schema must be known before the first page is written, so every footer is read first.
+void PartitionCompactor::Unify(const std::deque<DataFile>& files, ObjectStore& store) {
+  Fetcher fetcher(job_.runtime, store, folder_, files, memory_, spool_dir(), nullptr);
+  std::vector<pq::Unifier::Example> shapes;
+  std::set<uint64_t> fingerprints;
   while (job_.signal() == Signal::kGoOn) {
     std::optional<Input> input = fetcher.Next();
     if (!input) break;
     transaction_.KeepAlive();
-    if (input->parquet && !writer.HasRoomFor(*input)) {
-      deferred_[{input->parquet->shape()->fingerprint, input->attributes}].push_back(std::move(input->file));
-      continue;
-    }
-    job_.observer.OnProgress({1, input->file.size});
-    if (const std::optional<SkipReason> reason = input->skip) {
-      Skip(std::move(input->file), *reason, input->cause);
-    } else {
-      writer.Add(std::move(*input));
-    }
+    const std::shared_ptr<const pq::Shape> shape = job_.decoder.ShapeOf(*input);
+    if (shape && shapes.size() < kMostShapesUnified && fingerprints.insert(shape->fingerprint).second)
+      shapes.push_back({shape, input->file.name});
+  }
+  result_.notes = unifier_.emplace(shapes).reasons();
+  if (result_.notes.size() > kMostNotes) result_.notes.resize(kMostNotes);
+  if (shapes.size() == kMostShapesUnified)
+    result_.notes.push_back(
+        fmt::format("only the first {} schemas are united in one run", FormatCount(kMostShapesUnified)));
+}
+
+void PartitionCompactor::Merge(std::deque<DataFile> files, ObjectStore& store) {
+  const InputDecoder::Place place{folder_, spool_dir(), unifier_ ? &*unifier_ : nullptr};
+  Fetcher fetcher(job_.runtime, store, folder_, std::move(files), memory_, spool_dir(),
+                  [&](uint64_t keep_bytes, Input& input) { job_.decoder.Decode(place, keep_bytes, input); });
+  RollingWriter writer(settings_, memory_, job_.workspace,
+                       {[&](Candidate candidate) { Accept(std::move(candidate)); },
+                        [&](DataFile file, SkipReason reason) { Skip(std::move(file), reason); }});
+  while (job_.signal() == Signal::kGoOn) {
+    std::optional<Input> input = fetcher.Next();
+    if (!input) break;
+    transaction_.KeepAlive();
+    Take(std::move(*input), writer);
   }
   for (DataFile& file : fetcher.Abandon()) Skip(std::move(file), SkipReason::kNotReached);
-  if (job_.signal() != Signal::kStop) writer.Finish();
-  for (DataFile& file : writer.Abandon()) Skip(std::move(file), SkipReason::kNotReached);
+  if (job_.signal() != Signal::kStop && !held_back_) writer.Finish();
+  const SkipReason reason = job_.signal() == Signal::kGoOn ? SkipReason::kHeldBack : SkipReason::kNotReached;
+  for (DataFile& file : writer.Abandon()) Skip(std::move(file), reason);
+}
+
+// Once a partition is held back, the rest of it is still read, so that every bad file is named in one run.
+void PartitionCompactor::Take(Input input, RollingWriter& writer) {
+  // A conversion takes whatever might be text, of any size.
+  if (input.parquet && !input.converted && input.file.size >= settings_.small_size)
+    input.skip = SkipReason::kRightSized;
+  if (held_back_ && !input.skip) input.skip = SkipReason::kHeldBack;
+  if (!input.skip && !writer.HasRoomFor(input)) {
+    Deferred& group = deferred_[{KindOf(input), input.attributes}];
+    group.when_alone = ReasonWhenAlone(input);
+    group.files.push_back(std::move(input.file));
+    return;
+  }
+  job_.observer.OnProgress({1, input.file.size});
+  if (const std::optional<SkipReason> reason = input.skip) {
+    Skip(std::move(input.file), *reason, input.cause);
+  } else {
+    writer.Add(std::move(input));
+  }
+}
+
+void PartitionCompactor::Accept(Candidate candidate) {
+  for (const Blob& file : candidate.files()) job_.observer.OnMerged(result_.uri, file);
+  if (settings_.converts_in_one_swap) return held_.push_back(std::move(candidate));
+  const txt::Remarks remarks = candidate.remarks;
+  CommitLater(
+      [this, candidate = std::move(candidate)] mutable {
+        return job_.verifier.ApproveMerge(std::move(candidate), result_.uri);
+      },
+      remarks);
+}
+
+void PartitionCompactor::CommitHeld() {
+  std::vector<std::pair<Change, txt::Remarks>> approved;
+  for (Candidate& candidate : std::exchange(held_, {})) {
+    if (held_back_) {
+      for (SourceFile& source : candidate.sources) Skip(std::move(source.file), SkipReason::kHeldBack);
+    } else {
+      const txt::Remarks remarks = candidate.remarks;
+      approved.emplace_back(job_.verifier.ApproveMerge(std::move(candidate), result_.uri), remarks);
+    }
+  }
+  for (auto& [change, remarks] : approved)
+    CommitLater([each = std::move(change)] mutable { return std::move(each); }, remarks);
 }
 
 void PartitionCompactor::CopySkipped() {
   std::ranges::sort(to_copy_, {}, &DataFile::name);
-  Fetcher fetcher(job_.runtime, job_.table.store(), folder_, {to_copy_.begin(), to_copy_.end()}, memory_,
-                  settings_.merge.spool_dir, nullptr);
+  Fetcher fetcher(job_.runtime, job_.store, folder_, {to_copy_.begin(), to_copy_.end()}, memory_, spool_dir(),
+                  nullptr);
   std::vector<SourceFile> sources;
   std::vector<NewFile> copies;
   uint64_t bytes = 0;
@@ -109,7 +183,7 @@ void PartitionCompactor::CopySkipped() {
     copies.push_back(
         {.bytes = input->bytes, .attributes = input->attributes, .original_name = input->file.name});
     sources.push_back({std::move(input->file)});
-    if (sources.size() == kMostFilesCopiedInSwap || bytes >= settings_.merge.target_size ||
+    if (sources.size() == kMostFilesCopiedInSwap || bytes >= settings_.output.merge.target_size ||
         bytes_in_memory >= memory_.working())
       commit();
   }
@@ -118,21 +192,38 @@ void PartitionCompactor::CopySkipped() {
 }
 
 void PartitionCompactor::Skip(DataFile file, SkipReason reason, const std::string& cause) {
+  if (reason == SkipReason::kUnclearHeader) return unclear_.push_back(std::move(file));
   result_.skipped[reason].Add(file);
-  if (reason == SkipReason::kBad) result_.bad_files.push_back({UriOf(file), cause});
-  if (job_.table.in_place() || reason == SkipReason::kNotReached) return;
-  if (IsCopied(reason)) {
+  const std::string why = reason == SkipReason::kBad ? cause : std::string(kSkipReasonTexts[reason]);
+  const bool unconverted = job_.converts && MayBeText(file) && LeavesUnconverted(reason);
+  held_back_ |= unconverted && settings_.converts_in_one_swap;
+  if (job_.table.in_place()) {
+    const bool foreign =
+        reason == SkipReason::kOrc || reason == SkipReason::kAvro || reason == SkipReason::kUnknownFormat;
+    if (reason == SkipReason::kBad || (unconverted && foreign))
+      result_.bad_files.push_back({UriOf(file), why});
+  } else if (IsCopied(reason) && !unconverted) {
+    if (reason == SkipReason::kBad) result_.bad_files.push_back({UriOf(file), why});
     to_copy_.push_back(std::move(file));
-  } else {
-    result_.bad_files.push_back(MissingFromCopy(UriOf(file), kSkipReasonTexts[reason]));
+  } else if (reason != SkipReason::kNotReached) {
+    result_.bad_files.push_back(MissingFromCopy(UriOf(file), why));
   }
 }
 
+void PartitionCompactor::RefuseUnclearHeaders() const {
+  if (unclear_.empty()) return;
+  for (const DataFile& file : unclear_) result_.skipped[SkipReason::kUnclearHeader].Add(file);
+  throw Error(ErrorKind::kFailed, fmt::format("left {} alone: {}", Counted(unclear_.size(), "CSV file"),
+                                              txt::UnclearHeader(UriOf(unclear_.front()))));
+}
+
 // One at a time, which bounds the spool, and stops the merging soon after a failure.
-void PartitionCompactor::CommitLater(std::move_only_function<Change()> approve) {
+void PartitionCompactor::CommitLater(std::move_only_function<Change()> approve, const txt::Remarks& remarks) {
   commit_.Wait();
-  commit_.Run(
-      [this, approve = std::move(approve)] mutable { CommitAndNote(transaction_, approve(), result_); });
+  commit_.Run([this, approve = std::move(approve), remarks] mutable {
+    CommitAndNote(transaction_, approve(), result_);
+    result_.remarks += remarks;
+  });
   if (!job_.runtime.concurrent()) commit_.Wait();
 }
 

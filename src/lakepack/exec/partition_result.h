@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lakepack/base/error.h"
+#include "lakepack/format/text/dialect.h"
 #include "lakepack/plan/compaction_plan.h"
 #include "lakepack/table/table.h"
 
@@ -30,7 +31,9 @@ struct PartitionResult {
   std::vector<SwapResult> swaps;  ///< Those that were committed.
   Skips skipped;
   std::vector<BadFile> bad_files;
-  std::optional<Error> problem;  ///< What stopped the work here, if something did.
+  txt::Remarks remarks;            ///< On the inputs of those swaps.
+  std::vector<std::string> notes;  ///< Why schemas were not united.
+  std::optional<Error> problem;    ///< What stopped the work here, if something did.
 };
 
 /// Commits a change and notes it in `result`. Throws kFailed if it is rolled back.

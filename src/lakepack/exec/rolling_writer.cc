@@ -10,20 +10,13 @@ constexpr uint64_t kBatchBytesPerThread = 3 * kMiB;
 
 }  // namespace
 
-RollingWriter::Output::Output(const Input& first, RollingWriter& writer)
-    : shape(first.parquet->shape()),
-      attributes(first.attributes),
-      merger(shape, writer.settings_.merge, writer.spill_, writer.workspace_) {
-  if (writer.settings_.keep_originals_until) archive.emplace(writer.settings_.merge.spool_dir);
-}
-
 RollingWriter::RollingWriter(Settings settings, const PartitionMemory& memory, const pq::Workspace& workspace,
                              Sinks sinks)
     : settings_(std::move(settings)),
       memory_(memory),
       workspace_(workspace),
       sinks_(std::move(sinks)),
-      spill_(memory.finished_pages(), settings_.merge.spool_dir) {}
+      spill_(memory.finished_pages(), settings_.output.merge.spool_dir) {}
 
 bool RollingWriter::HasRoomFor(const Input& input) {
   return open_.size() < kMostOpenOutputs || Find(input) != open_.end();
@@ -32,17 +25,17 @@ bool RollingWriter::HasRoomFor(const Input& input) {
 void RollingWriter::Add(Input input) {
   auto output = Find(input);
   if (output != open_.end() && IsFull(*output, input)) Close(std::exchange(output, open_.end()));
-  if (output == open_.end()) output = open_.emplace(open_.end(), input, *this);
+  if (output == open_.end()) output = Open(input);
+  output->builder->Add(input);
+  output->remarks += input.remarks;
 
-  SourceFile& source = output->sources.emplace_back(std::move(input.file), input.parquet->digest().rows);
+  SourceFile& source = output->sources.emplace_back(std::move(input.file), input.rows());
   if (std::optional<TarWriter>& archive = output->archive) {
     source.archive_offset =
         archive->Add(source.file, input.bytes, input.attributes.ownership.value_or(Ownership{0644}).mode);
     source.crc32 = input.bytes.Crc32();
   }
   output->source_bytes += source.file.size;
-  output->digest.Append(input.parquet->digest());
-  output->merger.Add(input.parquet);
   HoldMemory();
 }
 
@@ -61,35 +54,40 @@ std::vector<DataFile> RollingWriter::Abandon() {
 
 std::list<RollingWriter::Output>::iterator RollingWriter::Find(const Input& input) {
   return std::ranges::find_if(open_, [&](const Output& output) {
-    return output.shape->MergesWith(*input.parquet->shape()) && output.attributes == input.attributes;
+    return output.builder->Takes(input) && output.attributes == input.attributes;
   });
+}
+
+std::list<RollingWriter::Output>::iterator RollingWriter::Open(const Input& first) {
+  const auto output = open_.emplace(
+      open_.end(), OutputBuilder::For(first, settings_.output, spill_, workspace_), first.attributes);
+  if (settings_.keep_originals_until) output->archive.emplace(settings_.output.merge.spool_dir);
+  return output;
 }
 
 // Full means that the next input would take it further from the target. A small output would be merged again
 // by the next run, so it stays open.
 bool RollingWriter::IsFull(Output& output, const Input& next) const {
+  if (next.converted && settings_.converts_in_one_swap) return false;
   // If the next input shrinks or swells as the others did, this is the size from which it overshoots as far.
   const auto merged = static_cast<double>(output.source_bytes);
-  const auto even = static_cast<uint64_t>(static_cast<double>(settings_.merge.target_size) * merged /
+  const auto even = static_cast<uint64_t>(static_cast<double>(settings_.output.merge.target_size) * merged /
                                           (merged + (static_cast<double>(next.file.size) / 2)));
   const uint64_t not_small = settings_.small_size + (settings_.small_size / 25);
-  return output.sources.size() > 1 && output.merger.HasReached(std::max(even, not_small));
+  return (output.sources.size() > 1 || next.converted) &&
+         output.builder->HasReached(std::max(even, not_small));
 }
 
 void RollingWriter::Close(std::list<Output>::iterator output) {
-  if (output->sources.size() == 1) {
-    sinks_.alone(std::move(output->sources.front().file));
+  if (const std::optional<SkipReason> reason = output->builder->Objection()) {
+    for (SourceFile& source : output->sources) sinks_.left(std::move(source.file), *reason);
     open_.erase(output);
     return;
   }
-  const std::optional<pq::Codec> codec = output->merger.codec();
-  Candidate candidate{.shape = output->shape,
-                      .expected = std::move(output->digest),
-                      .output = std::move(output->merger).Finish(),
-                      .attributes = output->attributes,
-                      .codec = std::string(codec ? pq::kCodecNames[*codec] : "")};
+  Candidate candidate{.attributes = output->attributes, .remarks = output->remarks};
   candidate.sources.assign(std::make_move_iterator(output->sources.begin()),
                            std::make_move_iterator(output->sources.end()));
+  std::move(*output->builder).Finish(candidate);
   if (std::optional<TarWriter>& archive = output->archive; archive && settings_.keep_originals_until) {
     candidate.archive = {std::move(*archive).Finish(), *settings_.keep_originals_until};
   }
@@ -100,17 +98,17 @@ void RollingWriter::Close(std::list<Output>::iterator output) {
 void RollingWriter::HoldMemory() {
   const auto total = [&](auto of) {
     uint64_t sum = 0;
-    for (const Output& output : open_) sum += (output.merger.*of)();
+    for (const Output& output : open_) sum += (*output.builder.*of)();
     return sum;
   };
   const uint64_t batch = kBatchBytesPerThread * std::max<size_t>(workspace_.cpu.max_threads(), 1);
-  if (total(&pq::Merger::waiting_memory) >= std::min(batch, memory_.waiting_inputs())) {
-    for (Output& output : open_) output.merger.Drain();
+  if (total(&OutputBuilder::waiting_memory) >= std::min(batch, memory_.waiting_inputs())) {
+    for (Output& output : open_) output.builder->Drain();
   }
-  while (total(&pq::Merger::working_memory) > memory_.working()) {
+  while (total(&OutputBuilder::working_memory) > memory_.working()) {
     std::ranges::max_element(open_, {}, [](const Output& output) {
-      return output.merger.working_memory();
-    })->merger.CloseRowGroup();
+      return output.builder->working_memory();
+    })->builder->Shed();
   }
 }
 

@@ -3,28 +3,28 @@
 #include <deque>
 #include <list>
 
-#include "lakepack/exec/input.h"
 #include "lakepack/exec/memory_plan.h"
+#include "lakepack/exec/output_builder.h"
 #include "lakepack/exec/tar_writer.h"
-#include "lakepack/format/parquet/merger.h"
 
 namespace lakepack {
 
 /// Turns a stream of inputs, in key order, into outputs of about the target size.
 ///
-/// Inputs that differ in schema or attributes go to different outputs, several of which may be open at once.
-/// An output closes between inputs, on the bytes really written, and never while it is still small.
+/// Inputs that differ in format, schema or attributes go to different outputs, several of which may be open
+/// at once. An output closes between inputs, on the bytes really written, and never while it is still small.
 class RollingWriter {
  public:
   struct Settings {
-    pq::MergeSettings merge;
+    OutputSettings output;
     uint64_t small_size = 0;
     std::optional<Time> keep_originals_until;
+    bool converts_in_one_swap = false;  ///< Converted inputs make one candidate, however many files that is.
   };
 
   struct Sinks {
     std::function<void(Candidate)> output;
-    std::function<void(DataFile)> alone;  ///< Rewriting one file by itself would gain nothing.
+    std::function<void(DataFile, SkipReason)> left;
   };
 
   RollingWriter(Settings settings, const PartitionMemory& memory, const pq::Workspace& workspace,
@@ -44,18 +44,16 @@ class RollingWriter {
 
  private:
   struct Output {
-    Output(const Input& first, RollingWriter& writer);
-
-    std::shared_ptr<const pq::Shape> shape;
+    std::unique_ptr<OutputBuilder> builder;
     Attributes attributes;
-    pq::Merger merger;
     std::deque<SourceFile> sources;
     uint64_t source_bytes = 0;
-    pq::Digest digest;
+    txt::Remarks remarks;
     std::optional<TarWriter> archive;
   };
 
   std::list<Output>::iterator Find(const Input& input);
+  std::list<Output>::iterator Open(const Input& first);
   bool IsFull(Output& output, const Input& next) const;
   void Close(std::list<Output>::iterator output);
   void HoldMemory();

@@ -3,13 +3,17 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "lakepack/base/checksum.h"
 #include "lakepack/base/error.h"
+#include "lakepack/base/units.h"
+#include "lakepack/format/parquet/merger.h"
 #include "lakepack/format/parquet/reference_reader.h"
 
 namespace lakepack {
 namespace {
 
-constexpr uint64_t kSampleInterval = 256;
+constexpr uint64_t kSampleInterval = 255;  // Odd, so that inputs which are checked twice take turns.
+constexpr uint64_t kRowsSampled = 1000;
 
 // Empty if there is no difference.
 std::string DescribeDifference(const pq::Digest& expected, const pq::Digest& actual, const pq::Shape& shape) {
@@ -33,46 +37,99 @@ bool HoldsOriginal(const Blob& archive, const SourceFile& source) {
          archive.Slice(source.archive_offset, source.file.size).Crc32() == source.crc32;
 }
 
+void CheckSources(const Candidate& candidate, const std::vector<NewFile>& outputs) {
+  uint64_t rows = 0;
+  for (const SourceFile& source : candidate.sources) {
+    rows += source.rows;
+    if (candidate.archive && !HoldsOriginal(candidate.archive->bytes, source))
+      ThrowBadInput("its archive differs from " + source.file.name);
+  }
+  for (const NewFile& output : outputs) rows -= output.rows;
+  if (rows != 0) ThrowBadInput("its list of inputs is not the list that was merged");
+}
+
 }  // namespace
 
+std::vector<Blob> Candidate::files() const {
+  if (const auto* text = std::get_if<JoinedText>(&product)) return {text->bytes};
+  std::vector<Blob> blobs;
+  for (const pq::OutputFile& file : std::get<MergedParquet>(product).files) blobs.push_back(file.bytes);
+  return blobs;
+}
+
 void Verifier::CheckInput(const pq::InputFile& input, const std::string& uri) {
+  Sample(input.variety(), uri, [&] {
+    const pq::Digest reference = compares_values()
+                                     ? pq::ReferenceDigest(input.bytes(), input.page_memory(), workspace_)
+                                     : pq::Digest{.rows = pq::ReferenceRowCount(input.bytes())};
+    return DescribeDifference(input.digest(), reference, *input.shape());
+  });
+}
+
+void Verifier::CheckWidened(const std::shared_ptr<const pq::InputFile>& input, const std::string& spool_dir,
+                            const std::string& uri) {
+  if (!compares_values()) return;
+  Sample(input->variety(), uri, [&] {
+    const pq::MergeSettings settings{.target_size = kGiB,
+                                     .row_group_size = 8 * kMiB,
+                                     .codec = pq::Codec::kSnappy,
+                                     .working_memory = 4 * kMiB,
+                                     .spool_dir = spool_dir};
+    pq::PageSpill spill(kMiB, spool_dir);
+    pq::Merger merger(input->shape(), settings, spill, workspace_);
+    merger.Add(input);
+    const Blob widened = std::move(merger).Finish().bytes;
+    const MemoryBudget::Reservation memory(workspace_.pages, 64 * kMiB);
+    return pq::CompareWidened(input->bytes(), widened);
+  });
+}
+
+void Verifier::CheckConverted(const txt::Dialect& dialect, const std::string& uri,
+                              const std::function<std::string(uint64_t)>& find_difference) {
+  if (!compares_values() || dialect.blank) return;
+  const uint64_t variety = StableHash(
+      fmt::format("{} {} {}", std::to_underlying(dialect.format), dialect.separator, dialect.Head()));
+  Sample(variety, uri,
+         [&] { return find_difference(level_ == VerifyLevel::kFull ? UINT64_MAX : kRowsSampled); });
+}
+
+void Verifier::Sample(uint64_t variety, const std::string& uri,
+                      const std::function<std::string()>& find_difference) {
   {
     const std::scoped_lock lock(mutex_);
-    const bool known = varieties_checked_.contains(input.variety());
     const bool due =
         compares_values() && (level_ == VerifyLevel::kFull || ++inputs_seen_ % kSampleInterval == 0);
-    if (known && !due) return;
+    if (varieties_checked_.contains(variety) && !due) return;
   }
-  const pq::Digest reference = compares_values()
-                                   ? pq::ReferenceDigest(input.bytes(), input.page_memory(), workspace_)
-                                   : pq::Digest{.rows = pq::ReferenceRowCount(input.bytes())};
-  if (const std::string difference = DescribeDifference(input.digest(), reference, *input.shape());
-      !difference.empty()) {
+  if (const std::string difference = find_difference(); !difference.empty()) {
     throw Error(
         ErrorKind::kFailed,
-        fmt::format("verification failed: libparquet and lakepack read {} differently ({}), so it was "
+        fmt::format("verification failed: lakepack and another reader see {} differently ({}), so it was "
                     "not replaced; please report this, with the file if you can",
                     uri, difference));
   }
   const std::scoped_lock lock(mutex_);
-  varieties_checked_.insert(input.variety());
+  varieties_checked_.insert(variety);
 }
 
 Change Verifier::ApproveMerge(Candidate candidate, const std::string& partition_uri) const {
-  if (const std::string fault = FindFault(candidate); !fault.empty()) {
+  Change change;
+  try {
+    change.added = std::visit([&](const auto& product) { return Prove(product); }, candidate.product);
+    CheckSources(candidate, change.added);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kBadInput) throw;
     throw Error(
         ErrorKind::kFailed,
         fmt::format("verification failed for an output in {}: {}. It was discarded and its inputs "
                     "were left as they are; check the spool's disk, and report this if it happens again",
-                    partition_uri, fault));
+                    partition_uri, error.what()));
   }
-  Change change;
+  for (NewFile& file : change.added) {
+    file.attributes = candidate.attributes;
+    file.named_like = candidate.named_like;
+  }
   change.sources = std::move(candidate.sources);
-  change.added.push_back({.bytes = candidate.output.bytes,
-                          .attributes = candidate.attributes,
-                          .rows = candidate.expected.rows,
-                          .digest = candidate.expected.Fingerprint(),
-                          .codec = candidate.codec});
   change.archive = std::move(candidate.archive);
   return change;
 }
@@ -84,17 +141,21 @@ Change Verifier::ApproveCopies(std::vector<SourceFile> sources, std::vector<NewF
   return change;
 }
 
-Change Verifier::ApproveRestore(const std::string& swap_id, const SourceFile& output,
+Change Verifier::ApproveRestore(const std::string& swap_id, std::vector<SourceFile> outputs,
                                 const Attributes& attributes, const std::vector<SourceFile>& originals,
                                 const Blob& archive) {
   Change change;
   change.undoes = swap_id;
-  change.sources = {output};
+  change.sources = std::move(outputs);
+  // An undo of a later run may have renamed some.
+  const auto name_of = [](const SourceFile& source) -> const std::string& { return source.file.name; };
+  change.reordered = !std::ranges::is_sorted(change.sources, {}, name_of);
+  std::ranges::sort(change.sources, {}, name_of);
   for (const SourceFile& original : originals) {
     if (!HoldsOriginal(archive, original)) {
       throw Error(ErrorKind::kFailed,
                   fmt::format("the archive of swap {} is damaged at {}, so {} was left in place", swap_id,
-                              original.file.name, output.file.name));
+                              original.file.name, change.sources.front().file.name));
     }
     change.added.push_back({.bytes = archive.Slice(original.archive_offset, original.file.size),
                             .attributes = attributes,
@@ -104,29 +165,35 @@ Change Verifier::ApproveRestore(const std::string& swap_id, const SourceFile& ou
   return change;
 }
 
-std::string Verifier::FindFault(const Candidate& candidate) const {
-  const Blob& bytes = candidate.output.bytes;
-  uint64_t rows = 0;
-  for (const SourceFile& source : candidate.sources) {
-    rows += source.rows;
-    if (candidate.archive && !HoldsOriginal(candidate.archive->bytes, source))
-      return "its archive differs from " + source.file.name;
+std::vector<NewFile> Verifier::Prove(const MergedParquet& product) const {
+  std::vector<NewFile> files;
+  pq::Digest actual;
+  for (const auto& [bytes, page_memory] : product.files) {
+    if (pq::Sniff(bytes) != pq::Magic::kParquet) ThrowBadInput("it is not Parquet");
+    if (Buffer scratch;
+        pq::ReadFooter(bytes, {.footer_bytes = UINT32_MAX}, scratch).schema != product.shape->schema)
+      ThrowBadInput("it has another schema");
+    const pq::Digest digest = compares_values() ? pq::ReferenceDigest(bytes, page_memory, workspace_)
+                                                : pq::Digest{.rows = pq::ReferenceRowCount(bytes)};
+    files.push_back(
+        {.bytes = bytes, .rows = digest.rows, .digest = digest.Fingerprint(), .codec = product.codec});
+    actual.Append(digest);
   }
-  if (rows != candidate.expected.rows) return "its list of inputs is not the list that was merged";
-  try {
-    if (pq::Sniff(bytes) != pq::Magic::kParquet) return "it is not Parquet";
-    Buffer scratch;
-    if (pq::ReadFooter(bytes, {.footer_bytes = UINT32_MAX}, scratch).schema != candidate.shape->schema)
-      return "it has another schema";
-    const pq::Digest actual = compares_values()
-                                  ? pq::ReferenceDigest(bytes, candidate.output.page_memory, workspace_)
-                                  : pq::Digest{.rows = pq::ReferenceRowCount(bytes)};
-    const std::string difference = DescribeDifference(candidate.expected, actual, *candidate.shape);
-    return difference.empty() ? "" : "it has " + difference;
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::kBadInput) throw;
-    return error.what();
-  }
+  if (const std::string difference = DescribeDifference(product.expected, actual, *product.shape);
+      !difference.empty())
+    ThrowBadInput("it has " + difference);
+  return files;
+}
+
+// Counting records costs as much as comparing them, so that is done at every level.
+std::vector<NewFile> Verifier::Prove(const JoinedText& product) {
+  const txt::Digest actual = txt::DigestJoined(product.bytes, product.dialect);
+  if (actual.rows != product.expected.rows)
+    ThrowBadInput(fmt::format("it has {} rows where there should be {}", actual.rows, product.expected.rows));
+  if (actual != product.expected) ThrowBadInput("it has other records");
+  return {{.bytes = product.bytes,
+           .rows = actual.rows,
+           .digest = fmt::format("{:016x}", actual.records.value())}};
 }
 
 }  // namespace lakepack

@@ -2,54 +2,84 @@
 
 #include <mutex>
 #include <set>
+#include <variant>
 
 #include "lakepack/format/parquet/file_writer.h"
 #include "lakepack/format/parquet/input_file.h"
+#include "lakepack/format/text/join.h"
 #include "lakepack/table/change.h"
 
 namespace lakepack {
 
 enum class VerifyLevel : uint8_t {
   kRows,    ///< Row counts only, which misses changed values.
-  kValues,  ///< Every level and value of the output, and a sample of the inputs, decoded by libparquet.
+  kValues,  ///< Every level and value of the output, and a sample of the inputs, read by other means.
   kFull,    ///< Every input too.
 };
 inline constexpr auto kVerifyLevelNames = NameEnum<VerifyLevel>("rows", "values", "full");
 
-/// An output that has yet to prove that it holds its sources' rows.
-struct Candidate {
-  std::vector<SourceFile> sources;
+struct MergedParquet {
   std::shared_ptr<const pq::Shape> shape;
   pq::Digest expected;  ///< The sources' digests, one after another.
-  pq::OutputFile output;
-  Attributes attributes;
+  std::vector<pq::OutputFile> files;
   std::string codec;
+};
+
+struct JoinedText {
+  txt::Dialect dialect;
+  txt::Digest expected;
+  Blob bytes;
+};
+
+/// Outputs that have yet to prove that they hold their sources' rows.
+struct Candidate {
+  std::vector<SourceFile> sources;
+  std::variant<MergedParquet, JoinedText> product;
+  Attributes attributes;
+  std::string named_like;  ///< As in NewFile.
+  txt::Remarks remarks;
   std::optional<Archive> archive;
+
+  std::vector<Blob> files() const;
 };
 
 /// The gate before every change. Its refusals throw kFailed. Thread-safe.
+///
+/// A fault in reading an input would agree with itself in the output, so inputs are sampled, and read again
+/// by other means. The first of each variety always is.
 class Verifier {
  public:
   Verifier(VerifyLevel level, const pq::Workspace& workspace) : level_(level), workspace_(workspace) {}
 
   bool compares_values() const { return level_ != VerifyLevel::kRows; }
 
-  /// If `input` is due to be sampled, checks that libparquet finds in it what lakepack's decoder did. The
-  /// first of each writer, schema and mix of encodings is. Throws kBadInput if libparquet cannot read it.
+  /// Checks that libparquet finds in it what lakepack's decoder did. Throws kBadInput if libparquet cannot
+  /// read it.
   void CheckInput(const pq::InputFile& input, const std::string& uri);
+
+  /// For an input that has taken on a wider schema.
+  void CheckWidened(const std::shared_ptr<const pq::InputFile>& input, const std::string& spool_dir,
+                    const std::string& uri);
+
+  /// `find_difference` compares so many of its first rows.
+  void CheckConverted(const txt::Dialect& dialect, const std::string& uri,
+                      const std::function<std::string(uint64_t rows)>& find_difference);
 
   Change ApproveMerge(Candidate candidate, const std::string& partition_uri) const;
 
   /// Byte-for-byte copies, one for each source.
   static Change ApproveCopies(std::vector<SourceFile> sources, std::vector<NewFile> copies);
 
-  /// Puts `originals`, cut from `archive`, in place of the output that swap `swap_id` made of them.
-  static Change ApproveRestore(const std::string& swap_id, const SourceFile& output,
+  /// Puts `originals`, cut from `archive`, in place of the outputs that swap `swap_id` made of them.
+  static Change ApproveRestore(const std::string& swap_id, std::vector<SourceFile> outputs,
                                const Attributes& attributes, const std::vector<SourceFile>& originals,
                                const Blob& archive);
 
  private:
-  std::string FindFault(const Candidate& candidate) const;
+  void Sample(uint64_t variety, const std::string& uri, const std::function<std::string()>& find_difference);
+  // Each throws kBadInput with the fault.
+  std::vector<NewFile> Prove(const MergedParquet& product) const;
+  static std::vector<NewFile> Prove(const JoinedText& product);
 
   const VerifyLevel level_;
   const pq::Workspace& workspace_;

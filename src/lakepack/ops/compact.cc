@@ -17,6 +17,10 @@ CompactOptions Checked(CompactOptions options) {
   Require(!options.output || !options.keep_originals,
           "--keep-originals has no use with --output, which leaves the originals alone");
   Require(options.keep_originals != Duration::zero(), "--keep-originals needs a time above zero, like 7d");
+  Require(options.to || (options.text.schema.empty() && !options.text.read.instants.has_pattern()),
+          "--schema and --timestamp-format go with --to parquet; without it, records keep their bytes");
+  Require(!options.to || !options.text.schema.empty() || options.filter.shard.count == 1,
+          "with --shard, each machine would infer its own schema; pass --schema, which --dry-run can print");
   return options;
 }
 
@@ -41,19 +45,46 @@ pq::Codec ParseCodec(const std::string& text) {
 Compaction::Compaction(Session& session, CompactOptions options)
     : session_(session),
       options_(Checked(std::move(options))),
+      text_(PrepareTextReading(session, options_.text)),
       table_(OpenTable(session.tables(), options_.table, options_.output)),
+      store_(table_->store(), session.SpoolDir({}),
+             PartitionMemory{session.memory().total / 2}.kept_in_spool()),
       snapshot_(LoadOrRefuse(*table_, options_.filter)),
       plan_(PlanCompaction(snapshot_, options_.sizes,
                            {.now = session.runtime().clock.Now(),
                             .max_bytes = options_.max_bytes.value_or(UINT64_MAX),
                             .in_place = table_->in_place(),
                             .keeps_originals = options_.keep_originals.has_value(),
-                            .remote_destination = !options_.output.value_or(options_.table).local()})) {
+                            .remote_destination = !options_.output.value_or(options_.table).local(),
+                            .converting = converting()})) {
   std::vector<std::string> folders;
   for (const PartitionPlan& partition : plan_.partitions) {
     if (partition.merged.files > 0) folders.push_back(snapshot_.partitions[partition.index].folder);
   }
   if (!folders.empty()) std::ranges::move(table_->Warnings(folders), std::back_inserter(snapshot_.warnings));
+  if (!folders.empty() && options_.to) PlanSchema();
+  store_.KeepNoMore();
+}
+
+Converting Compaction::converting() const {
+  if (!options_.to) return Converting::kNo;
+  return table_->in_place() ? Converting::kInPlace : Converting::kToCopy;
+}
+
+void Compaction::PlanSchema() {
+  schema_ = PlanConversion(session_, store_, snapshot_, text_, options_.output.value_or(options_.table));
+  if (schema_.columns.empty()) return;
+  std::vector<std::string>& warnings = snapshot_.warnings;
+  if (!text_.options.schema && !options_.filter.where.empty())
+    warnings.emplace_back(
+        "The schema comes from the selected partitions alone. Pass it as --schema to give others the same.");
+  if (!table_->in_place()) return;
+  warnings.emplace_back(
+      "The catalog's format must change to Parquet too, for the table and each partition, and so must "
+      "its writers'. Until then, queries of converted partitions fail.");
+  if (!options_.keep_originals)
+    warnings.emplace_back(
+        "The text cannot be had back from Parquet. --keep-originals 7d is recommended, for 'lakepack undo'.");
 }
 
 RunResult Compaction::Run(Observer& observer) {
@@ -64,9 +95,20 @@ RunResult Compaction::Run(Observer& observer) {
   MemoryBudget partitions(session_.memory().partitions(ListingMemory(snapshot_)));
   const pq::Workspace workspace{runtime.cpu, pages, session_.memory().limits()};
   Verifier verifier(options_.verify, workspace);
-  InputDecoder decoder(verifier, workspace);
-  const CompactionJob job{
-      runtime, *table_, workspace, verifier, decoder, observer, [this] { return CheckSignal(); }};
+  std::optional<txt::Converter> converter;
+  if (!schema_.columns.empty()) {
+    // A file ends between these row groups, so they are small beside it.
+    const uint64_t step = std::min({kMiB, options_.sizes.target_size / 16, options_.row_group_size / 4});
+    converter.emplace(schema_.columns, text_.options.instants, step);
+  }
+  const bool converts = options_.to.has_value();
+  InputDecoder decoder({text_, options_.split_records, converts, converter ? &*converter : nullptr}, verifier,
+                       workspace);
+  const CompactionJob job{runtime,  *table_,
+                          store_,   workspace,
+                          verifier, decoder,
+                          observer, [this] { return CheckSignal(); },
+                          converts, options_.unify_schemas};
 
   RunResult run{.partitions = std::vector<PartitionResult>(plan_.partitions.size()),
                 .incomplete_copy = !table_->in_place() && !snapshot_.managed.empty()};
@@ -116,17 +158,19 @@ void Compaction::CompactPartition(const CompactionJob& job, const PartitionPlan&
 
   const std::string nearby = transaction->nearby_spool_dir();
   const std::string spool_dir = session_.SpoolDir(nearby);
-  RollingWriter::Settings settings{.merge = {.target_size = options_.sizes.target_size,
-                                             .row_group_size = options_.row_group_size,
-                                             .codec = options_.compression,
-                                             .working_memory = memory.working(),
-                                             .spool_dir = spool_dir,
-                                             .will_sync = spool_dir == nearby},
-                                   .small_size = options_.sizes.small_limit()};
+  RollingWriter::Settings settings{.output = {.merge = {.target_size = options_.sizes.target_size,
+                                                        .row_group_size = options_.row_group_size,
+                                                        .codec = options_.compression,
+                                                        .working_memory = memory.working(),
+                                                        .spool_dir = spool_dir,
+                                                        .will_sync = spool_dir == nearby},
+                                              .told_of_headers = text_.options.header.has_value()},
+                                   .small_size = options_.sizes.small_limit(),
+                                   .converts_in_one_swap = converting() == Converting::kInPlace};
   if (options_.keep_originals)
     settings.keep_originals_until = job.runtime.clock.Now() + *options_.keep_originals;
   const std::vector<std::optional<SkipReason>> reasons =
-      SelectFiles(partition, options_.sizes, plan_.made_at, plan.most_bytes);
+      SelectFiles(partition, options_.sizes, plan_.made_at, plan.most_bytes, converting());
   PartitionCompactor(job, *transaction, snapshot_.root.At(partition.folder), settings, memory, result)
       .Run(std::move(partition.files), reasons);
 }

@@ -1,13 +1,17 @@
 #pragma once
 
 #include "lakepack/exec/partition_compactor.h"
+#include "lakepack/ops/conversion.h"
 #include "lakepack/ops/run_result.h"
-#include "lakepack/ops/session.h"
+#include "lakepack/store/keeping_store.h"
 
 namespace lakepack {
 
 /// Throws kUsage.
 pq::Codec ParseCodec(const std::string& text);
+
+enum class OutputFormat : uint8_t { kParquet };
+inline constexpr auto kOutputFormatNames = NameEnum<OutputFormat>("parquet");
 
 struct CompactOptions {
   Uri table;
@@ -20,9 +24,14 @@ struct CompactOptions {
   std::optional<Duration> keep_originals;
   std::optional<Duration> max_time;
   std::optional<uint64_t> max_bytes;
+  std::optional<OutputFormat> to;  ///< By default, each input's own.
+  TextOptions text;
+  bool split_records = false;
+  bool unify_schemas = false;
 };
 
-/// Rewrites small files as right-sized ones. Making one only plans; Run changes things.
+/// Rewrites small files as right-sized ones. Making one only plans, though to convert text with no
+/// schema given it must read it all. Run changes things.
 class Compaction {
  public:
   /// Throws kUsage, or kFailed if there is no table here that may be compacted.
@@ -30,6 +39,9 @@ class Compaction {
 
   const CompactOptions& options() const { return options_; }
   const CompactionPlan& plan() const { return plan_; }
+
+  /// Empty unless text is converted.
+  const ConversionSchema& schema() const { return schema_; }
 
   /// Without its files, once Run has begun.
   const Snapshot& snapshot() const { return snapshot_; }
@@ -42,12 +54,17 @@ class Compaction {
                         PartitionResult& result);
   void NoteUncopied(const PartitionPlan& plan, PartitionResult& result) const;
   Signal CheckSignal();
+  Converting converting() const;
+  void PlanSchema();
 
   Session& session_;
   const CompactOptions options_;
+  const TextReading text_;
   const std::unique_ptr<Table> table_;
+  KeepingStore store_;
   Snapshot snapshot_;
   CompactionPlan plan_;
+  ConversionSchema schema_;
   std::atomic<StopCause> stopped_ = StopCause::kNone;
 };
 

@@ -44,6 +44,7 @@ RunTotals::RunTotals(const RunResult& result) {
       inputs += swap.inputs;
       rows += swap.rows;
     }
+    remarks += partition.remarks;
     AddToTotals(partition.skipped, partition.uri, skipped);
   }
 }

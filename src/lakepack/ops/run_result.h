@@ -42,6 +42,7 @@ struct RunTotals {
   uint64_t rows = 0;
   FileTotals copied;  ///< Or restored.
   Skips skipped;      ///< With the URI of one example each.
+  txt::Remarks remarks;
   Duration longest_duplicate_window{};
 };
 

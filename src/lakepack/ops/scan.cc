@@ -112,8 +112,8 @@ Scan::Scan(Session& session, ScanOptions options, std::unique_ptr<TableReader> t
     : session_(session),
       options_(std::move(options)),
       table_(std::move(table)),
-      opener_(table_->store(), options_.table, ThresholdOf(options_, session.memory()),
-              session.memory().limits(), session.SpoolDir({})) {
+      opener_(table_->store(), options_.table, ThresholdOf(options_, session.memory()), session.memory(),
+              session.SpoolDir({}), PrepareTextReading(session, options_.text)) {
   Require(options_.group_size > 0, "--group-size must be above zero");
 }
 
@@ -145,8 +145,9 @@ void Scan::Prepare(Snapshot snapshot, const ScanTask* task, Purpose purpose) {
   // A file's own column comes before what its folder only implies.
   std::set<std::string> implied = ImpliedNames(*table_, snapshot, options_.where);
   for (const ScanFile& example : examples) {
-    if (const auto opened = implied.empty() ? nullptr : opener_.Open(example, /*only_footer=*/true)) {
-      for (const std::string& name : rows::NamesOf(opened->schema())) implied.erase(Lowercase(name));
+    if (const OpenedFile opened =
+            implied.empty() ? OpenedFile() : opener_.Open(example, /*only_footer=*/true)) {
+      for (const std::string& name : opened.names()) implied.erase(Lowercase(name));
     }
   }
   files_ = SelectForScan(*table_, snapshot.partitions, options_.where, implied,
@@ -156,6 +157,7 @@ void Scan::Prepare(Snapshot snapshot, const ScanTask* task, Purpose purpose) {
   const SchemasSeen seen = Probe(path_columns, purpose);
   std::erase_if(files_, [](const ScanFile& file) { return file.rows.empty(); });
   file_count_ = files_.size();
+  text_schema_ = seen.text;
 
   const std::vector<std::string> columns = AllColumns(seen, path_columns);
   const auto find = [&](const std::string& name) {
@@ -193,7 +195,8 @@ SchemasSeen Scan::Probe(const std::vector<std::string>& path_columns, Purpose pu
   const bool path_decides = std::ranges::all_of(options_.where, [&](const Comparison& each) {
     return FindColumn(path_columns, each.name).has_value();
   });
-  if (NeedsNoColumn(options_, files_) && path_decides) return {};
+  // Whether a row of CSV is a header can take several files to tell.
+  if (NeedsNoColumn(options_, files_) && path_decides && !probe.StartsWithText(files_)) return {};
   return probe.Open(files_, {.memory = purpose == Purpose::kRows ? session_.memory().scan_probe() : 0,
                              .all_footers = options_.all_footers});
 }
@@ -206,7 +209,7 @@ std::unique_ptr<RowStream> Scan::Read() {
       .with_path = options_.with_path,
       .only_footers = NeedsNoColumn(options_, files_)};
   auto stream = std::make_unique<RowStream>(session_.runtime(), *table_, opener_, layout_, files_, settings);
-  for (ScanFile& file : files_) file.opened.reset();
+  for (ScanFile& file : files_) file.opened = {};
   return stream;
 }
 

@@ -2,7 +2,7 @@
 
 #include "lakepack/exec/scan/row_stream.h"
 #include "lakepack/exec/scan/schema_probe.h"
-#include "lakepack/ops/session.h"
+#include "lakepack/ops/text_options.h"
 
 namespace lakepack {
 
@@ -20,6 +20,7 @@ struct ScanOptions {
   std::optional<uint64_t> whole_file_threshold;
   uint64_t group_size = 128 * kMiB;
   bool all_footers = false;
+  TextOptions text;
 };
 
 /// Some of a table's files, for one machine of many to read.
@@ -49,6 +50,8 @@ class Scan {
 
   const rows::Schema& schema() const { return layout_.schema(); }
   const std::vector<std::string>& warnings() const { return warnings_; }
+  /// What JSON and CSV are read as. Empty if none was met.
+  const txt::InferredSchema& text_schema() const { return text_schema_; }
   uint64_t files() const { return file_count_; }
   uint64_t bytes_fetched() const { return opener_.bytes_fetched(); }
 
@@ -67,6 +70,7 @@ class Scan {
   FileOpener opener_;
   rows::Layout layout_;
   std::vector<std::string> warnings_;
+  txt::InferredSchema text_schema_;
   uint64_t file_count_ = 0;
   std::mutex mutex_;
   std::vector<ScanFile> files_;

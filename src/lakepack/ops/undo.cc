@@ -20,8 +20,8 @@ struct Fate {
   bool undone = false;
 };
 
-Fate Follow(const Journal& journal, const SwapPlan& receipt) {
-  Fate fate{.file = receipt.outputs.front()};
+Fate Follow(const Journal& journal, const SwapPlan& receipt, const PlannedOutput& output) {
+  Fate fate{.file = output};
   std::string merging_swap;
   size_t position = 0;
   for (const std::string& id : journal.ListReceipts()) {
@@ -78,7 +78,7 @@ Undo::Undo(Session& session, const Uri& table, std::string run_id)
     for (const std::string& id : SwapsIn(folder)) {
       const std::optional<Step> step = PlanStep(partition, id);
       if (!step) continue;
-      plan_.outputs.Add(step->output.file.size);
+      for (const SourceFile& output : step->outputs) plan_.outputs.Add(output.file.size);
       for (const SourceFile& original : step->receipt.inputs) plan_.originals.Add(original.file.size);
     }
     if (plan_.outputs.files == planned) folders_.erase(folder);
@@ -112,22 +112,24 @@ std::optional<Undo::Step> Undo::PlanStep(const Partition& partition, const std::
   };
   if (receipt.archive.empty()) refuse("it was not made with --keep-originals");
 
-  const Fate fate = Follow(journal, receipt);
-  if (fate.undone) return std::nullopt;
-  const std::string uri = snapshot_.root.Spell(partition.folder + fate.file.name);
-  if (!fate.merged_by.empty())
-    refuse(fmt::format("its output {} has since been merged again, by run {}; undo that run first", uri,
-                       fate.merged_by));
-  const auto output = std::ranges::lower_bound(partition.files, fate.file.name, {}, &DataFile::name);
-  if (output == partition.files.end() || output->name != fate.file.name || output->etag != fate.file.etag) {
-    refuse(fmt::format(
-        "its output {} has since been deleted or replaced, so its rows may be elsewhere or unwanted", uri));
+  for (const PlannedOutput& made : receipt.outputs) {
+    const Fate fate = Follow(journal, receipt, made);
+    if (fate.undone) return std::nullopt;
+    const std::string uri = snapshot_.root.Spell(partition.folder + fate.file.name);
+    if (!fate.merged_by.empty())
+      refuse(fmt::format("its output {} has since been merged again, by run {}; undo that run first", uri,
+                         fate.merged_by));
+    const auto output = std::ranges::lower_bound(partition.files, fate.file.name, {}, &DataFile::name);
+    if (output == partition.files.end() || output->name != fate.file.name || output->etag != fate.file.etag) {
+      refuse(fmt::format(
+          "its output {} has since been deleted or replaced, so its rows may be elsewhere or unwanted", uri));
+    }
+    step.outputs.push_back({*output, made.rows});
   }
   if (ListKeys(journal.store(), journal.ArchiveTarget(receipt.archive).key).empty()) {
     refuse(
         fmt::format("its originals, kept until {}, have been removed", FormatTime(receipt.archive_expires)));
   }
-  step.output = {*output, receipt.outputs.front().rows};
   return step;
 }
 
@@ -151,7 +153,7 @@ void Undo::UndoPartition(const std::string& folder, PartitionResult& result, Sto
       throw Error(ErrorKind::kFailed,
                   journal.state().Spell(key) + " has gone, or is archived and must be restored");
     CommitAndNote(*transaction,
-                  Verifier::ApproveRestore(id, step->output, step->receipt.outputs.front().attributes,
+                  Verifier::ApproveRestore(id, step->outputs, step->receipt.outputs.front().attributes,
                                            step->receipt.inputs, archive.body),
                   result);
   }

@@ -29,7 +29,7 @@ class Undo {
  private:
   struct Step {
     SwapPlan receipt;
-    SourceFile output;  // Under its present name.
+    std::vector<SourceFile> outputs;  // Under its present name.
   };
 
   bool IsOfRun(const std::string& swap_id) const { return swap_id.substr(swap_id.find('-') + 1) == run_id_; }

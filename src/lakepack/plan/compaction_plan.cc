@@ -17,7 +17,7 @@ PartitionPlan PlanPartition(const Snapshot& snapshot, size_t index, const SizePo
                      .busy = partition.busy,
                      .unsettled = partition.unsettled};
   const std::vector<std::optional<SkipReason>> reasons =
-      SelectFiles(partition, policy, facts.now, most_bytes);
+      SelectFiles(partition, policy, facts.now, most_bytes, facts.converting);
   for (size_t i = 0; i < reasons.size(); ++i) {
     const DataFile& file = partition.files[i];
     plan.before.Add(file.size);

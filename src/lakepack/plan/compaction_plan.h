@@ -56,6 +56,7 @@ struct PlanningFacts {
   bool in_place = true;
   bool keeps_originals = false;
   bool remote_destination = false;
+  Converting converting = Converting::kNo;
 };
 
 CompactionPlan PlanCompaction(const Snapshot& snapshot, const SizePolicy& policy, const PlanningFacts& facts);

@@ -4,12 +4,13 @@
 
 #include "lakepack/base/error.h"
 #include "lakepack/base/text.h"
+#include "lakepack/table/hive/file_name.h"
 
 namespace lakepack {
 namespace {
 
 // An output's name is an input's and a mark. It must fit in a local name and in an S3 key.
-constexpr size_t kLongestName = 255 - 32;
+constexpr size_t kLongestName = 255 - 40;
 constexpr size_t kLongestKey = 1024 - 128;
 
 // A delete names its keys in XML, which could turn an odd one into some other object's.
@@ -20,11 +21,12 @@ bool IsSafeName(const std::string& name, size_t folder_size) {
          folder_size + name.size() <= kLongestKey;
 }
 
-std::optional<SkipReason> ReasonOf(const DataFile& file, const SizePolicy& policy, Time now) {
+std::optional<SkipReason> ReasonOf(const DataFile& file, const SizePolicy& policy, Time now,
+                                   bool of_any_size) {
   if (file.kind == ObjectKind::kSpecial) return SkipReason::kSpecial;
   if (file.kind == ObjectKind::kArchived) return SkipReason::kArchived;
-  if (file.size == 0) return SkipReason::kEmpty;
-  if (file.size >= policy.small_limit()) return SkipReason::kRightSized;
+  if (file.size == 0 && !of_any_size) return SkipReason::kEmpty;
+  if (file.size >= policy.small_limit() && !of_any_size) return SkipReason::kRightSized;
   // With no minimum, a store whose clock runs ahead makes no file young.
   if (policy.min_age > Duration::zero() && file.modified > now - policy.min_age) return SkipReason::kTooYoung;
   return std::nullopt;
@@ -53,25 +55,32 @@ void SizePolicy::Check() const {
 }
 
 std::vector<std::optional<SkipReason>> SelectFiles(const Partition& partition, const SizePolicy& policy,
-                                                   Time now, uint64_t most_bytes) {
+                                                   Time now, uint64_t most_bytes, Converting converting) {
+  const std::vector<DataFile>& files = partition.files;
   const bool safe_folder = IsSafeFolder(partition.folder);
-  std::vector<std::optional<SkipReason>> reasons;
-  reasons.reserve(partition.files.size());
-  for (const DataFile& file : partition.files) {
-    if (!safe_folder || !IsSafeName(file.name, partition.folder.size())) {
-      reasons.emplace_back(SkipReason::kUnsafeName);
-    } else {
-      reasons.push_back(partition.busy.empty() ? ReasonOf(file, policy, now) : SkipReason::kBusy);
+  std::vector<std::optional<SkipReason>> reasons(files.size());
+  std::vector<size_t> text;
+  std::vector<size_t> others;
+  for (size_t i = 0; i < files.size(); ++i) {
+    const bool converted = converting != Converting::kNo && MayBeText(files[i]);
+    (converted ? text : others).push_back(i);
+    if (!safe_folder || !IsSafeName(files[i].name, partition.folder.size())) {
+      reasons[i] = SkipReason::kUnsafeName;
+    } else if (!converted || converting == Converting::kInPlace) {
+      reasons[i] = partition.busy.empty() ? ReasonOf(files[i], policy, now, converted) : SkipReason::kBusy;
     }
   }
-  const std::optional<SkipReason> merge;
-  const auto require = [&](uint64_t least, SkipReason otherwise) {
-    if (std::cmp_less(std::ranges::count(reasons, merge), least))
-      std::ranges::replace(reasons, merge, std::optional(otherwise));
+  const auto require = [&](const std::vector<size_t>& among, uint64_t least, SkipReason otherwise) {
+    if (std::cmp_greater_equal(std::ranges::count_if(among, [&](size_t i) { return !reasons[i]; }), least))
+      return;
+    for (const size_t i : among) reasons[i] = reasons[i].value_or(otherwise);
   };
-  require(policy.min_files, SkipReason::kTooFew);
-  if (most_bytes != UINT64_MAX) Cap(partition.files, most_bytes, reasons);
-  require(2, SkipReason::kNotReached);
+  const size_t whole = converting == Converting::kInPlace ? text.size() : 0;
+  require(others, policy.min_files, SkipReason::kTooFew);
+  require(text, whole, SkipReason::kHeldBack);
+  if (most_bytes != UINT64_MAX) Cap(files, most_bytes, reasons);
+  require(others, 2, SkipReason::kNotReached);
+  require(text, whole, SkipReason::kNotReached);
   return reasons;
 }
 

@@ -21,15 +21,28 @@ struct SizePolicy {
   void Check() const;
 };
 
+/// Whether a run converts text. If so it takes all of it, of any size and number.
+enum class Converting : uint8_t {
+  kNo,
+  kToCopy,   ///< However young it is, since a copy would have had it too.
+  kInPlace,  ///< All of a partition's, or none.
+};
+
 /// For each file of `partition`, why it is left alone, or nothing if it is to be merged. The files that are
 /// merged come to at most `most_bytes`.
 std::vector<std::optional<SkipReason>> SelectFiles(const Partition& partition, const SizePolicy& policy,
-                                                   Time now, uint64_t most_bytes);
+                                                   Time now, uint64_t most_bytes, Converting converting);
 
 /// True if a file that is skipped for this reason belongs in a copy of its partition, and can be put there.
 constexpr bool IsCopied(SkipReason reason) {
   return reason != SkipReason::kNotReached && reason != SkipReason::kUnsafeName &&
          reason != SkipReason::kChanged;
+}
+
+/// True if a file that may be text, and is skipped for this reason, might leave a folder in mixed formats.
+constexpr bool LeavesUnconverted(SkipReason reason) {
+  return reason != SkipReason::kRightSized && reason != SkipReason::kAlone && reason != SkipReason::kEmpty &&
+         reason != SkipReason::kEncrypted;
 }
 
 }  // namespace lakepack

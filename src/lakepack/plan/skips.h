@@ -19,9 +19,15 @@ enum class SkipReason : uint8_t {
   kUnsafeName,
   kBusy,
   kNotReached,
+  kHeldBack,
   // Found by reading.
   kAlone,
-  kNotParquet,
+  kOrc,
+  kAvro,
+  kUnknownFormat,
+  kJsonDocument,
+  kUtf16,
+  kUnclearHeader,
   kEncrypted,
   kChanged,
   kBad,
@@ -29,13 +35,18 @@ enum class SkipReason : uint8_t {
 
 inline constexpr auto kSkipReasonNames =
     NameEnum<SkipReason>("right_sized", "too_young", "too_few", "empty", "archived", "special", "unsafe_name",
-                         "busy", "not_reached", "alone", "not_parquet", "encrypted", "changed", "bad");
+                         "busy", "not_reached", "held_back", "alone", "orc", "avro", "unknown_format",
+                         "json_document", "utf16", "unclear_header", "encrypted", "changed", "bad");
 
 inline constexpr auto kSkipReasonTexts = NameEnum<SkipReason>(
-    "not small", "younger than --min-age", "fewer small files in the partition than --min-files",
-    "zero bytes", "archived, and must be restored to be read", "a symbolic link or other special file",
+    "not small", "younger than --min-age", "fewer small files in the partition than --min-files", "empty",
+    "archived, and must be restored to be read", "a symbolic link or other special file",
     "a name too long, or with control characters or an empty part", "the partition is busy",
-    "left for a later run", "no other small file has the same schema and attributes", "not Parquet",
+    "left for a later run", "held back, since another file of the partition cannot be converted",
+    "no other small file has the same format, schema and attributes", "ORC, which lakepack does not rewrite",
+    "Avro, which lakepack does not rewrite", "not Parquet, JSON or CSV that lakepack recognises",
+    "one JSON array or pretty-printed document, which cannot be joined as lines; --to parquet reads it",
+    "UTF-16, which is not joined; --to parquet reads it", "CSV whose first row may or may not be a header",
     "encrypted Parquet", "changed or deleted since the listing", "corrupt, unreadable or over a limit");
 
 struct SkipTally {

@@ -2,6 +2,7 @@
 
 #include <ostream>
 
+#include "lakepack/format/text/ddl.h"
 #include "lakepack/report/json_values.h"
 
 namespace lakepack {
@@ -33,6 +34,17 @@ Json ToJson(const Settlement& settlement) {
       {"receipt", settlement.receipt}, {"duplicate_window_seconds", Seconds(settlement.duplicate_window)}};
 }
 
+Json ToJson(const ConversionSchema& schema) {
+  return {{"columns", txt::ColumnList(schema.columns)}, {"ddl", schema.ddl}, {"notes", schema.notes}};
+}
+
+Json ToJson(const txt::Remarks& remarks) {
+  return {{"records_split", remarks.records_split},
+          {"records_not_split", remarks.records_not_split},
+          {"lines_left_out", remarks.lines_left_out},
+          {"windows_1252_files", remarks.windows_1252_files}};
+}
+
 std::string_view StatusOf(const PartitionResult& partition) {
   if (!partition.problem) return partition.swaps.empty() && !partition.recovered ? "unchanged" : "changed";
   switch (partition.problem->kind()) {
@@ -59,7 +71,8 @@ Json ToJson(const PartitionResult& partition) {
           {"error", partition.problem ? Json(partition.problem->what()) : Json()},
           {"recovered", partition.recovered ? ToJson(*partition.recovered) : Json()},
           {"swaps", std::move(swaps)},
-          {"skipped", ToJson(partition.skipped, true)}};
+          {"skipped", ToJson(partition.skipped, true)},
+          {"notes", partition.notes}};
 }
 
 }  // namespace
@@ -108,7 +121,8 @@ void JsonReport::SetPlan(const Compaction& compaction) {
   plan.update({{"hidden_files", snapshot.hidden_files},
                {"requests", ToJson(compaction.plan().requests, prices())},
                {"warnings", snapshot.warnings},
-               {"refused", refused}});
+               {"refused", refused},
+               {"schema", compaction.options().to ? ToJson(compaction.schema()) : Json()}});
   plan["partitions"] = std::move(partitions);
 }
 
@@ -134,6 +148,7 @@ void JsonReport::SetResult(const RunResult& result) {
       {"copied", ToJson(totals.copied)},
       {"skipped", ToJson(totals.skipped, false)},
       {"bad_files", bad_files},
+      {"text", ToJson(totals.remarks)},
       {"warnings", result.warnings},
       {"stopped", result.stopped == StopCause::kNone ? Json() : Json(kStopCauseNames[result.stopped])}};
   summary["partitions"] = std::move(partitions);

@@ -30,8 +30,8 @@ void WriteSkips(std::string& out, const Skips& skips, bool copied) {
   if (!skips.empty()) Line(out, "{}:", copied ? "Not merged" : "Left alone");
   for (const auto& [reason, tally] : skips) {
     Line(out, "  {}: {}", Describe(FileTotals{tally.files, tally.bytes}), kSkipReasonTexts[reason]);
-    const bool ordinary =
-        reason <= SkipReason::kTooFew || reason == SkipReason::kNotReached || reason == SkipReason::kBad;
+    const bool ordinary = reason <= SkipReason::kTooFew || reason == SkipReason::kNotReached ||
+                          reason == SkipReason::kHeldBack || reason == SkipReason::kBad;
     if (!ordinary && !tally.names.empty())
       Line(out, "    {}{}", tally.files > 1 ? "such as " : "", tally.names.front());
   }
@@ -61,8 +61,9 @@ void WriteWork(std::string& out, const Compaction& compaction, const PartitionPl
   const CompactionPlan& plan = compaction.plan();
   WritePartitions(out, plan, options.table);
   if (total.merged.files > 0) {
-    Line(out, "Merge {} into about {} of about the same total size, and verify {}.", Describe(total.merged),
-         Counted(total.outputs, "file"),
+    Line(out, "{} {} into about {}{}, and verify {}.", options.to ? "Convert" : "Merge",
+         Describe(total.merged), Counted(total.outputs, options.to ? "Parquet file" : "file"),
+         options.to ? "" : " of about the same total size",
          options.verify == VerifyLevel::kRows ? "row counts only" : "every value");
   }
   if (options.output) {
@@ -77,6 +78,40 @@ void WriteWork(std::string& out, const Compaction& compaction, const PartitionPl
   Line(out, "Files: {} now, about {} after.", FormatCount(total.before.files),
        FormatCount(total.files_after()));
   if (plan.requests.total() > 0) Line(out, "Requests to come: about {}.", Describe(plan.requests));
+}
+
+void WriteSchema(std::string& out, const Compaction& compaction) {
+  const ConversionSchema& schema = compaction.schema();
+  if (!schema.ddl.empty()) {
+    Line(out,
+         "Schema, {}:", compaction.options().text.schema.empty() ? "inferred from all the text" : "as given");
+    for (const std::string_view line : Split(schema.ddl, '\n')) Line(out, "  {}", line);
+  }
+  if (!schema.notes.empty()) Line(out, "Notes:");
+  for (const std::string& note : schema.notes) Line(out, "  {}", note);
+}
+
+void WriteRemarks(std::string& out, const txt::Remarks& remarks, const RunResult& result) {
+  if (remarks.records_split > 0)
+    Line(out, "Split off {} that followed another on the same line.",
+         Counted(remarks.records_split, "record"));
+  if (remarks.records_not_split > 0)
+    Line(out,
+         "Kept {} on the line of the one before, where Athena does not count them. --split-records splits "
+         "them.",
+         Counted(remarks.records_not_split, "record"));
+  if (remarks.lines_left_out > 0)
+    Line(out, "Left out {} of CSV: titles, and rows with no value in them.",
+         Counted(remarks.lines_left_out, "line"));
+  if (remarks.windows_1252_files > 0)
+    Line(out, "Read {} as Windows-1252, for not being UTF-8.", Counted(remarks.windows_1252_files, "file"));
+  size_t notes = 0;
+  for (const PartitionResult& partition : result.partitions) {
+    for (const std::string& note : partition.notes) {
+      if (++notes <= kMostRows) Line(out, "In {}, {}.", partition.uri, note);
+    }
+  }
+  if (notes > kMostRows) Line(out, "--json has {}.", Counted(notes - kMostRows, "more such note"));
 }
 
 void WriteRecoveries(std::string& out, const RunResult& result) {
@@ -109,6 +144,7 @@ std::string PlanText(const Compaction& compaction) {
   Line(out, "Plan for {}", snapshot.root.ToString());
   if (total.has_work()) {
     WriteWork(out, compaction, total);
+    WriteSchema(out, compaction);
   } else if (total.before.files > 0) {
     Line(out, "Nothing to do among {} in {}.", Describe(total.before),
          Counted(plan.partitions.size(), "partition"));
@@ -152,10 +188,10 @@ std::string SummaryText(const Compaction& compaction, const RunResult& result, c
   std::string out = "\n";
   WriteRecoveries(out, result);
   if (totals.outputs.files == 0) {
-    Line(out, "Merged nothing.");
+    Line(out, "{} nothing.", options.to ? "Converted" : "Merged");
   } else {
-    Line(out, "Merged {} into {} in {}.", Describe(totals.inputs), Describe(totals.outputs),
-         FormatDuration(elapsed));
+    Line(out, "{} {} into {} in {}.", options.to ? "Converted" : "Merged", Describe(totals.inputs),
+         Describe(totals.outputs), FormatDuration(elapsed));
     Line(out, "Verified {} {}.",
          options.verify == VerifyLevel::kRows ? "only the count of" : "every value of",
          Counted(totals.rows, "row"));
@@ -164,6 +200,7 @@ std::string SummaryText(const Compaction& compaction, const RunResult& result, c
            FormatDuration(totals.longest_duplicate_window));
   }
   if (totals.copied.files > 0) Line(out, "Copied {} unchanged.", Describe(totals.copied));
+  WriteRemarks(out, totals.remarks, result);
   WriteSkips(out, totals.skipped, options.output.has_value());
   if (result.incomplete_copy)
     Line(out, "The copy lacks the {} that the plan refused.",

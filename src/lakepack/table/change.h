@@ -13,7 +13,7 @@ class Verifier;
 /// A file that a change was made from.
 struct SourceFile {
   DataFile file;
-  uint64_t rows = 0;  ///< They follow the previous source's in the output.
+  uint64_t rows = 0;  ///< They follow the previous source's in the outputs, unless those are reordered.
   /// Where its bytes lie in the change's archive, and their checksum.
   uint64_t archive_offset = 0;
   uint32_t crc32 = 0;
@@ -25,6 +25,7 @@ struct NewFile {
   uint64_t rows = 0;
   std::string digest;         ///< Empty unless its values were verified.
   std::string codec;          ///< For a merged file's name, where the inputs' names have one.
+  std::string named_like;     ///< The greatest source's name with other extensions, if it needs those.
   std::string original_name;  ///< Empty for a merged file.
 };
 
@@ -40,7 +41,8 @@ class Change {
   std::vector<SourceFile> sources;  ///< In key order.
   std::vector<NewFile> added;
   std::optional<Archive> archive;
-  std::string undoes;  ///< The id of the swap whose sources this brings back.
+  bool reordered = false;  ///< The added files do not hold the sources' rows one after another.
+  std::string undoes;      ///< The id of the swap whose sources this brings back.
 
  private:
   friend class Verifier;

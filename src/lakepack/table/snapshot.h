@@ -48,6 +48,8 @@ struct Snapshot {
   uint64_t plain_tables = 0;  ///< Whether or not any of their partitions is selected.
   uint64_t hidden_files = 0;
   std::vector<std::string> warnings;
+  /// The last Parquet file that lakepack wrote where changes go, with its folder.
+  std::optional<std::pair<Uri, DataFile>> newest_output;
 };
 
 }  // namespace lakepack

@@ -2,12 +2,30 @@
 
 #include "lakepack/format/parquet/footer.h"
 #include "lakepack/format/parquet/footer_summary.h"
+#include "lakepack/table/hive/file_name.h"
 
 namespace lakepack {
 namespace {
 
 // One odd file must not make every later tail huge.
 constexpr uint64_t kLargestGuess = 4 * kMiB;
+
+// Larger text goes to the spool, and so does its Parquet once it is this many times its size.
+constexpr uint64_t kLargestTextInMemory = 4 * kMiB;
+constexpr uint64_t kUsualExpansion = 8;
+
+bool IsNamedAsText(const DataFile& file) {
+  return FormatOfName(file.name) >= FileFormat::kJson ||
+         (MayBeText(file) && WithoutCodec(file.name) != file.name);
+}
+
+// Whatever is named as Parquet is read as that, for the plainer complaint.
+bool IsParquet(const DataFile& file, const Blob& tail) {
+  Buffer scratch;
+  const uint64_t count = std::min<uint64_t>(tail.size(), pq::kMagic.size());
+  const std::string_view end = tail.View(tail.size() - count, count, scratch);
+  return end == pq::kMagic || end == "PARE" || !MayBeText(file);
+}
 
 uint64_t FooterLengthOf(const Blob& tail, const pq::Limits& limits) {
   Buffer scratch;
@@ -17,17 +35,92 @@ uint64_t FooterLengthOf(const Blob& tail, const pq::Limits& limits) {
 
 }  // namespace
 
-std::shared_ptr<const pq::RowReader> FileOpener::Open(const ScanFile& file, bool only_footer) {
-  return Reading(UriOf(file), [&] -> std::shared_ptr<const pq::RowReader> {
-    // A link is listed with its own size, and not that of what it points to.
-    const bool linked = file.file.kind == ObjectKind::kSpecial;
-    const bool whole = linked || (file.file.size <= threshold_ && !only_footer);
-    const std::optional<Blob> bytes = whole ? Get(file, std::nullopt, linked) : GetTail(file);
-    if (!bytes) return nullptr;
-    const uint64_t length = FooterLengthOf(*bytes, limits_);
-    if (length > bytes->size()) ThrowBadInput("its footer is longer than the file");
-    return std::make_shared<pq::RowReader>(*bytes, length, whole ? bytes->size() : file.file.size);
+FileOpener::FileOpener(ObjectStore& store, Uri root, uint64_t whole_file_threshold, const MemoryPlan& memory,
+                       std::string spool_dir, TextReading text)
+    : store_(store),
+      root_(std::move(root)),
+      threshold_(whole_file_threshold),
+      limits_(memory.limits()),
+      spool_dir_(std::move(spool_dir)),
+      text_(std::move(text)),
+      parsing_(memory.scan_read_ahead()) {}
+
+OpenedFile FileOpener::Open(const ScanFile& file, bool only_footer) {
+  return Reading(UriOf(file), [&] {
+    OpenedFile opened = FetchEnough(file, only_footer);
+    if (!opened.text) return opened;
+    const MemoryBudget::Reservation memory(parsing_, text_.MemoryFor(opened.text->size()));
+    opened.survey = std::make_shared<txt::Survey>(*ReaderOf(file, *opened.text), text_.options);
+    return opened;
   });
+}
+
+OpenedFile FileOpener::Prepare(const ScanFile& file, bool only_footer) {
+  return Reading(UriOf(file), [&] {
+    const OpenedFile opened = file.opened ? file.opened : FetchEnough(file, only_footer);
+    return opened.text ? OpenedFile{Convert(file, *opened.text)} : opened;
+  });
+}
+
+rows::Schema FileOpener::SetTextSchema(txt::Schema schema) {
+  converter_ = std::make_unique<txt::Converter>(std::move(schema), text_.options.instants, kMiB);
+  return pq::OpenWhole(pq::ScratchWriter(*converter_->shape(), {{}, UINT64_MAX}).Finish())->schema();
+}
+
+uint64_t FileOpener::OpeningSize(const DataFile& file) const {
+  if (IsNamedAsText(file)) return std::min(file.size, kLargestTextInMemory);
+  return file.size <= threshold_ ? file.size : std::min<uint64_t>(file.size, tail_guess_);
+}
+
+uint64_t FileOpener::PreparedSize(const DataFile& file) const {
+  const bool may_be_text = IsNamedAsText(file) || (converter_ && MayBeText(file));
+  return may_be_text ? kUsualExpansion * std::min(file.size, kLargestTextInMemory) : OpeningSize(file);
+}
+
+OpenedFile FileOpener::FetchEnough(const ScanFile& file, bool only_footer) {
+  // A link is listed with its own size, and not that of what it points to.
+  const bool linked = file.file.kind == ObjectKind::kSpecial;
+  const bool spools_text = file.file.size > kLargestTextInMemory;
+  const bool as_text = IsNamedAsText(file.file) || (met_text_ && MayBeText(file.file));
+  const bool whole = linked || as_text || (file.file.size <= threshold_ && !only_footer);
+  const std::optional<Blob> bytes =
+      whole ? Get(file, std::nullopt, linked || (as_text && spools_text)) : GetTail(file);
+  if (!bytes) return {};
+  if (!IsParquet(file.file, *bytes)) {
+    met_text_ = true;
+    return {.text = whole || bytes->size() == file.file.size ? bytes : Get(file, std::nullopt, spools_text)};
+  }
+  const uint64_t length = FooterLengthOf(*bytes, limits_);
+  if (length > bytes->size()) ThrowBadInput("its footer is longer than the file");
+  return {std::make_shared<pq::RowReader>(*bytes, length, whole ? bytes->size() : file.file.size)};
+}
+
+std::unique_ptr<txt::Reader> FileOpener::ReaderOf(const ScanFile& file, const Blob& text) const {
+  auto reader = text_.Open(file.file.name, text);
+  if (!reader) ThrowBadInput("it is " + std::string(kSkipReasonTexts[reader.error()]));
+  return std::move(*reader);
+}
+
+std::shared_ptr<const pq::RowReader> FileOpener::Convert(const ScanFile& file, const Blob& text) {
+  const MemoryBudget::Reservation memory(parsing_, text_.MemoryFor(text.size()));
+  const auto convert = [&](const txt::Converter& converter) {
+    const uint64_t room = std::max(kUsualExpansion * std::min(text.size(), kLargestTextInMemory), 64 * kKiB);
+    return pq::OpenWhole(converter.Convert(*ReaderOf(file, text), {spool_dir_, room}).parquet);
+  };
+  if (!converter_) {
+    txt::Inference inference(text_.options);
+    inference.Add(txt::Survey(*ReaderOf(file, text), text_.options), 0, UriOf(file));
+    txt::Schema schema = inference.Conclude().schema;
+    if (schema.empty()) schema.emplace_back();
+    return convert({std::move(schema), text_.options.instants, kMiB});
+  }
+  try {
+    return convert(*converter_);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kBadInput || text_.options.schema || file.opened) throw;
+    ThrowBadInput(std::string(error.what()) +
+                  ". The schema came from other files; --all-footers infers it from all");
+  }
 }
 
 bool FileOpener::Fetch(const ScanFile& file, pq::Extent& extent, bool to_spool) {
@@ -60,7 +153,7 @@ std::optional<Blob> FileOpener::GetTail(const ScanFile& file) {
   const uint64_t size = file.file.size;
   const uint64_t guess = std::min<uint64_t>(tail_guess_, size);
   std::optional<Blob> tail = Get(file, ByteRange{size - guess, guess}, false);
-  if (!tail) return std::nullopt;
+  if (!tail || !IsParquet(file.file, *tail)) return tail;
   const uint64_t length = std::min(FooterLengthOf(*tail, limits_), size);
   // Threads may race here, and then the next large footer teaches it again.
   tail_guess_ = std::max<uint64_t>(tail_guess_, std::min(length + (length / 4), kLargestGuess));

@@ -4,32 +4,39 @@
 #include <mutex>
 
 #include "lakepack/base/error.h"
-#include "lakepack/base/units.h"
+#include "lakepack/base/memory_budget.h"
+#include "lakepack/exec/memory_plan.h"
 #include "lakepack/exec/scan/scan_file.h"
-#include "lakepack/format/parquet/types.h"
+#include "lakepack/exec/text_input.h"
+#include "lakepack/format/text/converter.h"
 
 namespace lakepack {
 
 /// Makes a scan's GETs. Each carries the ETag of the listing. Thread-safe.
+///
+/// JSON and CSV are fetched whole and converted to scratch Parquet, so the rest of a scan knows one format.
 class FileOpener {
  public:
-  /// A file of up to `whole_file_threshold` bytes is fetched whole.
-  FileOpener(ObjectStore& store, Uri root, uint64_t whole_file_threshold, const pq::Limits& limits,
-             std::string spool_dir)
-      : store_(store),
-        root_(std::move(root)),
-        threshold_(whole_file_threshold),
-        limits_(limits),
-        spool_dir_(std::move(spool_dir)) {}
+  /// A Parquet file of up to `whole_file_threshold` bytes is fetched whole.
+  FileOpener(ObjectStore& store, Uri root, uint64_t whole_file_threshold, const MemoryPlan& memory,
+             std::string spool_dir, TextReading text);
 
-  /// Fetches a small file, or a larger one's tail, and parses the footer. Null if the file has gone or
-  /// changed.
-  std::shared_ptr<const pq::RowReader> Open(const ScanFile& file, bool only_footer = false);
+  /// Fetches a small file, or a larger one's tail, and parses the footer. Text is surveyed instead. Empty if
+  /// the file has gone or changed.
+  OpenedFile Open(const ScanFile& file, bool only_footer = false);
 
-  /// About how many bytes Open would fetch.
-  uint64_t OpeningSize(const DataFile& file) const {
-    return file.size <= threshold_ ? file.size : std::min<uint64_t>(file.size, tail_guess_);
-  }
+  /// Opens the file if it is not open yet, and converts it if it is text.
+  OpenedFile Prepare(const ScanFile& file, bool only_footer);
+
+  /// Gives all text this schema, which must have a column. Until then each file has its own. Returns it as
+  /// Arrow's. Not thread-safe.
+  rows::Schema SetTextSchema(txt::Schema schema);
+
+  const txt::ReadOptions& text_options() const { return text_.options; }
+
+  /// About how many bytes Open would hold, and Prepare.
+  uint64_t OpeningSize(const DataFile& file) const;
+  uint64_t PreparedSize(const DataFile& file) const;
 
   /// Fills in the extent's bytes. False if the file has gone or changed.
   bool Fetch(const ScanFile& file, pq::Extent& extent, bool to_spool);
@@ -38,6 +45,9 @@ class FileOpener {
   uint64_t bytes_fetched() const { return bytes_fetched_; }
 
  private:
+  OpenedFile FetchEnough(const ScanFile& file, bool only_footer);
+  std::unique_ptr<txt::Reader> ReaderOf(const ScanFile& file, const Blob& text) const;
+  std::shared_ptr<const pq::RowReader> Convert(const ScanFile& file, const Blob& text);
   std::optional<Blob> Get(const ScanFile& file, const std::optional<ByteRange>& range, bool to_spool);
   std::optional<Blob> GetTail(const ScanFile& file);
 
@@ -46,8 +56,12 @@ class FileOpener {
   const uint64_t threshold_;
   const pq::Limits limits_;
   const std::string spool_dir_;
+  const TextReading text_;
+  MemoryBudget parsing_;
+  std::unique_ptr<const txt::Converter> converter_;
   std::mutex first_tail_mutex_;
   bool has_read_tail_ = false;
+  std::atomic<bool> met_text_ = false;  // Then other files with no extension are fetched whole at once.
   std::atomic<uint64_t> tail_guess_ = 64 * kKiB;
   std::atomic<uint64_t> bytes_fetched_ = 0;
 };

@@ -112,13 +112,13 @@ rows::Batch RowStream::NextPiece() {
 void RowStream::OpenAhead() {
   while (!waiting_.empty() && opening_.size() < kMostFilesOpening &&
          bytes_opening_ < settings_.read_ahead / 2) {
-    const uint64_t size = opener_.OpeningSize(waiting_.front().file);
+    const uint64_t size = opener_.PreparedSize(waiting_.front().file);
     Opening& opening = opening_.emplace_back(runtime_.requests, std::move(waiting_.front()), size);
     waiting_.pop_front();
     bytes_opening_ += size;
-    if (opening.file.opened) continue;
+    if (opening.file.opened.parquet) continue;
     opening.task.Run([this, &file = opening.file] {
-      if (!abandoned_) file.opened = opener_.Open(file, settings_.only_footers);
+      if (!abandoned_) file.opened = opener_.Prepare(file, settings_.only_footers);
     });
   }
 }
@@ -152,11 +152,13 @@ void RowStream::PlanFile(ScanFile file) {
     return;
   }
   const std::string uri = opener_.UriOf(file);
-  const pq::RowRequest request{layout_.ColumnsToRead(file.opened->schema(), file.folder->constants, uri),
-                               file.folder->where, file.rows};
-  uint64_t held = file.opened->memory();
-  for (pq::Section& section : Reading(
-           uri, [&] { return file.opened->Plan(request, settings_.read_ahead / kSectionsInReadAhead); })) {
+  const pq::RowRequest request{
+      layout_.ColumnsToRead(file.opened.parquet->schema(), file.folder->constants, uri), file.folder->where,
+      file.rows};
+  uint64_t held = file.opened.parquet->memory();
+  for (pq::Section& section : Reading(uri, [&] {
+         return file.opened.parquet->Plan(request, settings_.read_ahead / kSectionsInReadAhead);
+       })) {
     Part& part = planned_.emplace_back(file, std::move(section), std::exchange(held, 0));
     for (const pq::Extent& extent : part.section.extents) part.bytes += extent.size;
   }
@@ -209,7 +211,7 @@ void RowStream::Decode(Step& step) const {
     const rows::Batch piece = Reading(uri, [&] -> rows::Batch {
       const bool in_parallel = part.section.decoded_size > kBytesInBatch && runtime_.cpu.max_threads() > 1;
       if (!part.cursor)
-        part.cursor = part.file.opened->Read(part.section, part.file.folder->where, in_parallel);
+        part.cursor = part.file.opened.parquet->Read(part.section, part.file.folder->where, in_parallel);
       const rows::Batch stored = part.cursor();
       if (!stored) return nullptr;
       rows::Constants constants = part.file.folder->constants;

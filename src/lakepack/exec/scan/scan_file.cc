@@ -49,6 +49,17 @@ void FollowInFolder(TableReader& table, std::span<const ScanFile> gone, std::vec
 
 }  // namespace
 
+uint64_t OpenedFile::memory() const {
+  if (parquet) return parquet->memory();
+  return (text && text->in_memory() ? text->size() : 0) +
+         ((survey->record.CountFields() + 1) * 2 * sizeof(txt::Evidence));
+}
+
+std::vector<std::string> OpenedFile::names() const {
+  if (parquet) return rows::NamesOf(parquet->schema());
+  return {std::from_range, survey->record.fields | std::views::transform(&txt::Evidence::name)};
+}
+
 std::vector<ScanFile> FollowVanished(TableReader& table, std::vector<ScanFile> gone) {
   std::ranges::sort(gone, {},
                     [](const ScanFile& each) { return std::tie(each.folder->key, each.file.name); });

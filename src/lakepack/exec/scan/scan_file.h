@@ -4,6 +4,7 @@
 
 #include "lakepack/format/parquet/row_reader.h"
 #include "lakepack/format/rows/layout.h"
+#include "lakepack/format/text/inference.h"
 #include "lakepack/table/table_reader.h"
 
 namespace lakepack {
@@ -19,12 +20,26 @@ struct ScanFolder {
 
 using OutputsByFolder = std::map<std::string, std::set<std::string>>;
 
+/// What has been fetched of a file.
+struct OpenedFile {
+  std::shared_ptr<const pq::RowReader> parquet;
+  std::optional<Blob> text;                   ///< Instead, until it is converted.
+  std::shared_ptr<const txt::Survey> survey;  ///< Of that.
+
+  explicit operator bool() const { return parquet || text; }
+
+  // Text must have its survey.
+  uint64_t row_count() const { return parquet ? parquet->row_count() : survey->rows; }
+  uint64_t memory() const;
+  std::vector<std::string> names() const;
+};
+
 /// Rows that a scan has still to read.
 struct ScanFile {
   std::shared_ptr<const ScanFolder> folder;
   DataFile file;
   RowRanges rows = {{}};
-  std::shared_ptr<const pq::RowReader> opened;
+  OpenedFile opened;
 
   std::string key() const { return folder->key + file.name; }
 };

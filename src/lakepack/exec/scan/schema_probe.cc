@@ -3,7 +3,9 @@
 #include <numeric>
 #include <ranges>
 
+#include "lakepack/base/checksum.h"
 #include "lakepack/base/text.h"
+#include "lakepack/table/hive/file_name.h"
 
 namespace lakepack {
 namespace {
@@ -13,23 +15,42 @@ constexpr size_t kSampledFiles = 64;
 // Keeps each schema once, with the first file that has it. Thread-safe.
 class SchemaSet {
  public:
-  void Add(const rows::Schema& schema, size_t index, std::string uri) {
-    std::string fingerprint = rows::Fingerprint(schema);
+  explicit SchemaSet(FileOpener& opener) : opener_(opener), inference_(opener.text_options()) {}
+
+  void Add(const OpenedFile& opened, size_t index, std::string uri) {
+    // All text has one schema, which is known only at the end.
+    const rows::Schema schema = opened.parquet ? opened.parquet->schema() : nullptr;
+    std::string fingerprint = schema ? "parquet " + rows::Fingerprint(schema) : "";
     const std::scoped_lock lock(mutex_);
+    if (opened.survey && surveyed_.insert(StableHash(uri)).second) inference_.Add(*opened.survey, index, uri);
     const auto [entry, added] = seen_.try_emplace(std::move(fingerprint));
     if (added || index < entry->second.first) entry->second = {index, {schema, std::move(uri)}};
   }
 
-  std::vector<SchemasSeen::Seen> InOrder() const {
+  SchemasSeen Conclude(bool of_all_files) {
+    SchemasSeen seen{.of_all_files = of_all_files};
+    if (const auto text = seen_.find(""); text != seen_.end()) {
+      const std::optional<txt::Schema>& given = opener_.text_options().schema;
+      seen.text = given ? txt::InferredSchema{*given} : inference_.Conclude();
+      if (seen.text.schema.empty()) {
+        seen_.erase(text);
+      } else {
+        text->second.second.schema = opener_.SetTextSchema(seen.text.schema);
+      }
+    }
     std::vector<Entry> entries(std::from_range, seen_ | std::views::values);
     std::ranges::sort(entries, {}, &Entry::first);
-    return {std::from_range, entries | std::views::values};
+    seen.schemas = {std::from_range, entries | std::views::values};
+    return seen;
   }
 
  private:
   using Entry = std::pair<size_t, SchemasSeen::Seen>;
 
+  FileOpener& opener_;
+  txt::Inference inference_;
   std::mutex mutex_;
+  std::set<uint64_t> surveyed_;  // A file may be added again, and must not vouch for its own header.
   std::map<std::string, Entry> seen_;
 };
 
@@ -46,7 +67,7 @@ std::vector<size_t> Sample(const std::vector<ScanFile>& files) {
 // Keeps the first `count` of a file's wanted rows. Returns how many there were.
 uint64_t CutTo(uint64_t count, ScanFile& file) {
   RowRanges held;
-  AppendWithin(std::exchange(file.rows, {}), {0, file.opened->row_count()}, 0, held);
+  AppendWithin(std::exchange(file.rows, {}), {0, file.opened.row_count()}, 0, held);
   uint64_t total = 0;
   for (const auto& [begin, end] : held) {
     if (total < count) file.rows.push_back({begin, std::min(end, begin + count - total)});
@@ -58,7 +79,7 @@ uint64_t CutTo(uint64_t count, ScanFile& file) {
 }  // namespace
 
 SchemasSeen SchemaProbe::Open(std::vector<ScanFile>& files, const Reach& reach) {
-  SchemaSet schemas;
+  SchemaSet schemas(opener_);
   std::atomic<uint64_t> memory = 0;
   while (true) {
     std::vector<size_t> order = Sample(files);
@@ -70,7 +91,7 @@ SchemasSeen SchemaProbe::Open(std::vector<ScanFile>& files, const Reach& reach) 
     std::atomic<bool> passed_over = false;
     requests_.ParallelFor(order.size(), [&](size_t turn) {
       ScanFile& file = files[order[turn]];
-      if (file.opened) return;
+      if (file.opened) return schemas.Add(file.opened, order[turn], opener_.UriOf(file));
       const uint64_t expected = opener_.OpeningSize(file.file);
       const bool fits = (memory += expected) <= reach.memory;
       const bool wanted = fits || turn < sampled || reach.all_footers;
@@ -81,11 +102,11 @@ SchemasSeen SchemaProbe::Open(std::vector<ScanFile>& files, const Reach& reach) 
       const auto opened = opener_.Open(file, /*only_footer=*/!fits);
       gone[order[turn]] = opened ? 0 : 1;
       if (!opened) return;
-      schemas.Add(opened->schema(), order[turn], opener_.UriOf(file));
-      memory += opened->memory() - std::min(expected, opened->memory());
+      schemas.Add(opened, order[turn], opener_.UriOf(file));
+      memory += opened.memory() - std::min(expected, opened.memory());
       if (fits || turn < sampled) file.opened = opened;
     });
-    if (!std::ranges::contains(gone, 1)) return {schemas.InOrder(), !passed_over};
+    if (!std::ranges::contains(gone, 1)) return schemas.Conclude(!passed_over);
     ReplaceGone(files, gone);
   }
 }
@@ -93,7 +114,7 @@ SchemasSeen SchemaProbe::Open(std::vector<ScanFile>& files, const Reach& reach) 
 // Each wave is as large as the rows of the files so far suggest.
 SchemasSeen SchemaProbe::OpenUntil(std::vector<ScanFile>& files, uint64_t rows,
                                    const std::vector<std::string>& columns) {
-  SchemaSet schemas;
+  SchemaSet schemas(opener_);
   std::set<std::string> unseen(std::from_range, columns | std::views::transform(Lowercase));
   size_t done = 0;
   uint64_t found = 0;
@@ -109,16 +130,23 @@ SchemasSeen SchemaProbe::OpenUntil(std::vector<ScanFile>& files, uint64_t rows,
     ReplaceGone(files, gone);
     for (; done < files.size() && files[done].opened; ++done) {
       ScanFile& file = files[done];
-      schemas.Add(file.opened->schema(), done, opener_.UriOf(file));
-      for (const std::string& name : rows::NamesOf(file.opened->schema())) unseen.erase(Lowercase(name));
+      schemas.Add(file.opened, done, opener_.UriOf(file));
+      for (const std::string& name : file.opened.names()) unseen.erase(Lowercase(name));
       found += CutTo(rows - std::min(rows, found), file);
-      if (file.rows.empty()) file.opened.reset();
+      if (file.rows.empty()) file.opened = {};
     }
   }
   const bool of_all_files = done == files.size();
   files.resize(done);
   std::erase_if(files, [](const ScanFile& file) { return file.rows.empty(); });
-  return {schemas.InOrder(), of_all_files};
+  return schemas.Conclude(of_all_files);
+}
+
+bool SchemaProbe::StartsWithText(std::vector<ScanFile>& files) {
+  const auto first = std::ranges::find_if(files, MayBeText, &ScanFile::file);
+  if (first == files.end()) return false;
+  first->opened = opener_.Open(*first, /*only_footer=*/true);
+  return first->opened.text.has_value();
 }
 
 void SchemaProbe::ReplaceGone(std::vector<ScanFile>& files, const std::vector<char>& gone) {

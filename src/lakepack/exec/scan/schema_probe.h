@@ -13,6 +13,7 @@ struct SchemasSeen {
 
   std::vector<Seen> schemas;  ///< In the order of those files.
   bool of_all_files = true;
+  txt::InferredSchema text;  ///< What JSON and CSV are read as. It is among the `schemas` too.
 };
 
 /// Opens files ahead of a scan, to learn its columns. What it fetches stays with each file, so it costs no
@@ -32,6 +33,9 @@ class SchemaProbe {
   /// Opens only enough files to hold `rows` rows and to show all of `columns`, and cuts the scan down to
   /// those rows.
   SchemasSeen OpenUntil(std::vector<ScanFile>& files, uint64_t rows, const std::vector<std::string>& columns);
+
+  /// Opens the first file that is not named as Parquet, for its footer at most, and tells whether it is text.
+  bool StartsWithText(std::vector<ScanFile>& files);
 
  private:
   void ReplaceGone(std::vector<ScanFile>& files, const std::vector<char>& gone);

@@ -122,7 +122,7 @@ bool ChunkBuilder::CanCopy(const Page& page) const {
   const PageHeader& header = page.stored.header;
   // In a repeated column, the next page might continue this one's last row.
   return !use_dictionary_ && !page.uses_dictionary && column_.max_repetition == 0 &&
-         header.type == PageType::kData && page.stored.codec == chunk_.codec() &&
+         !page.stored.body.empty() && header.type == PageType::kData && page.stored.codec == chunk_.codec() &&
          header.raw_size >= kSmallestCopiedPage && header.raw_size <= 4 * sizes_.page;
 }
 

@@ -23,13 +23,13 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr std::string_view kArrowSchemaKey = "ARROW:schema";
+constexpr std::string_view kSparkSchemaKey = "org.apache.spark.sql.parquet.row.metadata";
 
 // Calendars and time zones for Spark and Hive, Spark's own types, and coordinate systems.
 constexpr auto kKeysWithMeaning = std::to_array<std::string_view>(
     {"org.apache.spark.version", "org.apache.spark.legacyDateTime", "org.apache.spark.legacyINT96",
-     "org.apache.spark.timeZone", "org.apache.spark.sql.parquet.row.metadata", "writer.time.zone",
-     "writer.date.proleptic", "writer.zone.conversion.legacy", "geo"});
+     "org.apache.spark.timeZone", kSparkSchemaKey, "writer.time.zone", "writer.date.proleptic",
+     "writer.zone.conversion.legacy", "geo"});
 
 std::vector<KeyValue> ParseKeyValues(std::string_view encoded) {
   std::vector<KeyValue> pairs;
@@ -162,6 +162,10 @@ void KeepShared(std::vector<KeyValue>& pairs, const std::vector<KeyValue>& other
 
 }  // namespace
 
+bool DescribesSchema(std::string_view key) {
+  return key == "pandas" || key == kSparkSchemaKey || key.ends_with("schema");
+}
+
 FooterKeys::FooterKeys(const Footer& footer) : keys_(ParseKeyValues(footer.key_values)) {
   DropPerFileFacts(keys_);
   const auto value_of = [&](std::string_view key) -> std::optional<std::string> {
@@ -170,7 +174,12 @@ FooterKeys::FooterKeys(const Footer& footer) : keys_(ParseKeyValues(footer.key_v
     return found->value.value_or("");
   };
   for (const std::string_view key : kKeysWithMeaning) {
-    if (const auto value = value_of(key)) meaning_ += fmt::format("{} {} {}\n", key, value->size(), *value);
+    const auto value = value_of(key);
+    if (!value) continue;
+    const std::string entry = fmt::format("{} {} {}\n", key, value->size(), *value);
+    meaning_ += entry;
+    // Without its own schema Spark reads Parquet's, which lacks only its user-defined types.
+    if (key != kSparkSchemaKey || value->contains(R"("type":"udt")")) conventions_ += entry;
   }
   if (const auto pandas = value_of("pandas")) meaning_ += PandasMeaning(*pandas);
   if (const auto base64 = value_of(kArrowSchemaKey))

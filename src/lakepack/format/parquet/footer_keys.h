@@ -8,6 +8,11 @@
 
 namespace lakepack::pq {
 
+inline constexpr std::string_view kArrowSchemaKey = "ARROW:schema";
+
+/// True for a key that spells out a file's columns, and so is untrue of any other schema.
+bool DescribesSchema(std::string_view key);
+
 struct KeyValue {
   std::string key;
   std::optional<std::string> value;
@@ -33,6 +38,9 @@ class FooterKeys {
   /// Stands for the keys that change how values are read. Files that differ in it must not be merged.
   const std::string& meaning() const { return meaning_; }
 
+  /// The part of the meaning that must hold too when columns are added or widened.
+  const std::string& conventions() const { return conventions_; }
+
   const std::vector<Categorical>& categoricals() const { return categoricals_; }
 
   /// Keeps only what `other`, which has the same meaning, says too.
@@ -45,6 +53,7 @@ class FooterKeys {
 
   std::vector<KeyValue> keys_;
   std::string meaning_;
+  std::string conventions_;
   std::vector<Categorical> categoricals_;
   // ARROW:schema, taken apart, since the metadata inside it can differ between files of one schema.
   std::string arrow_fields_;

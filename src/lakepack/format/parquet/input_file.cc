@@ -53,7 +53,7 @@ struct Pass {
     summary.raw_size += header.raw_size;
     summary.encodings |=
         1U << (static_cast<int>(header.encoding) + (header.type == PageType::kDataV2 ? 16 : 0));
-    summary.pages_start_rows &= page.starts_row();
+    summary.can_be_copied &= page.starts_row();
   }
 
   ColumnDigest Finish(const ChunkReader& reader, uint64_t expected_rows, ChunkSummary& out) {
@@ -98,6 +98,7 @@ InputFile::InputFile(Blob bytes, const Footer& footer, std::shared_ptr<const Sha
         try {
           digests[i] = Decode(chunk_at(i), column, row_groups_[i / width].rows, headroom >= 1 ? share : 0,
                               options.digest_values, workspace);
+          chunk_at(i).summary.can_be_copied &= !options.is_scratch;
         } catch (const Error& error) {
           if (error.kind() != ErrorKind::kBadInput) throw;
           ThrowBadInput(fmt::format("column {}: {}", fmt::join(column.path, "."), error.what()));
@@ -112,9 +113,9 @@ InputFile::InputFile(Blob bytes, const Footer& footer, std::shared_ptr<const Sha
   Summarise(footer.created_by);
 }
 
-void InputFile::ForEachPage(
-    const Chunk& chunk, size_t column, const Workspace& workspace,
-    const std::function<void(const Page&, const std::optional<StoredPage>&)>& visit) const {
+void InputFile::ForEachPage(const Chunk& chunk, size_t column, const Workspace& workspace,
+                            const PageVisitor& visit) const {
+  if (original_) return ForEachAdaptedPage(chunk, column, workspace, visit);
   for (const Page& page : chunk.pages) visit(page, chunk.summary.dictionary);
   if (!chunk.pages.empty()) return;
   const MemoryBudget::Reservation memory(workspace.pages, chunk.summary.page_memory);

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 
+#include "lakepack/format/parquet/adaptation.h"
 #include "lakepack/format/parquet/digest.h"
 #include "lakepack/format/parquet/shape.h"
 #include "lakepack/format/parquet/workspace.h"
@@ -16,7 +17,8 @@ struct ChunkSummary {
   uint64_t page_memory = 0;              ///< What reading it page by page takes.
   std::optional<StoredPage> dictionary;  ///< Its body is valid only in the reader that found it.
   uint32_t encodings = 0;                ///< A bit for each encoding of each page version.
-  bool pages_start_rows = true;
+  /// Its pages can be copied as they are. They begin rows, which a page index needs, and are fit to keep.
+  bool can_be_copied = true;
 
   /// Its dictionary saves so much that writing the values out would swell it many times over.
   bool repetitive() const {
@@ -31,10 +33,15 @@ class InputFile {
     bool digest_values = true;
     /// Decoded pages are kept if they fit in this. If not, the merge decodes them again.
     uint64_t keep_bytes = 0;
+    bool is_scratch = false;
   };
 
   /// `footer` was read from `bytes`, and need not outlive the call. Throws kBadInput.
   InputFile(Blob bytes, const Footer& footer, std::shared_ptr<const Shape> shape, const Options& options,
+            const Workspace& workspace);
+
+  /// The same rows in a wider schema. The adaptation must outlive it. Throws kBadInput.
+  InputFile(std::shared_ptr<const InputFile> original, const Adaptation& adaptation,
             const Workspace& workspace);
 
   struct Chunk {
@@ -42,6 +49,7 @@ class InputFile {
     ChunkSummary summary;
     Arena arena;
     std::vector<Page> pages;  ///< Empty if they were not kept.
+    size_t row_group = 0;
   };
 
   struct RowGroup {
@@ -61,14 +69,18 @@ class InputFile {
   uint64_t variety() const { return variety_; }
 
   /// Visits the data pages of a chunk, with its dictionary page if it has one.
+  using PageVisitor = std::function<void(const Page&, const std::optional<StoredPage>&)>;
   void ForEachPage(const Chunk& chunk, size_t column, const Workspace& workspace,
-                   const std::function<void(const Page&, const std::optional<StoredPage>&)>& visit) const;
+                   const PageVisitor& visit) const;
 
  private:
   void TakeLayout(const Footer& footer);
   ColumnDigest Decode(Chunk& chunk, const Column& column, uint64_t rows, uint64_t keep_bytes,
                       bool digest_values, const Workspace& workspace) const;
   void Summarise(std::string_view created_by);
+  ColumnDigest Adapt(Chunk& chunk, size_t column, const Workspace& workspace) const;
+  void ForEachAdaptedPage(const Chunk& chunk, size_t column, const Workspace& workspace,
+                          const PageVisitor& visit) const;
 
   Blob bytes_;
   std::shared_ptr<const Shape> shape_;
@@ -77,6 +89,8 @@ class InputFile {
   uint64_t memory_ = 0;
   uint64_t page_memory_ = 0;
   uint64_t variety_ = 0;
+  std::shared_ptr<const InputFile> original_;
+  const Adaptation* adaptation_ = nullptr;
 };
 
 }  // namespace lakepack::pq

@@ -32,12 +32,18 @@ Merger::Merger(std::shared_ptr<const Shape> shape, const MergeSettings& settings
 
 void Merger::Add(const std::shared_ptr<const InputFile>& input) {
   if (input->shape() != shape_) keys_.Intersect(input->shape()->keys);
-  if (codecs_.empty() && !input->row_groups().empty()) {
-    for (const InputFile::Chunk& chunk : input->row_groups().front().chunks)
+  for (size_t group = 0; group < input->row_groups().size(); ++group) Add(input, group);
+}
+
+void Merger::Add(const std::shared_ptr<const InputFile>& input, size_t row_group) {
+  const InputFile::RowGroup& group = input->row_groups()[row_group];
+  if (codecs_.empty()) {
+    for (const InputFile::Chunk& chunk : group.chunks)
       codecs_.push_back(settings_.codec.value_or(chunk.info.codec));
   }
-  for (const InputFile::RowGroup& group : input->row_groups()) AddRowGroup({input, &group});
-  if (!waiting_.empty()) waiting_memory_ += input->memory();
+  const bool was_waiting = !waiting_.empty() && waiting_.back().file == input;
+  AddRowGroup({input, &group});
+  if (!waiting_.empty() && (!was_waiting || waiting_.size() == 1)) waiting_memory_ += input->memory();
 }
 
 bool Merger::HasReached(uint64_t size) { return written() >= size || RowGroupHasReached(size - written()); }
@@ -112,7 +118,7 @@ bool Merger::ShouldCopyWhole(const InputFile::RowGroup& group) const {
   bool dictionary_too_large = false;
   for (size_t i = 0; i < group.chunks.size(); ++i) {
     const ChunkSummary& summary = group.chunks[i].summary;
-    if (!summary.pages_start_rows) return false;  // A page index could not describe it.
+    if (!summary.can_be_copied) return false;
     size += group.chunks[i].info.stored_size;
     if (summary.dictionary && summary.repetitive()) {
       const PageHeader& header = summary.dictionary->header;

@@ -25,6 +25,9 @@ class Merger {
 
   void Add(const std::shared_ptr<const InputFile>& input);
 
+  /// Adds one of its row groups, and leaves the footer's keys as they are.
+  void Add(const std::shared_ptr<const InputFile>& input, size_t row_group);
+
   /// True if the file would take `size` bytes, to within 2%, if it were finished now.
   bool HasReached(uint64_t size);
 

@@ -16,7 +16,7 @@ struct StoredPage {
 
 /// A data page, decoded and checked. It owns nothing.
 struct Page {
-  StoredPage stored;
+  StoredPage stored;                     ///< With no body if the page has been changed.
   std::span<const uint8_t> repetitions;  ///< Empty if the column is not repeated.
   std::span<const uint8_t> definitions;  ///< Empty if every entry has a value.
   uint32_t value_count = 0;

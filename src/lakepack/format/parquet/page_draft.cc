@@ -10,10 +10,6 @@
 namespace lakepack::pq {
 namespace {
 
-std::span<const uint8_t> AsLevels(const Buffer& buffer) {
-  return {reinterpret_cast<const uint8_t*>(buffer.data()), buffer.size()};
-}
-
 void AppendLevels(std::span<const uint8_t> levels, const PageSlice& slice, Buffer& out) {
   out.Append({reinterpret_cast<const char*>(levels.data()) + slice.first_entry, slice.entries});
 }
@@ -79,7 +75,8 @@ uint64_t PageDraft::memory() const {
 
 StoredPage PageDraft::Encode(Encoding encoding, const Dictionary& dictionary, Buffer& body) const {
   Buffer raw;
-  EncodeLevels(raw);
+  EncodeLevels(AsBytes(repetitions_), column_.max_repetition, raw);
+  EncodeLevels(AsBytes(definitions_), column_.max_definition, raw);
   body.Clear();
   uint64_t raw_size = 0;
   if (joined_.empty()) {
@@ -109,24 +106,12 @@ Bounds PageDraft::Reset(const Dictionary& dictionary) {
   return std::exchange(bounds_, Bounds(column_));
 }
 
-void PageDraft::EncodeLevels(Buffer& out) const {
-  for (const auto& [levels, most] :
-       {std::pair(&repetitions_, column_.max_repetition), std::pair(&definitions_, column_.max_definition)}) {
-    if (most == 0) continue;
-    out.Extend(sizeof(uint32_t));
-    const size_t start = out.size();
-    EncodeRle(AsLevels(*levels), std::bit_width(most), out);
-    const auto length = static_cast<uint32_t>(out.size() - start);
-    std::memcpy(out.data() + start - sizeof(length), &length, sizeof(length));
-  }
-}
-
 void PageDraft::EncodeValues(Encoding encoding, const Dictionary& dictionary, Buffer& out) const {
   if (encoding == Encoding::kRleDictionary) {
     out.AppendRaw(static_cast<uint8_t>(IndexWidth(dictionary)));
     EncodeRle(indices(), IndexWidth(dictionary), out);
   } else if (column_.type == PhysicalType::kBoolean) {
-    PackBooleans(AsLevels(plain_), out);
+    PackBooleans(AsBytes(plain_), out);
   } else if (encoding == Encoding::kPlain) {
     out.Append(plain_.view());
   } else {

@@ -53,7 +53,6 @@ class PageDraft {
   Bounds Reset(const Dictionary& dictionary);
 
  private:
-  void EncodeLevels(Buffer& out) const;
   void EncodeValues(Encoding encoding, const Dictionary& dictionary, Buffer& out) const;
   std::span<const uint32_t> indices() const {
     return {reinterpret_cast<const uint32_t*>(indices_.data()), indices_.size() / sizeof(uint32_t)};

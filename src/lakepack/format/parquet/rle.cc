@@ -1,6 +1,7 @@
 #include "lakepack/format/parquet/rle.h"
 
 #include <array>
+#include <bit>
 #include <utility>
 
 #include "lakepack/base/error.h"
@@ -163,5 +164,14 @@ void EncodeRle(std::span<const uint32_t> values, int width, Buffer& out) { Encod
 
 void UnpackBooleans(std::string_view bits, std::span<uint8_t> out) { Unpack(bits, 1, out); }
 void PackBooleans(std::span<const uint8_t> values, Buffer& out) { Pack(values, 1, out); }
+
+void EncodeLevels(std::span<const uint8_t> levels, uint8_t most, Buffer& out) {
+  if (most == 0) return;
+  out.Extend(sizeof(uint32_t));
+  const size_t start = out.size();
+  EncodeRle(levels, std::bit_width(most), out);
+  const auto length = static_cast<uint32_t>(out.size() - start);
+  std::memcpy(out.data() + start - sizeof(length), &length, sizeof(length));
+}
 
 }  // namespace lakepack::pq

@@ -21,6 +21,13 @@ bool BeginsWithRun(std::string_view encoded, uint8_t value, size_t count);
 void EncodeRle(std::span<const uint8_t> values, int width, Buffer& out);
 void EncodeRle(std::span<const uint32_t> values, int width, Buffer& out);
 
+/// The levels of a version 1 page, behind their length. There are none if the greatest possible is 0.
+void EncodeLevels(std::span<const uint8_t> levels, uint8_t most, Buffer& out);
+
+inline std::span<const uint8_t> AsBytes(const Buffer& buffer) {
+  return {reinterpret_cast<const uint8_t*>(buffer.data()), buffer.size()};
+}
+
 /// PLAIN booleans, which are bare bits.
 void UnpackBooleans(std::string_view bits, std::span<uint8_t> out);
 void PackBooleans(std::span<const uint8_t> values, Buffer& out);

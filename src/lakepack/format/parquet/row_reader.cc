@@ -3,6 +3,7 @@
 #include <arrow/array/util.h>
 #include <arrow/record_batch.h>
 #include <arrow/scalar.h>
+#include <arrow/util/key_value_metadata.h>
 #include <fmt/format.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
@@ -12,6 +13,7 @@
 #include "lakepack/base/units.h"
 #include "lakepack/format/parquet/arrow_bridge.h"
 #include "lakepack/format/parquet/footer.h"
+#include "lakepack/format/parquet/footer_summary.h"
 #include "lakepack/format/parquet/sparse_file.h"
 #include "lakepack/format/rows/column_test.h"
 #include "lakepack/format/rows/plain_types.h"
@@ -81,6 +83,11 @@ RowReader::RowReader(Blob tail, uint64_t footer_length, uint64_t file_size)
         ThrowBadInput("its count of rows is corrupt");
     }
   });
+}
+
+std::optional<std::string> RowReader::ValueOf(std::string_view key) const {
+  const auto& keys = metadata_->key_value_metadata();
+  return keys && keys->Contains(key) ? std::optional(*keys->Get(key)) : std::nullopt;
 }
 
 std::vector<Section> RowReader::Plan(const RowRequest& request, uint64_t most_bytes) const {
@@ -220,6 +227,21 @@ void RowReader::AddRowGroup(int row_group, Section& section) const {
     section.decoded_size += std::clamp<int64_t>(
         std::max({chunk->total_uncompressed_size(), written_out, chunk->num_values()}), 0, kMostRowsInFile);
   }
+}
+
+std::shared_ptr<const RowReader> OpenWhole(const Blob& file) {
+  Buffer scratch;
+  const uint64_t length =
+      TailLength(file.View(file.size() - kTailSize, kTailSize, scratch), {.footer_bytes = UINT32_MAX});
+  return std::make_shared<RowReader>(file, length, file.size());
+}
+
+RowReader::Cursor ReadAllRows(const Blob& file) {
+  const std::shared_ptr<const RowReader> reader = OpenWhole(file);
+  const std::vector<Section> sections =
+      reader->Plan({.columns = reader->schema()->field_names(), .rows = {{}}}, UINT64_MAX);
+  if (sections.empty()) return [] { return rows::Batch(); };
+  return reader->Read(sections.front(), {}, false);
 }
 
 }  // namespace lakepack::pq

@@ -50,6 +50,9 @@ class RowReader {
   uint64_t row_count() const { return first_rows_.back(); }
   uint64_t memory() const { return memory_; }
 
+  /// The value of a key in the footer.
+  std::optional<std::string> ValueOf(std::string_view key) const;
+
   /// The row groups that may hold rows that are wanted, judged by their statistics. A section needs no more
   /// than `most_bytes` fetched, unless it is one row group. No byte is in two sections, or in one and the
   /// tail.
@@ -72,5 +75,11 @@ class RowReader {
   rows::Schema schema_;
   std::vector<uint64_t> first_rows_;  // Of each row group, and of none after them.
 };
+
+/// A reader that has all of a file.
+std::shared_ptr<const RowReader> OpenWhole(const Blob& file);
+
+/// Every row of a file, with all its columns.
+RowReader::Cursor ReadAllRows(const Blob& file);
 
 }  // namespace lakepack::pq

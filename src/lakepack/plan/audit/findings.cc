@@ -20,7 +20,7 @@ std::string Subject::Command(std::string_view name) const {
 }
 
 std::string Subject::CompactCommand() const {
-  if (table.managed || table.format > FileFormat::kParquet ||
+  if (table.managed || table.format == FileFormat::kOrc || table.format == FileFormat::kAvro ||
       table.measures.files_after == table.measures.files)
     return {};
   const SizePolicy& sizes = context.policy.sizes;

@@ -226,8 +226,10 @@ std::vector<Finding> FindWriters(const Subject& subject) {
     finding.command = subject.CompactCommand();
     if (table.managed) {
       finding.fix += fmt::format(" As for the files that are there: {}.", table.managed->advice);
-    } else if (table.format > FileFormat::kParquet && excess > 0) {
-      finding.fix += fmt::format(" lakepack merges Parquet only, and these files are named as {}.",
+    } else if (table.format >= FileFormat::kJson && !finding.command.empty()) {
+      finding.fix += " Add --to parquet and --output to the command for a copy that scans far less.";
+    } else if (table.format > FileFormat::kParquet && table.format < FileFormat::kJson && excess > 0) {
+      finding.fix += fmt::format(" lakepack merges Parquet, JSON and CSV, and these files are named as {}.",
                                  kFileFormatNames[table.format]);
     }
   }

@@ -19,22 +19,11 @@ bool IsOneOf(std::string_view word, std::initializer_list<std::string_view> word
   return std::ranges::contains(words, word);
 }
 
-std::optional<FileFormat> FormatOf(std::string_view name) {
-  if (IsNamedLikeParquet(name)) return FileFormat::kParquet;
-  if (!name.contains('.')) return FileFormat::kUnknown;
-  const std::string extension = Lowercase(name.substr(name.rfind('.') + 1));
-  if (IsOneOf(extension, {"gz", "zst", "bz2", "snappy", "lz4", "deflate"}))
-    return FormatOf(name.substr(0, name.rfind('.')));
-  if (IsOneOf(extension, {"json", "jsonl", "ndjson"})) return FileFormat::kJson;
-  if (IsOneOf(extension, {"csv", "tsv"})) return FileFormat::kCsv;
-  if (extension == "orc") return FileFormat::kOrc;
-  if (extension == "avro") return FileFormat::kAvro;
-  const bool foreign = IsOneOf(
-      extension, {"crc", "css",      "doc",  "docx", "gif", "html", "ipynb", "jar", "jpeg", "jpg", "js",
-                  "md",  "metadata", "mov",  "mp3",  "mp4", "pdf",  "png",   "py",  "sh",   "sql", "svg",
-                  "tar", "tgz",      "webp", "whl",  "xls", "xlsx", "yaml",  "yml", "zip"});
-  return foreign ? std::nullopt : std::optional(FileFormat::kUnknown);
+std::string ExtensionOf(std::string_view name) {
+  return name.contains('.') ? Lowercase(name.substr(name.rfind('.') + 1)) : "";
 }
+
+std::string_view WithoutExtension(std::string_view name) { return name.substr(0, name.rfind('.')); }
 
 std::string_view LeadingDigits(std::string_view text) {
   return text.substr(0, std::ranges::find_if_not(text, IsDigit) - text.begin());
@@ -138,8 +127,44 @@ bool SpeaksOfChanges(std::string_view name) {
 
 }  // namespace
 
+std::optional<FileFormat> FormatOfName(std::string_view name) {
+  if (IsNamedLikeParquet(name)) return FileFormat::kParquet;
+  if (WithoutCodec(name) != name || HasUnreadCodec(name)) return FormatOfName(WithoutExtension(name));
+  const std::string extension = ExtensionOf(name);
+  if (IsOneOf(extension, {"json", "jsonl", "ndjson"})) return FileFormat::kJson;
+  if (IsOneOf(extension, {"csv", "tsv"})) return FileFormat::kCsv;
+  if (extension == "orc") return FileFormat::kOrc;
+  if (extension == "avro") return FileFormat::kAvro;
+  const bool foreign = IsOneOf(
+      extension, {"crc", "css",      "doc",  "docx", "gif", "html", "ipynb", "jar", "jpeg", "jpg", "js",
+                  "md",  "metadata", "mov",  "mp3",  "mp4", "pdf",  "png",   "py",  "sh",   "sql", "svg",
+                  "tar", "tgz",      "webp", "whl",  "xls", "xlsx", "yaml",  "yml", "zip"});
+  return foreign ? std::nullopt : std::optional(FileFormat::kUnknown);
+}
+
+bool MayBeText(const DataFile& file) {
+  const std::optional<FileFormat> format = FormatOfName(file.name);
+  return format && format != FileFormat::kParquet && (file.size > 0 || format >= FileFormat::kJson);
+}
+
+std::string_view WithoutCodec(std::string_view name) {
+  return IsOneOf(ExtensionOf(name), {"gz", "gzip", "zst", "zstd", "bz2"}) ? WithoutExtension(name) : name;
+}
+
+bool HasUnreadCodec(std::string_view name) {
+  return IsOneOf(ExtensionOf(name), {"snappy", "lz4", "lzo", "deflate", "xz", "br"});
+}
+
+std::string AsParquetName(std::string_view name) {
+  if (IsNamedLikeParquet(name)) return std::string(name);
+  name = WithoutCodec(name);
+  if (IsOneOf(ExtensionOf(name), {"json", "jsonl", "ndjson", "csv", "tsv", "txt"}))
+    name = WithoutExtension(name);
+  return std::string(name) + ".parquet";
+}
+
 std::optional<FileFacts> ReadFileName(std::string_view name) {
-  const std::optional<FileFormat> format = FormatOf(name);
+  const std::optional<FileFormat> format = FormatOfName(name);
   if (!format) return std::nullopt;
   if (IsOutputName(name)) return FileFacts{.style = NameStyle::kLakepack, .format = *format};
   FileFacts facts{.format = *format};

@@ -4,6 +4,8 @@
 
 #include <set>
 
+#include "lakepack/table/hive/output_name.h"
+
 namespace lakepack {
 
 std::vector<std::string> SwapIdsIn(const std::vector<std::string>& names) {
@@ -25,11 +27,21 @@ std::string JournalledTransaction::nearby_spool_dir() const {
   return swapper_.folder().local() ? journal.state().ToString() : "";
 }
 
+std::string JournalledTransaction::MergedName(const Change& change, size_t output,
+                                              const std::string& greatest_input, const std::string& id) {
+  const NewFile& file = change.added[output];
+  const size_t count = change.added.size();
+  return OutputName(file.named_like.empty() ? greatest_input : file.named_like,
+                    count == 1 ? id : fmt::format("{}-{:0{}}", id, output, std::to_string(count - 1).size()),
+                    file.codec);
+}
+
 Settlement JournalledTransaction::Commit(Change change) {
   SwapPlan plan{.run_id = runtime_.run_id,
                 .partition = swapper_.folder().ToString(),
                 .inputs = std::move(change.sources),
-                .undoes = change.undoes};
+                .undoes = change.undoes,
+                .reordered = change.reordered};
   std::vector<Blob> bodies;
   for (const NewFile& file : change.added) bodies.push_back(file.bytes);
 

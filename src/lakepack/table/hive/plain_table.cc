@@ -52,7 +52,7 @@ class InPlaceTransaction final : public JournalledTransaction {
     const std::string& greatest = plan.inputs.back().file.name;
     for (size_t i = 0; i < change.added.size(); ++i) {
       const NewFile& file = change.added[i];
-      plan.outputs[i].name = file.original_name.empty() ? OutputName(greatest, id, file.codec)
+      plan.outputs[i].name = file.original_name.empty() ? MergedName(change, i, greatest, id)
                                                         : RestoredName(greatest, id, i, file.original_name);
     }
     const auto input_name = [](const SourceFile& input) -> const std::string& { return input.file.name; };
@@ -96,6 +96,7 @@ Snapshot PlainTable::Load(const PartitionFilter& filter) {
   std::erase_if(journals_, [](const auto& entry) { return SwapIdsIn(entry.second).empty(); });
   for (Partition* partition : PartitionsAt({std::from_range, std::views::keys(journals_)}, filter, snapshot))
     partition->unsettled = true;
+  snapshot.newest_output = NewestOutput(snapshot);
   return std::move(snapshot);
 }
 

@@ -95,6 +95,7 @@ Json PlanHeader(const SwapPlan& plan) {
                  {"neighbours", plan.neighbours.size()}});
   if (!plan.archive.empty())
     record["archive"] = {{"name", plan.archive}, {"expires_ns", Nanoseconds(plan.archive_expires)}};
+  if (plan.reordered) record["reordered"] = true;
   if (plan.kind == SwapKind::kUndo) record["undoes"] = plan.undoes;
   if (plan.kind == SwapKind::kCopy)
     record.update({{"source", plan.source}, {"starts_copy", plan.starts_copy}});
@@ -114,6 +115,7 @@ SwapPlan ReadPlanHeader(const Json& record) {
                 .kind = EnumAt(record, "kind", kSwapKindNames),
                 .partition = record.at("partition"),
                 .undoes = record.value("undoes", ""),
+                .reordered = record.value("reordered", false),
                 .source = record.value("source", ""),
                 .starts_copy = record.value("starts_copy", false)};
   if (const auto archive = record.find("archive"); archive != record.end()) {

@@ -62,6 +62,7 @@ struct SwapPlan {
   std::string archive;  ///< Its name, or empty.
   Time archive_expires;
   std::string undoes;
+  bool reordered = false;  ///< As in Change.
 
   std::string source;        ///< For a copy: the URI of the inputs' folder.
   bool starts_copy = false;  ///< The folder was empty, so earlier copies to it no longer count.

@@ -12,6 +12,7 @@
 #include "lakepack/table/hive/managed_tables.h"
 #include "lakepack/table/hive/markers.h"
 #include "lakepack/table/hive/narrowed_listing.h"
+#include "lakepack/table/hive/output_name.h"
 
 namespace lakepack {
 namespace {
@@ -206,6 +207,19 @@ std::vector<DataFile> ListDataFiles(ObjectStore& store, ThreadPool& pool, const 
 void CheckIsNotState(const Uri& uri) {
   if (FindStateFolder(uri.prefix) != std::string_view::npos)
     throw Error(ErrorKind::kFailed, uri.ToString() + " is lakepack's own state, not a table");
+}
+
+std::optional<std::pair<Uri, DataFile>> NewestOutput(const Snapshot& snapshot) {
+  std::optional<std::pair<Uri, DataFile>> newest;
+  for (const Partition& partition : snapshot.partitions) {
+    for (const DataFile& file : partition.files) {
+      const bool newer = !newest || file.modified > newest->second.modified;
+      if (newer && file.kind == ObjectKind::kRegular && IsOutputName(file.name) &&
+          IsNamedLikeParquet(file.name))
+        newest = {snapshot.root.At(partition.folder), file};
+    }
+  }
+  return newest;
 }
 
 }  // namespace lakepack

@@ -111,7 +111,7 @@ class CopyTransaction final : public JournalledTransaction {
     for (size_t i = 0; i < change.added.size(); ++i) {
       const NewFile& file = change.added[i];
       if (file.original_name.empty()) {
-        plan.outputs[i].name = OutputName(plan.inputs.back().file.name, id, file.codec);
+        plan.outputs[i].name = MergedName(change, i, plan.inputs.back().file.name, id);
       } else {
         const bool taken = std::ranges::binary_search(existing_, file.original_name, {}, &DataFile::name);
         plan.outputs[i].name = fresh_names_ || taken
@@ -171,6 +171,7 @@ Snapshot TableCopy::Load(const PartitionFilter& filter) {
   SettleSnapshot(context_, survey.tables, filter, survey.snapshot);
   journals_ = state_->List(Area::kJournal);
   Resume(existing.snapshot, survey.snapshot);
+  survey.snapshot.newest_output = NewestOutput(existing.snapshot);
   return std::move(survey.snapshot);
 }
 

@@ -1,0 +1,121 @@
+#include "lakepack/exec/input_decoder.h"
+
+#include "lakepack/base/error.h"
+#include "lakepack/format/text/inference.h"
+#include "lakepack/table/hive/layout.h"
+
+namespace lakepack {
+namespace {
+
+std::string UriOf(const InputDecoder::Place& place, const Input& input) {
+  return place.folder.Spell(place.folder.prefix + input.file.name);
+}
+
+std::optional<SkipReason> ObjectionToJoining(const txt::Dialect& dialect, const std::string& name) {
+  if (dialect.format == txt::Format::kJsonArray || dialect.format == txt::Format::kJsonDocuments)
+    return SkipReason::kJsonDocument;
+  if (dialect.utf16) return SkipReason::kUtf16;
+  if (dialect.blank && !name.contains(".json")) return SkipReason::kEmpty;
+  return std::nullopt;
+}
+
+}  // namespace
+
+void InputDecoder::Decode(const Place& place, uint64_t keep_bytes, Input& input) {
+  input.Try([&] {
+    Buffer scratch;
+    if (const std::optional<pq::Footer> footer = ReadFooter(input, scratch)) {
+      DecodeParquet(place, *footer, keep_bytes, input);
+    } else if (!input.skip) {
+      DecodeText(place, keep_bytes, input);
+    }
+  });
+}
+
+std::shared_ptr<const pq::Shape> InputDecoder::ShapeOf(Input& input) {
+  std::shared_ptr<const pq::Shape> shape;
+  input.Try([&] {
+    Buffer scratch;
+    if (const std::optional<pq::Footer> footer = ReadFooter(input, scratch)) shape = shapes_.Of(*footer);
+  });
+  return shape;
+}
+
+// Nothing for a file that is skipped, or is not Parquet.
+std::optional<pq::Footer> InputDecoder::ReadFooter(Input& input, Buffer& scratch) const {
+  if (input.skip) return std::nullopt;
+  const pq::Magic magic = pq::Sniff(input.bytes);
+  if (magic == pq::Magic::kDamaged) ThrowBadInput("it is cut off or damaged: only one end is Parquet's");
+  if (magic == pq::Magic::kOther) {
+    if (IsNamedLikeParquet(input.file.name))
+      ThrowBadInput("it is named as Parquet, but holds something else");
+    return std::nullopt;
+  }
+  if (magic == pq::Magic::kParquet) {
+    if (pq::Footer footer = pq::ReadFooter(input.bytes, workspace_.limits, scratch); !footer.encrypted)
+      return footer;
+  }
+  input.skip = SkipReason::kEncrypted;
+  return std::nullopt;
+}
+
+void InputDecoder::DecodeParquet(const Place& place, const pq::Footer& footer, uint64_t keep_bytes,
+                                 Input& input) {
+  const pq::InputFile::Options options{verifier_.compares_values(), keep_bytes};
+  auto parquet =
+      std::make_shared<const pq::InputFile>(input.bytes, footer, shapes_.Of(footer), options, workspace_);
+  verifier_.CheckInput(*parquet, UriOf(place, input));
+  if (const pq::Adaptation* adaptation =
+          place.unifier != nullptr ? place.unifier->Find(*parquet->shape()) : nullptr) {
+    parquet = std::make_shared<const pq::InputFile>(parquet, *adaptation, workspace_);
+    verifier_.CheckWidened(parquet, place.spool_dir, UriOf(place, input));
+  }
+  input.parquet = std::move(parquet);
+}
+
+void InputDecoder::DecodeText(const Place& place, uint64_t keep_bytes, Input& input) {
+  Blob scratch;
+  {
+    const MemoryBudget::Reservation memory(workspace_.pages, settings_.text.MemoryFor(input.bytes.size()));
+    const auto opened = settings_.text.Open(input.file.name, input.bytes);
+    if (!opened) {
+      input.skip = opened.error();
+      return;
+    }
+    txt::Reader& reader = **opened;
+    SpillWriter out(place.spool_dir, keep_bytes);
+    if (!settings_.converts) {
+      input.skip = ObjectionToJoining(reader.dialect(), input.file.name);
+      if (input.skip) return;
+      input.text = std::make_shared<const txt::Body>(reader, settings_.split_records, std::move(out));
+      input.remarks = input.text->remarks;
+      return;
+    }
+    if (settings_.converter == nullptr) {
+      if (txt::Survey(reader, {}).rows > 0) ThrowBadInput("no column could be inferred; pass --schema");
+      input.skip = SkipReason::kEmpty;
+      return;
+    }
+    auto [parquet, remarks] = settings_.converter->Convert(reader, std::move(out));
+    verifier_.CheckConverted(reader.dialect(), UriOf(place, input), [&](uint64_t rows) {
+      return settings_.converter->FindDifference(*settings_.text.Open(input.file.name, input.bytes).value(),
+                                                 parquet, rows);
+    });
+    scratch = std::move(parquet);
+    input.remarks = remarks;
+  }
+  AcceptConverted(scratch, keep_bytes, input);
+}
+
+void InputDecoder::AcceptConverted(const Blob& scratch, uint64_t keep_bytes, Input& input) {
+  Buffer footer_bytes;
+  const pq::InputFile::Options options{.digest_values = verifier_.compares_values(),
+                                       .keep_bytes = keep_bytes - std::min(keep_bytes, scratch.size()),
+                                       .is_scratch = true};
+  input.parquet = std::make_shared<const pq::InputFile>(
+      scratch, pq::ReadFooter(scratch, {.footer_bytes = UINT32_MAX}, footer_bytes),
+      settings_.converter->shape(), options, workspace_);
+  input.converted = true;
+}
+
+}  // namespace lakepack

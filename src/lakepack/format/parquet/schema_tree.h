@@ -1,0 +1,22 @@
+#pragma once
+
+// Private to the format layer: it includes libparquet.
+
+#include <parquet/schema.h>
+
+#include "lakepack/format/parquet/shape.h"
+
+namespace lakepack::pq {
+
+/// The shape of a file with these columns and footer keys.
+std::shared_ptr<const Shape> ShapeOfTree(const parquet::schema::NodeVector& columns,
+                                         const std::vector<KeyValue>& keys, bool from_parquet_mr = false);
+
+/// The columns of a shape. Throws kBadInput.
+parquet::schema::NodeVector TreeOf(const Shape& shape);
+
+/// A decimal of fixed length, which every reader knows.
+parquet::schema::NodePtr DecimalNode(const std::string& name, parquet::Repetition::type repetition,
+                                     int precision, int scale, int field_id = -1);
+
+}  // namespace lakepack::pq

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+
+#include "lakepack/format/parquet/adaptation.h"
+
+namespace lakepack::pq {
+
+/// Sorts the shapes of some files into families, each with one schema that holds all its rows unchanged.
+class Unifier {
+ public:
+  struct Example {
+    std::shared_ptr<const Shape> shape;
+    std::string name;  ///< Of a file that has it.
+  };
+
+  /// Each shape comes once. It joins the first family that it can.
+  explicit Unifier(const std::vector<Example>& shapes);
+
+  /// Null if files of this shape stay as they are. Thread-safe.
+  const Adaptation* Find(const Shape& shape) const;
+
+  /// For each family but the first, why it is apart.
+  const std::vector<std::string>& reasons() const { return reasons_; }
+
+ private:
+  std::map<uint64_t, std::pair<std::shared_ptr<const Shape>, Adaptation>> adaptations_;  // By fingerprint.
+  std::vector<std::string> reasons_;
+};
+
+}  // namespace lakepack::pq

@@ -1,0 +1,27 @@
+#include "lakepack/format/text/converter.h"
+
+#include "lakepack/format/text/csv_records.h"
+#include "lakepack/format/text/json_records.h"
+#include "lakepack/format/text/second_reading.h"
+
+namespace lakepack::txt {
+
+Converter::Converter(Schema schema, InstantReader instants, uint64_t row_group_size)
+    : schema_(std::move(schema)),
+      instants_(std::move(instants)),
+      row_group_size_(row_group_size),
+      record_(Slot::Of(schema_)),
+      shape_(ShapeOf(schema_)) {}
+
+Converter::Result Converter::Convert(Reader& reader, SpillWriter out) const {
+  Shredder shredder(*shape_, instants_, row_group_size_, std::move(out));
+  const Remarks remarks = reader.dialect().format == Format::kCsv ? ShredCsv(reader, record_, shredder)
+                                                                  : ShredJson(reader, record_, shredder);
+  return {std::move(shredder).Finish(), remarks};
+}
+
+std::string Converter::FindDifference(Reader& reader, const Blob& parquet, uint64_t rows) const {
+  return CompareWithText(parquet, reader, record_, {.rows = rows, .times = !instants_.has_pattern()});
+}
+
+}  // namespace lakepack::txt

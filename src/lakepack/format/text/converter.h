@@ -1,0 +1,39 @@
+#pragma once
+
+#include "lakepack/format/text/reader.h"
+#include "lakepack/format/text/shredder.h"
+
+namespace lakepack::txt {
+
+/// Turns files of JSON or CSV into scratch Parquet of one schema. Thread-safe.
+class Converter {
+ public:
+  /// The schema must have a column. Rows are gathered into row groups of about `row_group_size`.
+  Converter(Schema schema, InstantReader instants, uint64_t row_group_size);
+  Converter(const Converter&) = delete;
+  Converter& operator=(const Converter&) = delete;
+
+  const Schema& schema() const { return schema_; }
+  const std::shared_ptr<const pq::Shape>& shape() const { return shape_; }
+
+  struct Result {
+    Blob parquet;
+    Remarks remarks;
+  };
+
+  /// Reads all that `reader` has. Throws kBadInput rather than change or drop a value.
+  Result Convert(Reader& reader, SpillWriter out) const;
+
+  /// Reads the first `rows` of the same file with other parsers, and of its `parquet` with libparquet.
+  /// Returns how they differ, or nothing.
+  std::string FindDifference(Reader& reader, const Blob& parquet, uint64_t rows) const;
+
+ private:
+  const Schema schema_;
+  const InstantReader instants_;
+  const uint64_t row_group_size_;
+  const Slot record_;
+  const std::shared_ptr<const pq::Shape> shape_;
+};
+
+}  // namespace lakepack::txt

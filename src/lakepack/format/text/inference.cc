@@ -1,0 +1,206 @@
+#include "lakepack/format/text/inference.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <bit>
+#include <ranges>
+
+#include "lakepack/base/error.h"
+#include "lakepack/base/text.h"
+#include "lakepack/format/text/csv_records.h"
+#include "lakepack/format/text/join.h"
+#include "lakepack/format/text/json_records.h"
+
+namespace lakepack::txt {
+namespace {
+
+std::string SortsOf(const Evidence& evidence) {
+  constexpr std::array kSorts = {"booleans",           "numbers",           "text",    "dates",
+                                 "times with no zone", "times with a zone", "objects", "arrays"};
+  std::vector<std::string_view> sorts;
+  for (size_t bit = 0; bit < kSorts.size(); ++bit) {
+    if (evidence.has(1U << bit)) sorts.emplace_back(kSorts.at(bit));
+  }
+  return fmt::to_string(fmt::join(sorts, " and "));
+}
+
+// Turns evidence into types, and says why where it falls back on a string.
+class Judge {
+ public:
+  std::vector<Field> Fields(const Evidence& object, std::vector<Field> earlier, const std::string& prefix) {
+    std::vector<const Evidence*> ranked;
+    for (const Evidence& field : object.fields) ranked.push_back(&field);
+    std::ranges::sort(ranked, {}, &Evidence::rank);
+    const size_t kept = earlier.size();
+    std::set<std::string> lowered;
+    for (const Evidence* evidence : ranked) {
+      const std::string path = prefix + evidence->name;
+      if (!lowered.insert(Lowercase(evidence->name)).second)
+        Note("{} differs from another field only in case, which Hive, Athena and Spark cannot tell apart.",
+             path);
+      const auto known = std::ranges::find(earlier | std::views::take(kept), evidence->name, &Field::name);
+      if (known != earlier.begin() + static_cast<ptrdiff_t>(kept)) {
+        Extend(*known, *evidence, path);
+      } else {
+        earlier.emplace_back(TypeOf(*evidence, path)).name = evidence->name;
+      }
+    }
+    return earlier;
+  }
+
+  std::vector<std::string> notes() && { return std::move(notes_); }
+
+ private:
+  // A value that no longer fits is found when its file is converted.
+  void Extend(Field& field, const Evidence& evidence, const std::string& path) {
+    if (field.kind == Kind::kStruct) field.children = Fields(evidence, std::move(field.children), path + '.');
+    if (field.kind == Kind::kArray && !evidence.element.empty())
+      Extend(field.children.front(), evidence.element.front(), path + "[]");
+    field.marks_are_decimal = evidence.marks_are_decimal();
+  }
+
+  Field TypeOf(const Evidence& evidence, const std::string& path) {
+    constexpr uint32_t kTimes = Evidence::kDate | Evidence::kLocalTime | Evidence::kUtcTime;
+    const uint32_t sorts = evidence.seen & Evidence::kSorts;
+    switch (evidence.has(Evidence::kOtherText) ? sorts & ~kTimes : sorts) {
+      case 0:
+        return AsString(path, "it never has a value");
+      case Evidence::kBoolean:
+        return {.kind = Kind::kBoolean};
+      case Evidence::kNumber:
+        return NumberOf(evidence, path);
+      case Evidence::kText:
+        if (evidence.has(Evidence::kOtherText)) return {};
+        return AsString(
+            path,
+            evidence.has(Evidence::kLocalDate)
+                ? "its dates do not say whether the day comes first; --timestamp-format can, as in '%d/%m/%Y'"
+                : "its numbers are quoted; --schema can make it a number");
+      case Evidence::kDate:
+        return {.kind = Kind::kDate};
+      case Evidence::kLocalTime:
+      case Evidence::kUtcTime:
+        return TimestampOf(evidence, path);
+      case Evidence::kObject:
+        if (evidence.fields.empty()) return AsString(path, "its objects are all empty");
+        return {.kind = Kind::kStruct, .children = Fields(evidence, {}, path + '.')};
+      case Evidence::kArray:
+        return {.kind = Kind::kArray, .children = {TypeOf(evidence.element.front(), path + "[]")}};
+      default:
+        return AsString(path, fmt::format("it holds {}, as by {}", SortsOf(evidence), evidence.mixed_in));
+    }
+  }
+
+  Field NumberOf(const Evidence& evidence, const std::string& path) {
+    if (!evidence.marks_are_decimal())
+      return AsString(path,
+                      "nothing shows whether the mark in a number such as 1,234 or 1.234 is for thousands");
+    Field field{.kind = Kind::kDecimal, .marks_are_decimal = true};
+    if (!evidence.has(Evidence::kFraction | Evidence::kPastBigint)) {
+      field.kind = Kind::kBigint;
+    } else if (evidence.has(Evidence::kFraction) && !evidence.has(Evidence::kPastDouble)) {
+      field.kind = Kind::kDouble;
+    } else if (evidence.has(Evidence::kNonFinite) ||
+               evidence.whole_digits + evidence.scale > kMostDecimalDigits) {
+      return AsString(path, "no numeric type holds all its numbers exactly");
+    } else {
+      field.precision = kMostDecimalDigits;
+      field.scale = static_cast<int>(evidence.scale);
+      Note("{} is a decimal, since neither a bigint nor a double holds all its numbers exactly.", path);
+    }
+    return field;
+  }
+
+  Field TimestampOf(const Evidence& evidence, const std::string& path) {
+    const Field field{.kind = Kind::kTimestamp,
+                      .in_utc = evidence.has(Evidence::kUtcTime),
+                      .in_nanoseconds = evidence.has(Evidence::kNanoseconds)};
+    if (field.in_nanoseconds && evidence.has(Evidence::kPastNanoseconds))
+      return AsString(path, "its times need nanoseconds, which reach only from 1677 to 2262");
+    if (field.in_utc)
+      Note("{} holds instants in UTC, without their zones. --schema calls that timestamptz.", path);
+    if (field.in_nanoseconds)
+      Note("{} needs nanoseconds, which Spark does not read. --schema adds (9) for them.", path);
+    return field;
+  }
+
+  Field AsString(const std::string& path, std::string_view reason) {
+    Note("{} is a string, since {}.", path, reason);
+    return {};
+  }
+
+  template <typename... Args>
+  void Note(fmt::format_string<Args...> format, Args&&... args) {
+    notes_.push_back(fmt::format(format, std::forward<Args>(args)...));
+  }
+
+  std::vector<std::string> notes_;
+};
+
+}  // namespace
+
+Survey::Survey(Reader& reader, const ReadOptions& options) : dialect(reader.dialect()) {
+  if (options.schema) {
+    rows = DigestRecords(reader).rows;
+    for (const Field& field : *options.schema) record.Place(field.name, record.fields.size());
+  } else {
+    rows = (dialect.format == Format::kCsv ? SurveyCsv : SurveyJson)(reader, options.instants, record);
+  }
+}
+
+void Inference::Add(const Survey& survey, uint64_t index, const std::string& uri) {
+  const std::scoped_lock lock(mutex_);
+  const Dialect& dialect = survey.dialect;
+  if (dialect.format == Format::kCsv && dialect.fields > 0) {
+    witness_.Add(dialect, uri);
+    const auto is_known = [&](const Evidence& field) { return record_.places.contains(field.name); };
+    if (dialect.header != Header::kNo) {
+      if (!with_header_.empty() && std::ranges::none_of(survey.record.fields, is_known))
+        with_strange_header_ = uri;
+      if (std::ranges::any_of(survey.record.fields,
+                              [&](const Evidence& field) { return !dialect.first_row.contains(field.name); }))
+        with_respelled_header_ = uri;
+    }
+    if (std::string& example = dialect.header == Header::kNo ? without_header_ : with_header_;
+        example.empty())
+      example = uri;
+  }
+  record_.Merge(survey.record, index, uri);
+  if (record_.CountFields() > Limits::kFields) {
+    throw Error(ErrorKind::kFailed, fmt::format("with {}, the table is {}", uri, TooManyFields()));
+  }
+}
+
+InferredSchema Inference::Conclude(const Schema& earlier) const {
+  if (!told_of_header_) CheckHeaders();
+  Judge judge;
+  Schema schema = judge.Fields(record_, earlier, "");
+  std::vector<std::string> notes = std::move(judge).notes();
+  if (!with_respelled_header_.empty())
+    notes.push_back(fmt::format("The names in headers, as in {}, are put in lower case, with _ for spaces.",
+                                with_respelled_header_));
+  if (!without_header_.empty())
+    notes.push_back(fmt::format("{} has no header, so its columns are numbered. --schema can name them.",
+                                without_header_));
+  return {std::move(schema), std::move(notes)};
+}
+
+void Inference::CheckHeaders() const {
+  if (const std::optional<std::string> name = witness_.Doubt())
+    throw Error(ErrorKind::kFailed, UnclearHeader(*name));
+  if (!with_header_.empty() && !without_header_.empty()) {
+    throw Error(ErrorKind::kFailed, fmt::format("{} seems to have a header, and {} to have none; name the "
+                                                "columns with --schema, or pass --header yes|no",
+                                                with_header_, without_header_));
+  }
+  if (!with_strange_header_.empty()) {
+    throw Error(
+        ErrorKind::kFailed,
+        fmt::format(
+            "the first rows of {} and {} share no name, so they may not be headers; pass --header yes|no",
+            with_header_, with_strange_header_));
+  }
+}
+
+}  // namespace lakepack::txt

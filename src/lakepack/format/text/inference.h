@@ -1,0 +1,53 @@
+#pragma once
+
+#include <mutex>
+#include <set>
+
+#include "lakepack/format/text/csv_dialect.h"
+#include "lakepack/format/text/evidence.h"
+#include "lakepack/format/text/reader.h"
+
+namespace lakepack::txt {
+
+/// What all the records of one file show.
+struct Survey {
+  /// Reads all that `reader` has. If a schema is given, it only counts the rows. Throws kBadInput.
+  Survey(Reader& reader, const ReadOptions& options);
+
+  Dialect dialect;
+  Evidence record;
+  uint64_t rows = 0;
+};
+
+struct InferredSchema {
+  Schema schema;                   ///< Empty if no record had a field.
+  std::vector<std::string> notes;  ///< On each type that a person might not expect.
+};
+
+/// Finds the schema that holds every value of some files unchanged. Thread-safe.
+class Inference {
+ public:
+  explicit Inference(const ReadOptions& options) : told_of_header_(options.header.has_value()) {}
+
+  /// Columns come in the order of the `index` of the first file that has them. Throws kFailed for too many.
+  void Add(const Survey& survey, uint64_t index, const std::string& uri);
+
+  /// The fields of `earlier` come first, and keep their types. Throws kFailed if it is in doubt which rows of
+  /// CSV are headers.
+  InferredSchema Conclude(const Schema& earlier = {}) const;
+
+ private:
+  void CheckHeaders() const;
+
+  const bool told_of_header_;
+  std::mutex mutex_;
+  Evidence record_;
+  HeaderWitness witness_;
+  // A file of each sort, or empty.
+  std::string with_header_;
+  std::string without_header_;
+  std::string with_strange_header_;
+  std::string with_respelled_header_;
+};
+
+}  // namespace lakepack::txt

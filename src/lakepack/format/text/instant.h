@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace lakepack::txt {
+
+/// A date, perhaps with a time of day and a zone.
+struct Instant {
+  int64_t seconds = 0;  ///< Since 1970. In UTC if it had a zone, and else as the clock read.
+  uint32_t nanoseconds = 0;
+  bool has_time = false;
+  bool has_zone = false;
+
+  /// Each is exact, or nothing.
+  std::optional<int64_t> InMicroseconds() const;
+  std::optional<int64_t> InNanoseconds() const;
+  std::optional<int32_t> InDays() const;
+};
+
+/// Reads ISO 8601 dates and timestamps, and those of one further pattern.
+///
+/// strptime would take 31 February for 2 March, and knows no fractions of a second.
+class InstantReader {
+ public:
+  InstantReader() = default;
+
+  /// `pattern` has %Y %y %m %b %d %H %I %p %M %S %f %z and %%. Throws kUsage.
+  explicit InstantReader(std::string pattern);
+
+  std::optional<Instant> Read(std::string_view text) const;
+
+  bool has_pattern() const { return !pattern_.empty(); }
+
+ private:
+  std::string pattern_;
+};
+
+/// True for text such as 01/02/2024 or 1.2.24 10:00, which does not say whether the day comes first.
+bool LooksLikeLocalDate(std::string_view text);
+
+}  // namespace lakepack::txt

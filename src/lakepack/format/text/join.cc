@@ -1,0 +1,104 @@
+#include "lakepack/format/text/join.h"
+
+#include <fmt/format.h>
+
+#include "lakepack/base/checksum.h"
+#include "lakepack/base/error.h"
+#include "lakepack/format/text/splitters.h"
+
+namespace lakepack::txt {
+namespace {
+
+void AddRecord(std::string_view record, bool is_row, Digest& digest) {
+  const uint64_t hash = StableHash(record);
+  digest.records.AddWords(&hash, 2);
+  digest.rows += is_row ? 1 : 0;
+}
+
+// Blank lines are digested too, since some readers see a row in them.
+void DigestCsv(const Chunk& chunk, const Dialect& dialect, Digest& digest) {
+  CsvSplitter splitter(chunk, dialect.separator);
+  while (const std::optional<CsvRecord> record = splitter.Next()) {
+    if (record->end.empty() && !record->blank && record->fields < dialect.fields) {
+      chunk.Refuse(record->text.data(),
+                   fmt::format("the file is cut off: its last record has {} of {} fields", record->fields,
+                               dialect.fields));
+    }
+    AddRecord(record->text, !record->blank, digest);
+  }
+}
+
+// Returns where each record that shares a line begins.
+std::vector<const char*> DigestJson(const Chunk& chunk, Format format, Digest& digest) {
+  std::vector<const char*> sharing;
+  JsonSplitter splitter(chunk, format);
+  while (const std::optional<std::string_view> record = splitter.Next()) {
+    AddRecord(*record, true, digest);
+    if (splitter.shared_line()) sharing.push_back(record->data());
+  }
+  return sharing;
+}
+
+}  // namespace
+
+Body::Body(Reader& reader, bool split_records, SpillWriter out) : dialect(reader.dialect()) {
+  const bool csv = dialect.format == Format::kCsv;
+  bool utf8 = IsUtf8(dialect.Head());
+  char last = csv ? dialect.line_end.back() : '\0';
+  while (const std::optional<Chunk> chunk = reader.Next()) {
+    const char* written = chunk->text.begin();
+    if (csv) {
+      DigestCsv(*chunk, dialect, digest);
+      utf8 = utf8 && IsUtf8(chunk->text);
+    } else if (const std::vector<const char*> sharing = DigestJson(*chunk, dialect.format, digest);
+               !split_records) {
+      remarks.records_not_split += sharing.size();
+    } else {
+      remarks.records_split += sharing.size();
+      for (const char* record : sharing) {
+        out.Append({std::exchange(written, record), record});
+        out.Append("\n");
+      }
+    }
+    out.Append({written, chunk->text.end()});
+    if (!chunk->text.empty()) last = chunk->text.back();
+  }
+  if (last != '\n' && last != dialect.line_end.back()) out.Append(last == '\r' ? "\n" : dialect.line_end);
+  bytes = std::move(out).Finish();
+  kind = kCodecExtensions[dialect.codec];
+  if (csv) {
+    kind += fmt::format(" {} {} {} {} {}", dialect.separator, dialect.fields, utf8, dialect.line_end,
+                        dialect.Head());
+  }
+}
+
+// Only Excel needs the mark, and in JSON it is an error.
+std::string PreambleOf(const Dialect& dialect) {
+  return (dialect.byte_order_mark && dialect.format == Format::kCsv ? "\xEF\xBB\xBF" : "") + dialect.Head();
+}
+
+Digest DigestJoined(const Blob& file, const Dialect& dialect) {
+  Reader reader(file, {.record_bytes = UINT32_MAX, .freely_inflated = UINT64_MAX});
+  Dialect expected = dialect;
+  expected.head_size = dialect.Head().size();
+  if (reader.dialect().codec != dialect.codec || reader.dialect().utf16 ||
+      !reader.ahead().text.starts_with(dialect.Head()))
+    ThrowBadInput("it has another codec or header");
+  reader.Begin(expected);
+  return DigestRecords(reader);
+}
+
+Digest DigestRecords(Reader& reader) {
+  const Dialect& dialect = reader.dialect();
+  Digest digest;
+  while (const std::optional<Chunk> chunk = reader.Next()) {
+    if (dialect.format == Format::kCsv) {
+      DigestCsv(*chunk, dialect, digest);
+    } else {
+      DigestJson(*chunk, dialect.format, digest);
+    }
+  }
+  return digest;
+}
+
+}  // namespace lakepack::txt

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+
+#include "lakepack/format/text/instant.h"
+#include "lakepack/format/text/schema.h"
+
+namespace lakepack::txt {
+
+/// What a user may say of text files, in place of what they would be taken for.
+struct ReadOptions {
+  std::optional<bool> header;
+  std::optional<char> separator;
+  InstantReader instants;
+  std::optional<Schema> schema;
+};
+
+// Each reads a flag's value, and throws kUsage.
+bool ParseHeaderChoice(const std::string& text);
+char ParseSeparator(const std::string& text);
+inline InstantReader ParseTimestampFormat(const std::string& text) { return InstantReader(text); }
+
+}  // namespace lakepack::txt

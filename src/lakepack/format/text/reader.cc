@@ -1,0 +1,100 @@
+#include "lakepack/format/text/reader.h"
+
+#include <fmt/format.h>
+
+#include "lakepack/base/error.h"
+#include "lakepack/base/units.h"
+#include "lakepack/format/text/splitters.h"
+
+namespace lakepack::txt {
+namespace {
+
+constexpr size_t kChunkSize = kMiB;
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+// With no mark, it shows by the zeros in its first letters.
+const char* Utf16Of(std::string_view start) {
+  const auto zeros_at = [&](size_t i) {
+    return start.size() >= 4 && start[i] == 0 && start[i + 2] == 0 && start[1 - i] != 0 && start[3 - i] != 0;
+  };
+  if (start.starts_with("\xFF\xFE") || zeros_at(1)) return "UTF-16LE";
+  return start.starts_with("\xFE\xFF") || zeros_at(0) ? "UTF-16BE" : nullptr;
+}
+
+}  // namespace
+
+Reader::Reader(Blob stored, const Limits& limits)
+    : record_limit_(limits.record_bytes), inflater_(std::move(stored), limits) {
+  Fill(kChunkSize);
+  dialect_.codec = inflater_.codec();
+  if (const char* encoding = Utf16Of(buffer_.view())) {
+    dialect_.utf16 = true;
+    utf16_.emplace(encoding);
+    undecoded_ = std::exchange(buffer_, {});
+    Fill(0);
+  }
+  dialect_.byte_order_mark = buffer_.view().starts_with(kByteOrderMark);
+  if (dialect_.byte_order_mark) next_ = kByteOrderMark.size();
+}
+
+Chunk Reader::ahead() const {
+  return {.text = buffer_.view().substr(next_),
+          .first_line = previous_.LineOf(previous_.text.end()),
+          .line_end = previous_.line_end,
+          .ends = inflater_.at_end() ? Chunk::Ends::kFile : Chunk::Ends::kAnywhere,
+          .continues_line = !previous_.text.empty() && previous_.text.back() != previous_.line_end};
+}
+
+void Reader::Begin(Dialect dialect) {
+  dialect_ = std::move(dialect);
+  previous_ = {.text = ahead().text.substr(0, dialect_.head_size), .line_end = dialect_.line_end.back()};
+  next_ += previous_.text.size();
+}
+
+std::optional<Chunk> Reader::Next() {
+  if (finished_) return std::nullopt;
+  Chunk chunk = ahead();
+  for (size_t wanted = kChunkSize;; wanted = std::min(2 * wanted, record_limit_ + 1)) {
+    if (chunk.text.size() < wanted && !inflater_.at_end()) {
+      std::memmove(buffer_.data(), buffer_.data() + std::exchange(next_, 0), chunk.text.size());
+      buffer_.Truncate(chunk.text.size());
+      Fill(wanted - chunk.text.size());
+      chunk.text = buffer_.view();
+    }
+    finished_ = inflater_.at_end();
+    if (const size_t whole = finished_ ? chunk.text.size() : WholeRecords(chunk); whole > 0 || finished_) {
+      next_ += whole;
+      chunk.text = chunk.text.substr(0, whole);
+      chunk.ends = finished_ ? Chunk::Ends::kFile : Chunk::Ends::kRecord;
+      return previous_ = chunk;
+    }
+    if (chunk.text.size() > record_limit_) {
+      chunk.Refuse(
+          chunk.text.data(),
+          fmt::format("a record is over the record limit of {}, or never ends; raise --memory if it is right",
+                      FormatSize(record_limit_)));
+    }
+  }
+}
+
+void Reader::Fill(size_t size) {
+  if (size > 0) inflater_.Read(size, utf16_ ? undecoded_ : buffer_);
+  if (utf16_) undecoded_ = Buffer(utf16_->Append(undecoded_.view(), buffer_));
+  if (inflater_.at_end() && !undecoded_.empty())
+    ThrowBadInput("it is cut off: it ends inside a UTF-16 character");
+  buffer_.Reserve(buffer_.size() + Chunk::kPadding);
+}
+
+size_t Reader::WholeRecords(const Chunk& chunk) const {
+  const auto through = [&](auto splitter) -> size_t {
+    while (splitter.Next()) continue;
+    return splitter.position() - chunk.text.data();
+  };
+  if (dialect_.format == Format::kCsv) return through(CsvSplitter(chunk, dialect_.separator));
+  if (const size_t end = chunk.text.rfind('\n');
+      end != std::string_view::npos && dialect_.format == Format::kJsonLines)
+    return end + 1;
+  return through(JsonSplitter(chunk, dialect_.format));
+}
+
+}  // namespace lakepack::txt

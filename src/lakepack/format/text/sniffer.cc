@@ -1,0 +1,58 @@
+#include "lakepack/format/text/sniffer.h"
+
+#include "lakepack/format/text/csv_dialect.h"
+#include "lakepack/format/text/splitters.h"
+
+namespace lakepack::txt {
+namespace {
+
+constexpr size_t kBytesJudged = 4096;
+
+bool IsBinary(std::string_view start) {
+  return std::ranges::any_of(start.substr(0, kBytesJudged), [](unsigned char c) {
+    return c < ' ' && !IsSpace(static_cast<char>(c)) && (c == 0 || c > 3);  // Hive separates with 1 to 3.
+  });
+}
+
+// A log's lines may begin with a bracket too.
+std::optional<Format> JsonFormatOf(const Chunk& start) {
+  const std::string_view text = Trim(start.text);
+  const std::string_view after = Trim(text.substr(1));
+  const auto goes_on_with = [&](std::string_view any) {
+    return after.empty() || any.contains(after.front());
+  };
+  if (text.starts_with('['))
+    return goes_on_with("{[]\"") || (text.ends_with(']') && goes_on_with("-0123456789"))
+               ? std::optional(Format::kJsonArray)
+               : std::nullopt;
+  if (!text.starts_with('{') || !goes_on_with("\"}")) return std::nullopt;
+  Chunk open = start;
+  open.ends = Chunk::Ends::kAnywhere;
+  const std::optional<std::string_view> first = JsonSplitter(open, Format::kJsonDocuments).Next();
+  // A first line that is only broken must not pass for a document, which would be left without a complaint.
+  const bool pretty =
+      first ? first->contains('\n') : !start.is_whole() && Trim(text.substr(0, text.find('\n'))) == "{";
+  return pretty ? Format::kJsonDocuments : Format::kJsonLines;
+}
+
+}  // namespace
+
+Content Sniff(Reader& reader, NameHint hint, const ReadOptions& options) {
+  const Chunk start = reader.ahead();
+  Dialect dialect = reader.dialect();
+  const bool binary = IsBinary(start.text);
+  if (binary && start.text.starts_with("ORC")) return Content::kOrc;
+  if (start.text.starts_with("Obj\x01")) return Content::kAvro;
+  if (Trim(start.text).empty()) {
+    dialect.blank = start.is_whole();
+  } else if (const std::optional<Format> format = JsonFormatOf(start)) {
+    dialect.format = *format;
+  } else if (hint != NameHint::kJson) {
+    const bool is_csv = !binary && SniffCsv(start, hint == NameHint::kCsv, options, dialect);
+    if (!is_csv) return Content::kUnknown;
+  }
+  reader.Begin(std::move(dialect));
+  return Content::kText;
+}
+
+}  // namespace lakepack::txt

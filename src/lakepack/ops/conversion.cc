@@ -1,0 +1,118 @@
+#include "lakepack/ops/conversion.h"
+
+#include <fmt/format.h>
+
+#include "lakepack/base/text.h"
+#include "lakepack/exec/fetcher.h"
+#include "lakepack/exec/scan/file_opener.h"
+#include "lakepack/format/text/ddl.h"
+#include "lakepack/table/hive/file_name.h"
+#include "lakepack/table/hive/layout.h"
+
+namespace lakepack {
+namespace {
+
+// Named from the root, so that one fetcher can read ahead across partitions.
+std::deque<DataFile> TextFilesOf(const Snapshot& snapshot) {
+  std::deque<DataFile> files;
+  for (const Partition& partition : snapshot.partitions) {
+    for (const DataFile& file : partition.files) {
+      if (MayBeText(file) && file.kind != ObjectKind::kArchived)
+        files.emplace_back(file).name.insert(0, partition.folder, snapshot.root.prefix.size());
+    }
+  }
+  return files;
+}
+
+// Files that are converted already can no longer be asked, but they remember what they were given.
+txt::Schema EarlierSchema(Session& session, const Snapshot& snapshot) {
+  if (!snapshot.newest_output) return {};
+  const auto& [folder, file] = *snapshot.newest_output;
+  FileOpener opener(session.tables().store_of(folder), folder, 0, session.memory(), session.SpoolDir({}), {});
+  try {
+    const OpenedFile opened =
+        opener.Open({std::make_shared<ScanFolder>(folder.prefix), file}, /*only_footer=*/true);
+    const std::optional<std::string> columns =
+        opened.parquet ? opened.parquet->ValueOf(txt::kSchemaKey) : std::nullopt;
+    return columns ? txt::ParseColumns(*columns) : txt::Schema();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kBadInput && error.kind() != ErrorKind::kUsage) throw;
+    throw Error(
+        ErrorKind::kFailed,
+        fmt::format("cannot tell the schema of an earlier conversion, so pass --schema: {}", error.what()));
+  }
+}
+
+ConversionSchema Infer(Session& session, ObjectStore& store, const Snapshot& snapshot,
+                       const TextReading& text) {
+  std::deque<DataFile> files = TextFilesOf(snapshot);
+  if (files.empty()) return {};
+  const txt::Schema earlier = EarlierSchema(session, snapshot);
+  const auto uri_of = [&](const Input& input) {
+    return snapshot.root.Spell(snapshot.root.prefix + input.file.name);
+  };
+  txt::Inference inference(text.options);
+  MemoryBudget budget(session.memory().pages());
+  const auto survey = [&](uint64_t /*keep_bytes*/, Input& input) {
+    if (input.skip || pq::Sniff(input.bytes) != pq::Magic::kOther) return;
+    const MemoryBudget::Reservation memory(budget, text.MemoryFor(input.bytes.size()));
+    input.Try([&] {
+      if (const auto reader = text.Open(std::string(BaseName(input.file.name)), input.bytes))
+        inference.Add(txt::Survey(**reader, text.options), input.number, uri_of(input));
+    });
+  };
+  uint64_t unread = 0;
+  std::string example;
+  Fetcher fetcher(session.runtime(), store, snapshot.root, std::move(files), {session.memory().total / 4},
+                  session.SpoolDir({}), survey);
+  while (const std::optional<Input> input = fetcher.Next()) {
+    session.ThrowIfCancelled();
+    if (input->skip == SkipReason::kBad && unread++ == 0)
+      example = fmt::format("{}: {}", uri_of(*input), input->cause);
+  }
+  auto [columns, notes] = inference.Conclude(earlier);
+  if (!earlier.empty())
+    notes.insert(notes.begin(), "The columns of an earlier conversion here keep their types.");
+  if (unread > 0)
+    notes.push_back(fmt::format("{} could not be read, such as {}.", Counted(unread, "file"), example));
+  return {std::move(columns), std::move(notes)};
+}
+
+txt::Schema PartitionKeysOf(const Snapshot& snapshot) {
+  txt::Schema keys;
+  if (snapshot.partitions.empty()) return keys;
+  for (const std::string_view name :
+       Split(std::string_view(snapshot.partitions.front().folder).substr(snapshot.root.prefix.size()), '/')) {
+    if (const auto pair = ReadKeyValue(name)) keys.push_back({.name = pair->first});
+  }
+  return keys;
+}
+
+}  // namespace
+
+ConversionSchema PlanConversion(Session& session, ObjectStore& store, const Snapshot& snapshot,
+                                const TextReading& text, const Uri& destination) {
+  if (snapshot.plain_tables > 1) {
+    throw Error(
+        ErrorKind::kUsage,
+        fmt::format("--to parquet gives one schema to one table, and {} holds {}; convert each by itself",
+                    snapshot.root.ToString(), Counted(snapshot.plain_tables, "table")));
+  }
+  ConversionSchema schema =
+      text.options.schema ? ConversionSchema{*text.options.schema} : Infer(session, store, snapshot, text);
+  if (schema.columns.empty()) return schema;
+  const txt::Schema keys = PartitionKeysOf(snapshot);
+  for (const txt::Field& column : schema.columns) {
+    if (std::ranges::any_of(
+            keys, [&](const txt::Field& key) { return Lowercase(key.name) == Lowercase(column.name); }))
+      schema.notes.push_back(fmt::format(
+          "{} is a partition key too. The files keep it, but a catalog takes it only once.", column.name));
+  }
+  const std::string_view table = TableRoot(destination.prefix);
+  const std::string_view name = BaseName(table.substr(0, table.size() - 1));
+  schema.ddl = txt::CreateTable(name.empty() ? destination.bucket : name, schema.columns, keys,
+                                destination.Spell(destination.prefix));
+  return schema;
+}
+
+}  // namespace lakepack

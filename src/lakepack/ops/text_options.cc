@@ -1,0 +1,38 @@
+#include "lakepack/ops/text_options.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "lakepack/format/text/ddl.h"
+#include "lakepack/ops/named_file.h"
+
+namespace lakepack {
+namespace {
+
+txt::Schema ReadSchema(Session& session, const std::string& given) {
+  const bool spelled_out = given.find_first_of(" \t\n") != std::string::npos && !given.starts_with("s3") &&
+                           ::access(given.c_str(), F_OK) != 0;
+  std::string ddl = given;
+  if (!spelled_out) {
+    const Blob file = ReadNamedFile(session, given);
+    Require(file.size() <= 4 * kMiB, fmt::format("--schema: {} is too large to be a list of columns", given));
+    ddl = file.ToString();
+  }
+  try {
+    return txt::ParseColumns(ddl);
+  } catch (const Error& error) {
+    throw Error(error.kind(),
+                fmt::format("--schema {}: {}", spelled_out ? "is no file, nor a list of columns" : given,
+                            error.what()));
+  }
+}
+
+}  // namespace
+
+TextReading PrepareTextReading(Session& session, const TextOptions& options) {
+  TextReading reading{options.read, session.memory().text_limits()};
+  if (!options.schema.empty()) reading.options.schema = ReadSchema(session, options.schema);
+  return reading;
+}
+
+}  // namespace lakepack
