@@ -121,7 +121,7 @@ def test_a_field_that_the_schema_lacks_is_not_dropped(folder):
         ("--to", "orc"),
         ("--schema", "id int"),
         (*TO_PARQUET, "--schema", "id integral"),
-        (*TO_PARQUET, "--schema", "id int, ID int"),
+        (*TO_PARQUET, "--schema", "id int, id int"),
         (*TO_PARQUET, "--schema", "missing.sql"),
         (*TO_PARQUET, "--timestamp-format", "%Q"),
         (*TO_PARQUET, "--shard", "0/2"),

@@ -96,7 +96,7 @@ void InputDecoder::DecodeText(const Place& place, uint64_t keep_bytes, Input& in
       input.skip = SkipReason::kEmpty;
       return;
     }
-    auto [parquet, remarks] = settings_.converter->Convert(reader, std::move(out));
+    auto [parquet, remarks] = Convert(reader, std::move(out), input);
     verifier_.CheckConverted(reader.dialect(), UriOf(place, input), [&](uint64_t rows) {
       return settings_.converter->FindDifference(*settings_.text.Open(input.file.name, input.bytes).value(),
                                                  parquet, rows);
@@ -105,6 +105,18 @@ void InputDecoder::DecodeText(const Place& place, uint64_t keep_bytes, Input& in
     input.remarks = remarks;
   }
   AcceptConverted(scratch, keep_bytes, input);
+}
+
+// A file that inference could not read has added nothing to the schema, so it may be refused for a field that
+// is missing there, before its real fault is reached.
+txt::Converter::Result InputDecoder::Convert(txt::Reader& reader, SpillWriter out, const Input& input) const {
+  try {
+    return settings_.converter->Convert(reader, std::move(out));
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kBadInput || settings_.text.options.schema) throw;
+    const txt::Survey sound(*settings_.text.Open(input.file.name, input.bytes).value(), settings_.text.options);
+    throw;
+  }
 }
 
 void InputDecoder::AcceptConverted(const Blob& scratch, uint64_t keep_bytes, Input& input) {

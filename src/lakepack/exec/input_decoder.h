@@ -38,6 +38,7 @@ class InputDecoder {
   std::optional<pq::Footer> ReadFooter(Input& input, Buffer& scratch) const;
   void DecodeParquet(const Place& place, const pq::Footer& footer, uint64_t keep_bytes, Input& input);
   void DecodeText(const Place& place, uint64_t keep_bytes, Input& input);
+  txt::Converter::Result Convert(txt::Reader& reader, SpillWriter out, const Input& input) const;
   void AcceptConverted(const Blob& scratch, uint64_t keep_bytes, Input& input);
 
   const Settings settings_;

@@ -14,6 +14,8 @@ txt::Schema ReadSchema(Session& session, const std::string& given) {
                            ::access(given.c_str(), F_OK) != 0;
   std::string ddl = given;
   if (!spelled_out) {
+    Require(given.contains("://") || given == "-" || ::access(given.c_str(), F_OK) == 0,
+            fmt::format("--schema {} is no file, nor a list of columns", given));
     const Blob file = ReadNamedFile(session, given);
     Require(file.size() <= 4 * kMiB, fmt::format("--schema: {} is too large to be a list of columns", given));
     ddl = file.ToString();

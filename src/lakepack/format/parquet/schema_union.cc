@@ -285,7 +285,7 @@ parquet::schema::NodeVector Node::BuildChildren() const {
         child.physical ? parquet::schema::PrimitiveNode::Make(child.name, child.repetition, child.logical,
                                                               *child.physical, child.length, child.field_id)
                        : parquet::schema::GroupNode::Make(child.name, child.repetition, child.BuildChildren(),
-                                                          child.logical, child.field_id));
+                                                          child.logical->is_none() ? nullptr : child.logical, child.field_id));
   }
   return nodes;
 }
