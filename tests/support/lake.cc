@@ -37,9 +37,12 @@ const std::string& FileOfRows(int64_t first, bool extra_column) {
   return file;
 }
 
+// The noise makes one file fill the smallest target.
 std::string JsonOfRows(int64_t first) {
+  Random random(first);
   std::string text;
-  for (int i = 0; i < kRowsInFile; ++i) text += fmt::format("{{\"id\":{}}}\n", first + i);
+  for (int i = 0; i < kRowsInFile; ++i)
+    text += fmt::format("{{\"id\":{},\"noise\":\"{}\"}}\n", first + i, i + 1 == kRowsInFile ? random.Id(2000) : "");
   return text;
 }
 

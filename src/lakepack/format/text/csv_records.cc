@@ -126,7 +126,7 @@ Remarks ForEachBatch(Reader& reader, uint64_t batch_size,
 
 std::vector<size_t> PlaceColumns(const Dialect& dialect, const Slot& record) {
   const std::vector<std::string> names = ColumnNames(dialect);
-  const bool by_position = dialect.header == Header::kNo && !names.empty() && !record.Find(names.front(), 0);
+  const bool by_position = dialect.header == Header::kNo && !names.empty() && record.LookUp(names.front()) == nullptr;
   if (by_position && names.size() != record.children.size()) {
     ThrowBadInput(fmt::format("it has no header, and {} where the schema has {}",
                               Counted(names.size(), "column"), record.children.size()));
@@ -136,7 +136,8 @@ std::vector<size_t> PlaceColumns(const Dialect& dialect, const Slot& record) {
     loosely.emplace(ColumnName(record.children[i].field->name, i), i);
   std::vector<size_t> places;
   for (const std::string& name : names) {
-    std::optional<size_t> place = by_position ? places.size() : record.Find(name, places.size());
+    const Slot* const slot = by_position ? &record.children[places.size()] : record.LookUp(name);
+    std::optional<size_t> place = slot == nullptr ? std::nullopt : std::optional(record.PlaceOf(*slot));
     if (const auto found = loosely.find(name); !place && found != loosely.end()) place = found->second;
     if (!place && dialect.header == Header::kUnclear) ThrowBadInput(UnclearHeader("it"));
     if (!place) ThrowBadInput("the schema has no column " + Excerpt(name));

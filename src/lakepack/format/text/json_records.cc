@@ -161,17 +161,16 @@ class RecordShredder {
     size_t found = 0;
     for (json::field field : object) {
       const std::string_view key = KeyOf(field);
-      const std::optional<size_t> place = slot.Find(key, next);
-      if (!place) {
+      const Slot* const child = slot.Find(key, next);
+      if (child == nullptr) {
         if (Trim(field.value().raw_json_token()) == "null") continue;
         ThrowBadInput(fmt::format("the schema has no field {}{}{}", slot.path, slot.path.empty() ? "" : ".",
                                   Excerpt(key)));
       }
-      const Slot& child = slot.children[*place];
-      if (std::exchange(visits_[child.number], visit) == visit)
-        ThrowBadInput(fmt::format("the record has {} twice", child.path));
-      Add(field.value(), child, repetition, depth + 1);
-      next = *place + 1;
+      if (std::exchange(visits_[child->number], visit) == visit)
+        ThrowBadInput(fmt::format("the record has {} twice", child->path));
+      Add(field.value(), *child, repetition, depth + 1);
+      next = slot.PlaceOf(*child) + 1;
       ++found;
     }
     if (found == slot.children.size()) return;

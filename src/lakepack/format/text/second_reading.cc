@@ -102,8 +102,8 @@ class Comparer {
     size_t values = 0;
     for (const auto& [key, value] : object.items()) {
       if (value.is_null()) continue;
-      const std::optional<size_t> place = slot.Find(key, values++);
-      if (!place || !SameJson(value, slot.children[*place], stored.field(*place))) return false;
+      const Slot* const child = slot.Find(key, values++);
+      if (child == nullptr || !SameJson(value, *child, stored.field(slot.PlaceOf(*child)))) return false;
     }
     for (size_t place = 0; place < slot.children.size(); ++place)
       values -= stored.field(place).is_null() ? 0 : 1;

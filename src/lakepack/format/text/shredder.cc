@@ -48,11 +48,10 @@ Slot Slot::Of(const Schema& schema) {
   return record;
 }
 
-std::optional<size_t> Slot::Find(std::string_view name, size_t usual) const {
-  if (usual < children.size() && children[usual].field->name == name) return usual;
+const Slot* Slot::LookUp(std::string_view name) const {
   auto found = places.find(name);
   if (found == places.end()) found = places.find(Lowercase(name));
-  return found == places.end() ? std::nullopt : std::optional(found->second);
+  return found == places.end() ? nullptr : &children[found->second];
 }
 
 Shredder::Shredder(const pq::Shape& shape, const InstantReader& instants, uint64_t row_group_size,

@@ -14,9 +14,12 @@ struct Slot {
   /// The slot of a whole record. The schema must outlive it.
   static Slot Of(const Schema& schema);
 
-  /// The place among `children` of the one with this name, or else of one that differs only in case. `usual`
-  /// is tried first.
-  std::optional<size_t> Find(std::string_view name, size_t usual) const;
+  /// The child with this name, or else one that differs only in case, or null. The `usual`th is tried first.
+  const Slot* Find(std::string_view name, size_t usual) const {
+    return usual < children.size() && children[usual].field->name == name ? &children[usual] : LookUp(name);
+  }
+  const Slot* LookUp(std::string_view name) const;
+  size_t PlaceOf(const Slot& child) const { return &child - children.data(); }
 
   const Field* field = nullptr;
   std::string path;
