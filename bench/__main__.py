@@ -11,7 +11,9 @@ from bench.workloads import WORKLOADS
 def main() -> None:
     cache = ROOT / "build/bench"
     suites: dict[str, Callable[[], None]] = {
-        "speed": lambda: speed.run(cache, options.workload or ["micro", "small", "medium", "json"], options.rounds),
+        "speed": lambda: speed.run(
+            cache, options.workload or ["micro", "small", "medium", "json"], options.rounds
+        ),
         "requests": lambda: requests.run(cache),
         "interop": interop.run,
         "limits": lambda: limits.run(cache),

@@ -48,7 +48,9 @@ def run(cache: Path, names: list[str], rounds: int) -> None:
         source = workloads.cached(name, cache)
         workload = workloads.WORKLOADS[name]
         fingerprint: Callable[[duckdb.DuckDBPyConnection, Path], tuple[int, int]] = (
-            oracle.event_fingerprint if workload.is_json else partial(oracle.fingerprint, with_partitions=False)
+            oracle.event_fingerprint
+            if workload.is_json
+            else partial(oracle.fingerprint, with_partitions=False)
         )
         expected = fingerprint(db, source)
         samples: dict[str, list[Sample]] = {contender: [] for contender in CONTENDERS}

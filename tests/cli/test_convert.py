@@ -69,9 +69,19 @@ DECLARED = [
     ("varchar(9)", "1.10", pa.string(), "1.10"),
     ("string", '{"a": [1]}', pa.string(), '{"a": [1]}'),
     ("timestamp", '"2026-01-02 03:04:05"', pa.timestamp("us"), datetime(2026, 1, 2, 3, 4, 5)),
-    ("timestamptz", '"2026-01-02T03:00:00+02:00"', pa.timestamp("us", "UTC"), datetime(2026, 1, 2, 1, tzinfo=UTC)),
+    (
+        "timestamptz",
+        '"2026-01-02T03:00:00+02:00"',
+        pa.timestamp("us", "UTC"),
+        datetime(2026, 1, 2, 1, tzinfo=UTC),
+    ),
     ("map<string,int>", '{"a":1,"b":null}', pa.map_(pa.string(), pa.int32()), [("a", 1), ("b", None)]),
-    ("array<struct<a:boolean>>", '[{"A":true},null]', pa.list_(pa.struct({"a": pa.bool_()})), [{"a": True}, None]),
+    (
+        "array<struct<a:boolean>>",
+        '[{"A":true},null]',
+        pa.list_(pa.struct({"a": pa.bool_()})),
+        [{"a": True}, None],
+    ),
 ]
 
 
@@ -200,7 +210,13 @@ def test_one_large_text_becomes_files_of_the_target_size_and_comes_back_with_und
 def test_inference_costs_no_second_get(bucket, proxy):
     put(bucket, [lines({"id": n}) for n in range(30)], ".json")
     bucket.compact(*TO_PARQUET)
-    assert sum(each.kind == "GET" and each.path.endswith("json") and "/t/part" in each.path for each in proxy.requests) == 30
+    assert (
+        sum(
+            each.kind == "GET" and each.path.endswith("json") and "/t/part" in each.path
+            for each in proxy.requests
+        )
+        == 30
+    )
 
 
 def test_duckdb_filters_the_result_by_true_statistics(folder):

@@ -43,7 +43,9 @@ def test_flags_say_what_the_text_does_not(folder):
     assert "--header yes|no" in folder.run("scan", folder.uri("t")).stderr
     assert "--header yes|no" in folder.run("scan", folder.uri("t"), "--count").stderr
     assert scan(folder, "--header", "yes").to_pydict() == {"a": ["c"], "b": ["d"]}
-    assert scan(folder, "--header", "no", "--separator", ",", "--schema", "line string")["line"].to_pylist() == [
+    assert scan(folder, "--header", "no", "--separator", ",", "--schema", "line string")[
+        "line"
+    ].to_pylist() == [
         "a|b",
         "c|d",
     ]

@@ -35,7 +35,9 @@ def test_every_member_is_read_and_one_is_written(lake, codec):
 @pytest.mark.parametrize("codec", PACK)
 def test_outputs_close_near_the_target_and_duckdb_reads_the_same(folder, codec):
     rng = random.Random(1)
-    parts = [lines(*({"id": n * 500 + i, "x": rng.randbytes(40).hex()} for i in range(500))) for n in range(150)]
+    parts = [
+        lines(*({"id": n * 500 + i, "x": rng.randbytes(40).hex()} for i in range(500))) for n in range(150)
+    ]
     put(folder, [PACK[codec](part) for part in parts], f".json{codec}")
     folder.compact("--target-size", "1MB")
     assert b"".join(texts(folder)) == b"".join(parts)

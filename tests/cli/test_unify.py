@@ -23,10 +23,16 @@ def column(values, kind=None, nullable=True):
 
 
 def test_columns_are_matched_by_name_only_when_asked(lake):
-    lake.put_tables([pa.table({"a": [1], "b": ["x"]}), pa.table({"b": ["y"], "a": [2]}), pa.table({"c": [0.5]})])
+    lake.put_tables(
+        [pa.table({"a": [1], "b": ["x"]}), pa.table({"b": ["y"], "a": [2]}), pa.table({"c": [0.5]})]
+    )
     assert skips(lake.compact("--json")) == {"alone": 3}
     lake.compact(*UNIFY)
-    assert lake.output().read().to_pydict() == {"a": [1, 2, None], "b": ["x", "y", None], "c": [None, None, 0.5]}
+    assert lake.output().read().to_pydict() == {
+        "a": [1, 2, None],
+        "b": ["x", "y", None],
+        "c": [None, None, 0.5],
+    }
 
 
 WIDENED = {
@@ -40,7 +46,11 @@ WIDENED = {
     ),
     "required": (column([1], nullable=False), column([None, 2]), pa.int64()),
     "all null": (column([None]), column(["a"]), pa.string()),
-    "in a list": (column([[1, None], None, []], pa.list_(pa.int32())), column([[2**40]]), pa.list_(pa.int64())),
+    "in a list": (
+        column([[1, None], None, []], pa.list_(pa.int32())),
+        column([[2**40]]),
+        pa.list_(pa.int64()),
+    ),
     "in a struct": (
         column([{"a": 1}, None, {"a": None}]),
         column([{"b": ["x"], "a": 2}]),
@@ -89,7 +99,9 @@ def test_what_would_lose_something_stays_apart_with_the_reason(folder, kind):
 
 def test_a_column_that_does_not_change_keeps_its_compressed_bytes(folder):
     rng = random.Random(1)
-    first = pa.table({"text": [rng.randbytes(8).hex() * 4 for _ in range(500)], "n": pa.array([1] * 500, pa.int32())})
+    first = pa.table(
+        {"text": [rng.randbytes(8).hex() * 4 for _ in range(500)], "n": pa.array([1] * 500, pa.int32())}
+    )
     content = parquet(first)
     chunk = open_parquet(content).metadata.row_group(0).column(0)
     middle = (chunk.dictionary_page_offset + chunk.data_page_offset) // 2
@@ -117,7 +129,11 @@ LADDERS = [
 
 def drifting(rng, depth=0):
     """A function that gives another version of one type each time."""
-    shape = rng.choice(["leaf", "leaf", "list", "map", "struct"] if depth < 3 else ["leaf"]) if depth else "struct"
+    shape = (
+        rng.choice(["leaf", "leaf", "list", "map", "struct"] if depth < 3 else ["leaf"])
+        if depth
+        else "struct"
+    )
     if shape == "leaf":
         ladder = rng.choice(LADDERS)
         return lambda: rng.choice(ladder)
@@ -155,9 +171,16 @@ def test_any_drift_keeps_every_value_in_order(seed):
     with tempfile.TemporaryDirectory() as root:
         folder = FolderLake(root)
         for number in range(rng.choice([2, 3, 5])):
-            options = {"compression": rng.choice(["snappy", "zstd"]), "store_decimal_as_integer": rng.random() < 0.3}
+            options = {
+                "compression": rng.choice(["snappy", "zstd"]),
+                "store_decimal_as_integer": rng.random() < 0.3,
+            }
             folder.put(f"t/part-{number}.parquet", random_file(rng, pa.schema(version()), options))
-        rows = [plain(row) for content in folder.files().values() for row in open_parquet(content).read().to_pylist()]
+        rows = [
+            plain(row)
+            for content in folder.files().values()
+            for row in open_parquet(content).read().to_pylist()
+        ]
         folder.compact(*UNIFY, "--row-group-size", rng.choice(["20KB", "128MB"]))
         assert plain(folder.output().read().to_pylist()) == rows
         check_footer_statistics(folder.output())

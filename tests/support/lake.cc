@@ -42,7 +42,8 @@ std::string JsonOfRows(int64_t first) {
   Random random(first);
   std::string text;
   for (int i = 0; i < kRowsInFile; ++i)
-    text += fmt::format("{{\"id\":{},\"noise\":\"{}\"}}\n", first + i, i + 1 == kRowsInFile ? random.Id(2000) : "");
+    text += fmt::format("{{\"id\":{},\"noise\":\"{}\"}}\n", first + i,
+                        i + 1 == kRowsInFile ? random.Id(2000) : "");
   return text;
 }
 

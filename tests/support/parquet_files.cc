@@ -53,7 +53,8 @@ static std::vector<int64_t> ReadFirstColumn(const std::string& file) {
 static std::vector<int64_t> ReadJsonIds(const std::string& file) {
   std::vector<int64_t> ids;
   std::istringstream lines(file);
-  for (std::string line; std::getline(lines, line);) ids.push_back(std::stoll(line.substr(line.find(':') + 1)));
+  for (std::string line; std::getline(lines, line);)
+    ids.push_back(std::stoll(line.substr(line.find(':') + 1)));
   return ids;
 }
 

@@ -114,7 +114,8 @@ txt::Converter::Result InputDecoder::Convert(txt::Reader& reader, SpillWriter ou
     return settings_.converter->Convert(reader, std::move(out));
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kBadInput || settings_.text.options.schema) throw;
-    const txt::Survey sound(*settings_.text.Open(input.file.name, input.bytes).value(), settings_.text.options);
+    const txt::Survey sound(*settings_.text.Open(input.file.name, input.bytes).value(),
+                            settings_.text.options);
     throw;
   }
 }

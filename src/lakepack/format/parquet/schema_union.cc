@@ -281,11 +281,12 @@ Node Node::RootOf(const parquet::schema::NodeVector& columns) {
 parquet::schema::NodeVector Node::BuildChildren() const {
   parquet::schema::NodeVector nodes;
   for (const Node& child : children) {
-    nodes.push_back(
-        child.physical ? parquet::schema::PrimitiveNode::Make(child.name, child.repetition, child.logical,
-                                                              *child.physical, child.length, child.field_id)
-                       : parquet::schema::GroupNode::Make(child.name, child.repetition, child.BuildChildren(),
-                                                          child.logical->is_none() ? nullptr : child.logical, child.field_id));
+    nodes.push_back(child.physical
+                        ? parquet::schema::PrimitiveNode::Make(child.name, child.repetition, child.logical,
+                                                               *child.physical, child.length, child.field_id)
+                        : parquet::schema::GroupNode::Make(
+                              child.name, child.repetition, child.BuildChildren(),
+                              child.logical->is_none() ? nullptr : child.logical, child.field_id));
   }
   return nodes;
 }

@@ -126,7 +126,8 @@ Remarks ForEachBatch(Reader& reader, uint64_t batch_size,
 
 std::vector<size_t> PlaceColumns(const Dialect& dialect, const Slot& record) {
   const std::vector<std::string> names = ColumnNames(dialect);
-  const bool by_position = dialect.header == Header::kNo && !names.empty() && record.LookUp(names.front()) == nullptr;
+  const bool by_position =
+      dialect.header == Header::kNo && !names.empty() && record.LookUp(names.front()) == nullptr;
   if (by_position && names.size() != record.children.size()) {
     ThrowBadInput(fmt::format("it has no header, and {} where the schema has {}",
                               Counted(names.size(), "column"), record.children.size()));

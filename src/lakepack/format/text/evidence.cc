@@ -67,8 +67,7 @@ void Evidence::AddCell(const Cell& cell, char separator, const InstantReader& in
   }
 }
 
-size_t Evidence::Place(std::string_view field, size_t usual) {
-  if (usual < fields.size() && fields[usual].name == field) return usual;
+size_t Evidence::LookUp(std::string_view field) {
   if (const auto found = places.find(field); found != places.end()) return found->second;
   places.emplace(field, fields.size());
   fields.emplace_back().name = field;

@@ -47,7 +47,10 @@ struct Evidence {
   void AddCell(const Cell& cell, char separator, const InstantReader& instants);
 
   /// The place in `fields` of the one with this name, which is added if it is new. `usual` is tried first.
-  size_t Place(std::string_view field, size_t usual);
+  size_t Place(std::string_view field, size_t usual) {
+    return usual < fields.size() && fields[usual].name == field ? usual : LookUp(field);
+  }
+  size_t LookUp(std::string_view field);
 
   /// Takes in what one file showed. Fields are ranked by the `file` in which they first come.
   void Merge(const Evidence& other, uint64_t file, const std::string& uri);

@@ -55,10 +55,12 @@ class Parts {
     return true;
   }
 
-  bool Digits(size_t fewest, size_t most, int& value) {
+  [[gnu::always_inline]] bool Digits(size_t fewest, size_t most, int& value) {
     size_t count = 0;
-    for (value = 0; count < std::min(most, rest_.size()) && IsDigit(rest_[count]); ++count)
-      value = (value * 10) + (rest_[count] - '0');
+    int read = 0;  // A char may alias `value`, which would then be stored for each digit.
+    for (; count < most && count < rest_.size() && IsDigit(rest_[count]); ++count)
+      read = (read * 10) + (rest_[count] - '0');
+    value = read;
     rest_.remove_prefix(count);
     return count >= fewest;
   }
@@ -172,8 +174,9 @@ InstantReader::InstantReader(std::string pattern) : pattern_(std::move(pattern))
 }
 
 std::optional<Instant> InstantReader::Read(std::string_view text) const {
-  if (Parts parts(text); has_pattern() && parts.TakePattern(pattern_)) {
-    if (const std::optional<Instant> instant = parts.Finish()) return instant;
+  if (has_pattern()) {
+    Parts parts(text);
+    if (const auto instant = parts.TakePattern(pattern_) ? parts.Finish() : std::nullopt) return instant;
   }
   Parts parts(text);
   return parts.TakeIso() ? parts.Finish() : std::nullopt;

@@ -31,9 +31,33 @@ class Parser {
   json::parser parser_;
 };
 
-std::string_view KeyOf(json::field& field) {
+// Most keys and strings are shorter than a call of memchr is worth. It reads into the padding, which can only
+// make it say yes.
+inline bool MayHaveEscape(std::string_view text) {
+  constexpr uint64_t kOnes = 0x0101'0101'0101'0101;
+  uint64_t zeros = 0;
+  for (size_t at = 0; at < text.size(); at += sizeof(uint64_t)) {
+    const uint64_t word = Load<uint64_t>(text.data() + at) ^ (kOnes * '\\');
+    zeros |= (word - kOnes) & ~word;
+  }
+  return (zeros & (kOnes << 7)) != 0;
+}
+
+// A copy of the field would stall on the stores that made it, which cost a twentieth of a conversion.
+json::field& Checked(simdjson::simdjson_result<json::field>& field) {
+  if (field.error() != simdjson::SUCCESS) throw simdjson::simdjson_error(field.error());
+  return field.value_unsafe();
+}
+
+// `raw` is the value's token, whose UTF-8 and closing quote have been checked. Few strings need unescaping.
+inline std::string_view StringOf(json::value& value, std::string_view raw) {
+  raw = Trim(raw);
+  return MayHaveEscape(raw) ? value.get_string().value() : raw.substr(1, raw.size() - 2);
+}
+
+inline std::string_view KeyOf(json::field& field) {
   const std::string_view key = field.escaped_key();
-  return key.contains('\\') ? field.unescaped_key().value() : key;
+  return MayHaveEscape(key) ? field.unescaped_key().value() : key;
 }
 
 void CheckDepth(int depth) {
@@ -101,7 +125,8 @@ class Surveyor {
   void AddObject(json::object object, Evidence& evidence, int depth) {
     CheckDepth(depth);
     size_t next = 0;
-    for (json::field field : object) {
+    for (auto next_field : object) {
+      json::field& field = Checked(next_field);
       const size_t known = evidence.fields.size();
       const size_t place = evidence.Place(KeyOf(field), next);
       if (place == known && ++fields_ > Limits::kFields) ThrowBadInput("the file is " + TooManyFields());
@@ -114,7 +139,7 @@ class Surveyor {
   void Add(json::value value, Evidence& evidence, int depth) {
     const std::string_view raw = value.raw_json_token();
     if (raw.starts_with('"')) {
-      if (!evidence.has(Evidence::kOtherText)) evidence.AddString(value.get_string(), instants_);
+      if (!evidence.has(Evidence::kOtherText)) evidence.AddString(StringOf(value, raw), instants_);
     } else if (raw.starts_with('{')) {
       evidence.seen |= Evidence::kObject;
       AddObject(value.get_object(), evidence, depth);
@@ -159,7 +184,8 @@ class RecordShredder {
     const uint64_t visit = ++last_visit_;
     size_t next = 0;
     size_t found = 0;
-    for (json::field field : object) {
+    for (auto next_field : object) {
+      json::field& field = Checked(next_field);
       const std::string_view key = KeyOf(field);
       const Slot* const child = slot.Find(key, next);
       if (child == nullptr) {
@@ -185,7 +211,7 @@ class RecordShredder {
     const Kind kind = slot.field->kind;
     bool fits = true;
     if (raw.starts_with('"')) {
-      fits = out_.AddText(slot, repetition, value.get_string(), {.loose = true});
+      fits = out_.AddText(slot, repetition, StringOf(value, raw), {.loose = true});
     } else if (raw.starts_with('{') && kind == Kind::kStruct) {
       AddStruct(value.get_object(), slot, repetition, depth);
     } else if (raw.starts_with('{') && kind == Kind::kMap) {

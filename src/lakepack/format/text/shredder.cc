@@ -7,6 +7,7 @@
 #include "lakepack/base/text.h"
 #include "lakepack/format/text/chunk.h"
 #include "lakepack/format/text/ddl.h"
+#include "lakepack/base/units.h"
 
 namespace lakepack::txt {
 namespace {
@@ -60,7 +61,14 @@ Shredder::Shredder(const pq::Shape& shape, const InstantReader& instants, uint64
       instants_(instants),
       row_group_size_(row_group_size),
       writer_(shape, std::move(out)),
-      columns_(shape.columns.size()) {}
+      columns_(shape.columns.size()) {
+  // Growing from nothing would cost a small file a dozen allocations for each column.
+  const size_t room = std::min(16 * kKiB, row_group_size / columns_.size());
+  for (pq::ColumnBuffer& column : columns_) {
+    column.definitions.Reserve(room / 16);
+    column.values.Reserve(room);
+  }
+}
 
 bool Shredder::AddText(const Slot& slot, uint8_t repetition, std::string_view text,
                        const Number::Syntax& syntax) {

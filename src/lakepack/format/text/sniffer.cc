@@ -9,9 +9,10 @@ namespace {
 constexpr size_t kBytesJudged = 4096;
 
 bool IsBinary(std::string_view start) {
-  return std::ranges::any_of(start.substr(0, kBytesJudged), [](unsigned char c) {
-    return c < ' ' && !IsSpace(static_cast<char>(c)) && (c == 0 || c > 3);  // Hive separates with 1 to 3.
-  });
+  // Hive separates with 1 to 3.
+  return std::ranges::count_if(start.substr(0, kBytesJudged), [](unsigned char c) {
+           return c < ' ' && c != '\t' && c != '\n' && c != '\r' && (c == 0 || c > 3);
+         }) > 0;
 }
 
 // A log's lines may begin with a bracket too.
