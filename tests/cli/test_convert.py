@@ -225,3 +225,48 @@ def test_duckdb_filters_the_result_by_true_statistics(folder):
     assert open_parquet(*folder.files().values()).num_row_groups > 1
     query = """SELECT count(*) FROM read_parquet(?) WHERE id >= 8972 AND "on" = DATE '2026-01-05'"""
     assert oracle.connect().execute(query, [folder.uri("t/*")]).fetchall() == [(1,)]
+
+
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [
+        ("1", '"007"'),
+        ('"2026-01-01T10:00:00"', '"2026-01-01T10:00:00+09:00"'),
+        ('"2026-01-01T10:00:00Z"', '"2026-01-01T10:00:00"'),
+    ],
+)
+def test_a_remembered_type_takes_only_what_it_could_have_been_inferred_from(folder, first, later):
+    put(folder, [f'{{"x":{first}}}\n'], ".json", "t/day=1")
+    folder.compact(*TO_PARQUET)
+    put(folder, [f'{{"x":{later}}}\n'], ".json", "t/day=2")
+    put(folder, [f"x\n{later.strip('"')}\n"], ".csv", "t/day=3")
+    before = folder.files()
+    assert folder.compact(*TO_PARQUET, "--header", "yes", expect=3).stderr.count("--schema can choose") == 2
+    assert folder.files() == before
+
+
+def test_types_are_remembered_through_a_union_and_from_several_partitions(folder):
+    for day, record in [(1, {"a": 1}), (1, {"z": "text"}), (2, {"a": 2})]:
+        put(folder, [lines(record)], ".json", f"t/day={day}")
+        folder.compact(*TO_PARQUET, "--unify-schemas")
+    folder.compact("--unify-schemas")
+    put(folder, [lines({"z": 5})], ".json", "t/day=3")
+    folder.compact(*TO_PARQUET)
+    assert converted(folder, "t/day=3")["z"].to_pylist() == ["5"]
+
+
+def test_files_that_only_describe_a_table_are_not_converted(folder):
+    folder.put("t/schema.json", lines({"type": "record"}))
+    folder.put("t/day=1/manifest", lines({"entries": []}))
+    put(folder, [lines({"id": 1})], ".json", "t/day=1")
+    done = folder.compact(*TO_PARQUET)
+    assert "schema.json, will be neither converted" in done.stdout
+    assert "PARTITIONED BY" in done.stdout
+    assert {"schema.json", "day=1/manifest"} < folder.files().keys()
+    assert list(folder.rows()) == [("day=1", "{'id': 1}")]
+
+
+def test_a_copy_that_holds_text_takes_no_parquet(folder):
+    put(folder, [lines({"id": 1}), lines({"id": 2})], ".json", "t/day=1")
+    folder.compact("--output", folder.uri("copy"))
+    assert "mix formats" in folder.compact(*TO_PARQUET, "--output", folder.uri("copy"), expect=1).stderr

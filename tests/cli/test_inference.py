@@ -189,3 +189,46 @@ def test_any_json_keeps_every_value(records):
         put(folder, [lines(record) for record in records], ".json")
         folder.compact(*CONVERT)
         assert is_kept(records, converted(folder).to_pylist())
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [('id,msg\n1,ok\n2,fine\n3,"at\tfoo\tbar"\n', 3), ("id,msg\n1,ok\n2,a\tb\tc\n3,d\te\tf\n", 3)],
+)
+def test_rows_are_not_taken_for_titles_under_another_separator(folder, text, rows):
+    put(folder, [text], ".csv")
+    folder.compact(*CONVERT, "--header", "yes")
+    assert converted(folder)["id"].to_pylist() == list(range(1, rows + 1))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,v\n1,10\n2,20\nid,v,w\n3,30,300\n",
+        "name,city\nann,Rome\nbob,Oslo\ncy,Paris,TX,USA\n",
+        "name,city\nann,Rome,,\nbob,Oslo,,\n",
+        "tags\nred\nblue\nx;y;z\n",
+        'id\tv\n1\tred\n2\t"\n3\t"\n4\tblue\n',
+        "\ufeffid,v\n1,2\n\ufeffid,v\n3,4\n",
+    ],
+)
+def test_uneven_csv_is_refused_or_keeps_every_line(folder, text):
+    put(folder, [text], ".csv")
+    before = folder.files()
+    done = folder.run("compact", folder.uri("t"), *CONVERT, "--yes", "--min-age", "0s", "--header", "yes")
+    if text.startswith("tags"):
+        assert converted(folder)["tags"].to_pylist() == ["red", "blue", "x;y;z"]
+    else:
+        assert (done.exit_code, "line " in done.stderr, folder.files()) == (3, True, before)
+
+
+def test_a_header_of_values_is_not_taken_for_a_row(folder):
+    put(folder, ["name,2024\nann,5\n"], ".csv")
+    assert "--header" in folder.compact(*CONVERT, "--schema", "name string, `2024` bigint", expect=3).stderr
+    put(folder, ["name,2024\nbob,6\n", "cy,7\n"], ".csv")
+    assert "--header" in folder.compact(expect=1).stderr
+
+
+def test_a_column_with_both_marks_stays_text(folder):
+    put(folder, ["id\tx\n1\t12,5\n2\t1.234\n"], ".tsv")
+    check_column(folder, folder.compact(*CONVERT), ["12,5", "1.234"], "thousands")

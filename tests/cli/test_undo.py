@@ -35,7 +35,7 @@ def test_a_receipt_says_which_rows_came_from_where(lake):
 def test_undo_brings_the_originals_back_byte_for_byte_under_new_names(lake):
     lake.add("t/day=1", 5)
     lake.add("t/day=2", 2)
-    lake.put(f"t/day=2/{'long-' * 42}é.parquet", parquet(events(7)))
+    lake.put(f"t/day=2/{'long-' * 40}é.parquet", parquet(events(7)))
     before = lake.files()
     run_id = lake.compact("--keep-originals", "7d", "--json").json["run_id"]
     archived = {}

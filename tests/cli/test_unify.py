@@ -184,3 +184,52 @@ def test_any_drift_keeps_every_value_in_order(seed):
         folder.compact(*UNIFY, "--row-group-size", rng.choice(["20KB", "128MB"]))
         assert plain(folder.output().read().to_pylist()) == rows
         check_footer_statistics(folder.output())
+
+
+def spark_column(values, kind, spark_type):
+    key = {"org.apache.spark.sql.parquet.row.metadata": f'{{"fields":[{{"type":"{spark_type}"}}]}}'}
+    return column(values, kind).replace_schema_metadata(key)
+
+
+def tensor(shape):
+    storage = pa.array([[1, 2, 3, 4, 5, 6]], pa.list_(pa.int64(), 6))
+    return pa.table({"x": pa.ExtensionArray.from_storage(pa.fixed_shape_tensor(pa.int64(), shape), storage)})
+
+
+def period(unit):
+    return column([{"p": 1}], pa.struct([pa.field("p", pa.int64(), metadata={"unit": unit})]))
+
+
+ONLY_THE_FOOTER_DIFFERS = {
+    "intervals": (
+        spark_column([14], pa.int32(), "interval year to month"),
+        spark_column([14], pa.int64(), "interval day to second"),
+    ),
+    "tensors": (tensor([2, 3]), tensor([3, 2])),
+    "nested metadata": (period("day"), period("month")),
+    "ordered categories": (column(["a"], pa.dictionary(pa.int32(), pa.string(), True)), column(["b"])),
+    "one name twice": (
+        pa.table(
+            {"s": pa.StructArray.from_arrays([pa.array([1]), pa.array([None], pa.string())], ["x", "x"])}
+        ),
+        column([1]),
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", ONLY_THE_FOOTER_DIFFERS)
+def test_meanings_that_the_physical_types_do_not_show_keep_files_apart(folder, kind):
+    folder.put_tables(ONLY_THE_FOOTER_DIFFERS[kind])
+    assert skips(folder.compact(*UNIFY)) == {"alone": 2}
+
+
+def test_a_united_footer_claims_only_what_holds_for_every_row(folder):
+    lists = column([[1, 2]], pa.list_(pa.int64(), 2))
+    tables = [lists, lists, pa.table({"y": [1]})]
+    folder.put_tables(
+        rows.replace_schema_metadata({"unit": unit})
+        for rows, unit in zip(tables, ["m", "ft", "m"], strict=True)
+    )
+    folder.compact(*UNIFY)
+    assert folder.output().read()["x"].to_pylist() == [[1, 2], [1, 2], None]
+    assert b"unit" not in (folder.output().metadata.metadata or {})

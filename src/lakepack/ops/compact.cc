@@ -24,6 +24,12 @@ CompactOptions Checked(CompactOptions options) {
   return options;
 }
 
+Snapshot Load(Table& table, const CompactOptions& options) {
+  Snapshot snapshot = LoadOrRefuse(table, options.filter);
+  if (options.to) DropSideFiles(snapshot);
+  return snapshot;
+}
+
 // A file is held in the listing, and later in a swap's plan. The allocator cannot always reuse one for the
 // other.
 uint64_t ListingMemory(const Snapshot& snapshot) {
@@ -49,7 +55,7 @@ Compaction::Compaction(Session& session, CompactOptions options)
       table_(OpenTable(session.tables(), options_.table, options_.output)),
       store_(table_->store(), session.SpoolDir({}),
              PartitionMemory{session.memory().total / 2}.kept_in_spool()),
-      snapshot_(LoadOrRefuse(*table_, options_.filter)),
+      snapshot_(Load(*table_, options_)),
       plan_(PlanCompaction(snapshot_, options_.sizes,
                            {.now = session.runtime().clock.Now(),
                             .max_bytes = options_.max_bytes.value_or(UINT64_MAX),
@@ -62,7 +68,7 @@ Compaction::Compaction(Session& session, CompactOptions options)
     if (partition.merged.files > 0) folders.push_back(snapshot_.partitions[partition.index].folder);
   }
   if (!folders.empty()) std::ranges::move(table_->Warnings(folders), std::back_inserter(snapshot_.warnings));
-  if (!folders.empty() && options_.to) PlanSchema();
+  if (options_.to && (!folders.empty() || !snapshot_.text_in_copy.empty())) PlanSchema();
   store_.KeepNoMore();
 }
 

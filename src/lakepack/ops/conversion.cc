@@ -24,25 +24,6 @@ std::deque<DataFile> TextFilesOf(const Snapshot& snapshot) {
   return files;
 }
 
-// Files that are converted already can no longer be asked, but they remember what they were given.
-txt::Schema EarlierSchema(Session& session, const Snapshot& snapshot) {
-  if (!snapshot.newest_output) return {};
-  const auto& [folder, file] = *snapshot.newest_output;
-  FileOpener opener(session.tables().store_of(folder), folder, 0, session.memory(), session.SpoolDir({}), {});
-  try {
-    const OpenedFile opened =
-        opener.Open({std::make_shared<ScanFolder>(folder.prefix), file}, /*only_footer=*/true);
-    const std::optional<std::string> columns =
-        opened.parquet ? opened.parquet->ValueOf(txt::kSchemaKey) : std::nullopt;
-    return columns ? txt::ParseColumns(*columns) : txt::Schema();
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::kBadInput && error.kind() != ErrorKind::kUsage) throw;
-    throw Error(
-        ErrorKind::kFailed,
-        fmt::format("cannot tell the schema of an earlier conversion, so pass --schema: {}", error.what()));
-  }
-}
-
 ConversionSchema Infer(Session& session, ObjectStore& store, const Snapshot& snapshot,
                        const TextReading& text) {
   std::deque<DataFile> files = TextFilesOf(snapshot);
@@ -90,6 +71,41 @@ txt::Schema PartitionKeysOf(const Snapshot& snapshot) {
 
 }  // namespace
 
+txt::Schema EarlierSchema(Session& session, const Snapshot& snapshot) {
+  txt::Schema earlier;
+  for (const auto& [folder, file] : snapshot.newest_outputs) {
+    FileOpener opener(session.tables().store_of(folder), folder, 0, session.memory(), session.SpoolDir({}),
+                      {});
+    try {
+      const OpenedFile opened =
+          opener.Open({std::make_shared<ScanFolder>(folder.prefix), file}, /*only_footer=*/true);
+      if (!opened.parquet) continue;
+      // The key has the columns that became folders too.
+      const std::optional<std::string> columns = opened.parquet->ValueOf(txt::kSchemaKey);
+      txt::AddMissing(columns ? txt::ParseColumns(*columns) : txt::SchemaOf(opened.parquet->schema()),
+                      earlier);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kBadInput && error.kind() != ErrorKind::kUsage) throw;
+      throw Error(
+          ErrorKind::kFailed,
+          fmt::format("cannot tell the schema of an earlier conversion, so pass --schema: {}", error.what()));
+    }
+  }
+  return earlier;
+}
+
+void DropSideFiles(Snapshot& snapshot) {
+  std::vector<Partition>& partitions = snapshot.partitions;
+  if (partitions.size() < 2) return;
+  const Partition& top = partitions.front();
+  const std::string& next = partitions[1].folder;
+  if (top.unsettled || TableRoot(next) != top.folder || !std::ranges::any_of(top.files, MayBeText)) return;
+  snapshot.warnings.push_back(fmt::format(
+      "{} beside the partitions, such as {}, will be neither converted nor copied, since it may not be data.",
+      Counted(top.files.size(), "file"), snapshot.root.Spell(top.folder + top.files.front().name)));
+  partitions.erase(partitions.begin());
+}
+
 ConversionSchema PlanConversion(Session& session, ObjectStore& store, const Snapshot& snapshot,
                                 const TextReading& text, const Uri& destination) {
   if (snapshot.plain_tables > 1) {
@@ -97,6 +113,11 @@ ConversionSchema PlanConversion(Session& session, ObjectStore& store, const Snap
         ErrorKind::kUsage,
         fmt::format("--to parquet gives one schema to one table, and {} holds {}; convert each by itself",
                     snapshot.root.ToString(), Counted(snapshot.plain_tables, "table")));
+  }
+  if (!snapshot.text_in_copy.empty()) {
+    throw Error(ErrorKind::kFailed,
+                fmt::format("{} was copied as text, so the copy would mix formats; give an empty destination",
+                            snapshot.text_in_copy));
   }
   ConversionSchema schema =
       text.options.schema ? ConversionSchema{*text.options.schema} : Infer(session, store, snapshot, text);

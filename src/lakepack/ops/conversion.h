@@ -12,6 +12,13 @@ struct ConversionSchema {
   std::string ddl;  ///< The statement that creates the table at its destination.
 };
 
+/// The columns of what lakepack last wrote to the table, or none. Throws kFailed.
+txt::Schema EarlierSchema(Session& session, const Snapshot& snapshot);
+
+/// Leaves out, with a warning, the files at the root of a partitioned table, where people keep schemas and
+/// notes.
+void DropSideFiles(Snapshot& snapshot);
+
 /// Takes the schema that was given, or else reads every text file of the snapshot from `store`. A file that
 /// cannot be read is left out, to be found again when it is converted. Throws kFailed.
 ConversionSchema PlanConversion(Session& session, ObjectStore& store, const Snapshot& snapshot,

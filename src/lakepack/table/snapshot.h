@@ -48,8 +48,9 @@ struct Snapshot {
   uint64_t plain_tables = 0;  ///< Whether or not any of their partitions is selected.
   uint64_t hidden_files = 0;
   std::vector<std::string> warnings;
-  /// The last Parquet file that lakepack wrote where changes go, with its folder.
-  std::optional<std::pair<Uri, DataFile>> newest_output;
+  /// The last Parquet file that lakepack wrote in each of a few folders where changes go, the newest first.
+  std::vector<std::pair<Uri, DataFile>> newest_outputs;
+  std::string text_in_copy;  ///< The URI of a file of JSON or CSV that a copy has already, or empty.
 };
 
 }  // namespace lakepack

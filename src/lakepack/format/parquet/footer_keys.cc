@@ -178,8 +178,10 @@ FooterKeys::FooterKeys(const Footer& footer) : keys_(ParseKeyValues(footer.key_v
     if (!value) continue;
     const std::string entry = fmt::format("{} {} {}\n", key, value->size(), *value);
     meaning_ += entry;
-    // Without its own schema Spark reads Parquet's, which lacks only its user-defined types.
-    if (key != kSparkSchemaKey || value->contains(R"("type":"udt")")) conventions_ += entry;
+    // Without its own schema Spark reads Parquet's, which lacks only these.
+    if (key != kSparkSchemaKey || value->contains(R"("type":"udt")") || value->contains(R"("interval )") ||
+        value->contains("__COLLATIONS"))
+      conventions_ += entry;
   }
   if (const auto pandas = value_of("pandas")) meaning_ += PandasMeaning(*pandas);
   if (const auto base64 = value_of(kArrowSchemaKey))
@@ -207,6 +209,12 @@ void FooterKeys::Intersect(const FooterKeys& other) {
   KeepShared(keys_, other.keys_);
   KeepShared(arrow_keys_, other.arrow_keys_);
   if (arrow_fields_ != other.arrow_fields_) arrow_fields_.clear();
+}
+
+void FooterKeys::IntersectBesideSchema(const FooterKeys& other) {
+  std::erase_if(keys_, [&](const KeyValue& pair) {
+    return !DescribesSchema(pair.key) && !std::ranges::contains(other.keys_, pair);
+  });
 }
 
 std::vector<KeyValue> FooterKeys::ForOutput() const {

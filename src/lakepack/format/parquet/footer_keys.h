@@ -45,6 +45,8 @@ class FooterKeys {
 
   /// Keeps only what `other`, which has the same meaning, says too.
   void Intersect(const FooterKeys& other);
+  /// The same for a file of another schema, whose keys that spell that out do not count.
+  void IntersectBesideSchema(const FooterKeys& other);
 
   std::vector<KeyValue> ForOutput() const;
 

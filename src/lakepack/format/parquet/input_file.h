@@ -61,6 +61,8 @@ class InputFile {
   const Blob& bytes() const { return bytes_; }
   const std::shared_ptr<const Shape>& shape() const { return shape_; }
   const std::vector<RowGroup>& row_groups() const { return row_groups_; }
+  /// The file that this presents in a wider schema, or null.
+  const InputFile* original() const { return original_.get(); }
   const Digest& digest() const { return digest_; }
   uint64_t memory() const { return memory_; }
   uint64_t page_memory() const { return page_memory_; }

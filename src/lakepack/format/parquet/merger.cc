@@ -32,6 +32,7 @@ Merger::Merger(std::shared_ptr<const Shape> shape, const MergeSettings& settings
 
 void Merger::Add(const std::shared_ptr<const InputFile>& input) {
   if (input->shape() != shape_) keys_.Intersect(input->shape()->keys);
+  if (input->original() != nullptr) keys_.IntersectBesideSchema(input->original()->shape()->keys);
   for (size_t group = 0; group < input->row_groups().size(); ++group) Add(input, group);
 }
 

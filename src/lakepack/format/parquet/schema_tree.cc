@@ -4,6 +4,7 @@
 #include <arrow/io/memory.h>
 #include <arrow/type.h>
 #include <arrow/util/key_value_metadata.h>
+#include <parquet/arrow/schema.h>
 #include <parquet/file_writer.h>
 #include <parquet/metadata.h>
 
@@ -14,16 +15,24 @@ namespace lakepack::pq {
 
 using parquet::schema::GroupNode;
 
+namespace {
+
+std::shared_ptr<arrow::KeyValueMetadata> MetadataOf(const std::vector<KeyValue>& keys) {
+  auto metadata = std::make_shared<arrow::KeyValueMetadata>();
+  for (const auto& [key, value] : keys) metadata->Append(key, value.value_or(""));
+  return metadata;
+}
+
+}  // namespace
+
 // libparquet encodes a schema only as part of a file, so it is made to write one with no rows.
 std::shared_ptr<const Shape> ShapeOfTree(const parquet::schema::NodeVector& columns,
                                          const std::vector<KeyValue>& keys, bool from_parquet_mr) {
-  const auto metadata = std::make_shared<arrow::KeyValueMetadata>();
-  for (const auto& [key, value] : keys) metadata->Append(key, value.value_or(""));
   const auto sink = Unwrap(arrow::io::BufferOutputStream::Create(0, ArrowPool()));
   ReadWithLibparquet([&] {
     const auto root = GroupNode::Make("schema", parquet::Repetition::REQUIRED, columns);
     parquet::ParquetFileWriter::Open(sink, std::static_pointer_cast<GroupNode>(root),
-                                     parquet::default_writer_properties(), metadata)
+                                     parquet::default_writer_properties(), MetadataOf(keys))
         ->Close();
   });
   const Blob file(std::string_view(*Unwrap(sink->Finish())));
@@ -50,6 +59,16 @@ parquet::schema::NodeVector TreeOf(const Shape& shape) {
     for (int i = 0; i < root.field_count(); ++i) columns.emplace_back(metadata, root.field(i).get());
     return columns;
   });
+}
+
+std::shared_ptr<arrow::Schema> ArrowSchemaOfTree(const parquet::schema::NodeVector& columns,
+                                                 const std::vector<KeyValue>& keys) {
+  parquet::SchemaDescriptor schema;
+  schema.Init(GroupNode::Make("schema", parquet::Repetition::REQUIRED, columns));
+  std::shared_ptr<arrow::Schema> fields;
+  Check(parquet::arrow::FromParquetSchema(&schema, parquet::ArrowReaderProperties(), MetadataOf(keys),
+                                          &fields));
+  return fields;
 }
 
 parquet::schema::NodePtr DecimalNode(const std::string& name, parquet::Repetition::type repetition,

@@ -18,6 +18,20 @@ using parquet::Type;
 constexpr int kMostDecimalDigits = 38;
 constexpr int kLongestDecimal = 16;
 
+// A field that was renamed, or whose name differs in case, is one column to some readers and two to others.
+void CheckDistinct(const std::vector<Node>& fields, const std::string& prefix) {
+  std::map<std::string, const Node*> by_name;
+  std::map<int, const Node*> by_id;
+  for (const Node& field : fields) {
+    if (const auto [other, added] = by_name.emplace(Lowercase(field.name), &field); !added)
+      ThrowBadInput(fmt::format("{0}{1} and {0}{2} differ in case or not at all", prefix, other->second->name,
+                                field.name));
+    if (const auto [other, added] = by_id.emplace(field.field_id, &field); !added && field.field_id >= 0)
+      ThrowBadInput(
+          fmt::format("{0}{1} and {0}{2} have the same field id", prefix, other->second->name, field.name));
+  }
+}
+
 Node NodeOf(const parquet::schema::Node& from) {
   Node node{from.name(), from.repetition(), from.logical_type(), from.field_id()};
   if (from.is_primitive()) {
@@ -29,6 +43,11 @@ Node NodeOf(const parquet::schema::Node& from) {
   const auto& group = static_cast<const parquet::schema::GroupNode&>(from);
   if (group.field_count() == 0) ThrowBadInput(from.name() + " is a group with no fields");
   for (int i = 0; i < group.field_count(); ++i) node.children.push_back(NodeOf(*group.field(i)));
+  CheckDistinct(node.children, node.name + '.');
+  // libparquet takes the old MAP_KEY_VALUE of a map's entry for MAP.
+  if (node.logical->is_map() && node.children.front().logical->is_map() &&
+      node.children.front().repetition == Repetition::REPEATED)
+    node.children.front().logical = LogicalType::None();
   return node;
 }
 
@@ -120,20 +139,6 @@ Node AsOptional(Node node, const std::string& path) {
   return node;
 }
 
-// A field that was renamed, or whose name differs in case, is one column to some readers and two to others.
-void CheckDistinct(const std::vector<Node>& fields, const std::string& prefix) {
-  std::map<std::string, const Node*> by_name;
-  std::map<int, const Node*> by_id;
-  for (const Node& field : fields) {
-    if (const auto [other, added] = by_name.emplace(Lowercase(field.name), &field); !added)
-      ThrowBadInput(fmt::format("{0}{1} and {0}{2} differ in case or not at all", prefix, other->second->name,
-                                field.name));
-    if (const auto [other, added] = by_id.emplace(field.field_id, &field); !added && field.field_id >= 0)
-      ThrowBadInput(
-          fmt::format("{0}{1} and {0}{2} have the same field id", prefix, other->second->name, field.name));
-  }
-}
-
 std::vector<Node> UniteByName(const Node& a, const Node& b, const std::string& prefix) {
   CheckDistinct(b.children, prefix);
   std::vector<Node> fields;
@@ -150,8 +155,18 @@ std::vector<Node> UniteByName(const Node& a, const Node& b, const std::string& p
   return fields;
 }
 
+bool AreSame(const Node& a, const Node& b) {
+  return a.name == b.name && a.repetition == b.repetition && a.physical == b.physical &&
+         a.length == b.length && a.logical->Equals(*b.logical) &&
+         std::ranges::equal(a.children, b.children, AreSame);
+}
+
 Node UniteGroups(const Node& a, const Node& b, const std::string& path) {
   if (!a.logical->Equals(*b.logical)) Clash(path, a, b);
+  // In a shredded VARIANT, a field that is null says that the value has no such field.
+  const bool plain = a.logical->is_none() || a.logical->is_list() || a.logical->is_map();
+  if (!plain && !std::ranges::equal(a.children, b.children, AreSame))
+    ThrowBadInput(fmt::format("{} is {}, with other parts in each", path, Describe(a)));
   const Node* const first = EntryOf(a);
   const Node* const second = EntryOf(b);
   if ((first == nullptr) != (second == nullptr))

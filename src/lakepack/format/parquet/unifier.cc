@@ -1,6 +1,7 @@
 #include "lakepack/format/parquet/unifier.h"
 
 #include <arrow/buffer.h>
+#include <arrow/extension_type.h>
 #include <arrow/ipc/writer.h>
 #include <arrow/type.h>
 #include <arrow/util/base64.h>
@@ -21,15 +22,29 @@ namespace {
 constexpr size_t kMostFamilies = 16;
 
 std::shared_ptr<arrow::Schema> ArrowSchemaOf(const Node& root, const std::vector<KeyValue>& keys) {
-  parquet::SchemaDescriptor schema;
-  schema.Init(
-      parquet::schema::GroupNode::Make("schema", parquet::Repetition::REQUIRED, root.BuildChildren()));
-  const auto metadata = std::make_shared<arrow::KeyValueMetadata>();
-  for (const auto& [key, value] : keys) metadata->Append(key, value.value_or(""));
-  std::shared_ptr<arrow::Schema> fields;
-  Check(parquet::arrow::FromParquetSchema(&schema, parquet::ArrowReaderProperties(), metadata, &fields));
-  return fields;
+  return ArrowSchemaOfTree(root.BuildChildren(), keys);
 }
+
+bool Anywhere(const arrow::Field& field, const std::function<bool(const arrow::Field&)>& holds) {
+  const arrow::DataType* type = field.type().get();
+  if (type->id() == arrow::Type::EXTENSION)
+    type = static_cast<const arrow::ExtensionType*>(type)->storage_type().get();
+  return holds(field) || holds(arrow::Field("", type->GetSharedPtr())) ||
+         std::ranges::any_of(type->fields(), [&](const auto& child) { return Anywhere(*child, holds); });
+}
+
+// What the values alone would not show.
+bool IsAnnotated(const arrow::Field& field) {
+  const arrow::DataType& type = *field.type();
+  const auto& metadata = field.metadata();
+  return type.id() == arrow::Type::EXTENSION ||
+         (type.id() == arrow::Type::DICTIONARY &&
+          static_cast<const arrow::DictionaryType&>(type).ordered()) ||
+         (metadata && metadata->size() > (metadata->Contains("PARQUET:field_id") ? 1 : 0));
+}
+
+// Arrow cannot read a null back as one.
+bool IsFixedList(const arrow::Field& field) { return field.type()->id() == arrow::Type::FIXED_SIZE_LIST; }
 
 // What ARROW:schema makes of a column, where that is not what its Parquet type would.
 struct Hint {
@@ -50,13 +65,14 @@ struct Outline {
     for (int i = 0; i < bare->num_fields(); ++i) {
       const auto& field = stored->field(i);
       if (field->Equals(bare->field(i), true)) continue;
-      const bool same_metadata =
-          field->WithType(arrow::null())->Equals(bare->field(i)->WithType(arrow::null()), true);
       hints[field->name()] = {
           field->WithNullable(true),
-          !same_metadata || !rows::PlainType(field->type())->Equals(rows::PlainType(bare->field(i)->type()))};
+          Anywhere(*field, IsAnnotated) ||
+              !rows::PlainType(field->type())->Equals(rows::PlainType(bare->field(i)->type()))};
     }
-    std::erase_if(keys, [](const KeyValue& pair) { return DescribesSchema(pair.key); });
+    std::erase_if(keys, [&](const KeyValue& pair) {
+      return DescribesSchema(pair.key) && !conventions.contains(pair.key);
+    });
   }
 
   // Throws kBadInput, with the reason, and may then be partly changed.
@@ -76,6 +92,11 @@ struct Outline {
       } else if (!column.logical->is_null()) {
         AgreeOn(hints[column.name], hint, column.name);
       }
+    }
+    for (auto& [name, hint] : hints) {
+      const bool in_both = std::ranges::contains(before.children, name, &Node::name) &&
+                           std::ranges::contains(other.root.children, name, &Node::name);
+      if (!in_both && hint.field && Anywhere(*hint.field, IsFixedList)) AgreeOn(hint, {}, name);
     }
     if (!int96_from_parquet_mr) int96_from_parquet_mr = other.int96_from_parquet_mr;
     std::erase_if(keys, [&](const KeyValue& pair) { return !std::ranges::contains(other.keys, pair); });

@@ -24,8 +24,9 @@ enum class Look : uint8_t { kNothing, kWord, kValue };
 Look LookOf(std::string_view cell) {
   cell = Trim(cell);
   constexpr auto kNulls =
-      std::to_array<std::string_view>({"", "-", "\\n", "na", "n/a", "nan", "null", "none"});
-  if (cell.size() <= 4 && std::ranges::contains(kNulls, Lowercase(cell))) return Look::kNothing;
+      std::to_array<std::string_view>({"", "-", "?", "\\n", "na", "n/a", "#n/a", "nan", "inf", "nil", "null",
+                                       "none", "unknown", "undefined"});
+  if (cell.size() <= 9 && std::ranges::contains(kNulls, Lowercase(cell))) return Look::kNothing;
   const size_t digit = cell.find_first_not_of("+-.$");
   const bool numeric = digit <= 1 && IsDigit(cell[digit]) &&
                        cell.find_first_not_of("0123456789.,:/+- TZeE%$") == std::string_view::npos;
@@ -85,23 +86,24 @@ struct Reading {
     if (header != false) DropTitles(header.has_value());
   }
 
-  // Lines with fewer values than the rest are titles only if a header follows them.
+  // A line with one value is a title only if a header follows it, and rows follow that. Where the header is
+  // plain only by the user's word, the title must be set off too: by a gap, or by empty cells.
   void DropTitles(bool told_of_header) {
     if (records.size() < 2) return;
     const uint32_t fields =
         records[records.size() - (records.size() > 2 && records.back().end.empty() ? 2 : 1)].fields;
     const auto is_title = [&](const CsvRecord& record) {
-      const std::string_view bare = record.text.substr(0, record.text.find_last_not_of(separator) + 1);
-      return record.fields < fields || (fields > 2 && record.text.size() - bare.size() == fields - 1);
+      const size_t padding = record.text.size() - (record.text.find_last_not_of(separator) + 1);
+      return record.fields == padding + 1 && (record.fields < fields || fields > 2);
     };
     const auto first = std::ranges::find_if_not(records, is_title);
-    if (first == records.begin() || first == records.end() ||
+    if (first == records.begin() || records.end() - first < 2 ||
         std::cmp_greater(first - records.begin(), kMostTitles))
       return;
     const Header verdict = JudgeFirstRow({first, records.end()}, separator);
-    if (verdict == Header::kYes ||
-        (told_of_header && verdict == Header::kUnclear && first[-1].fields + 1 != fields))
-      records.erase(records.begin(), first);
+    const bool set_off = first[-1].fields > 1 || first[-1].end.end() != first->text.begin();
+    has_titles = verdict == Header::kYes || (told_of_header && verdict == Header::kUnclear && set_off);
+    if (has_titles) records.erase(records.begin(), first);
   }
 
   uint32_t fields() const { return records.empty() ? 0 : records.front().fields; }
@@ -115,6 +117,7 @@ struct Reading {
 
   char separator;
   std::vector<CsvRecord> records;
+  bool has_titles = false;
 };
 
 bool CommasAreInNumbers(const Reading& reading) {
@@ -136,6 +139,8 @@ Reading ChooseSeparator(const Chunk& start, const ReadOptions& options, bool& un
   if (!std::ranges::any_of(readings, &Reading::is_even))
     return std::ranges::max(readings | std::views::reverse, {}, &Reading::fields);
   std::erase_if(readings, [](const Reading& reading) { return !reading.is_even(); });
+  if (!std::ranges::all_of(readings, &Reading::has_titles))
+    std::erase_if(readings, std::mem_fn(&Reading::has_titles));
   const Reading& first = readings.front();
   unclear = readings.size() > 1 && first.separator > '\t' &&
             (readings[1].separator != ',' || !CommasAreInNumbers(first));
@@ -178,11 +183,8 @@ void HeaderWitness::Add(const Dialect& dialect, const std::string& name) {
     headers_[row].reset();
   } else if (dialect.header == Header::kUnclear) {
     headers_.try_emplace(row, name);
-  } else if (files_without_++ == 0) {
-    first_without_ = name;
-    first_row_without_ = row;
-  } else {
-    first_rows_differ_ |= row != first_row_without_;
+  } else if (!first_rows_without_.insert(row).second && !repeats_first_row_) {
+    repeats_first_row_ = name;
   }
 }
 
@@ -190,7 +192,7 @@ std::optional<std::string> HeaderWitness::Doubt() const {
   for (const auto& [row, name] : headers_) {
     if (name) return name;
   }
-  return files_without_ > 1 && !first_rows_differ_ ? std::optional(first_without_) : std::nullopt;
+  return repeats_first_row_;
 }
 
 std::string UnclearHeader(const std::string& name) {

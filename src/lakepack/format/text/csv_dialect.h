@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "lakepack/format/text/chunk.h"
 #include "lakepack/format/text/dialect.h"
@@ -19,15 +20,13 @@ class HeaderWitness {
   void Add(const Dialect& dialect, const std::string& name);
 
   /// The name of a file whose first row might be either, or nothing. A row that might is a header if another
-  /// file plainly has it as one. One that seems to be data is in doubt if several files all begin with it.
+  /// file plainly has it as one. One that seems to be data is in doubt if two files begin with it.
   std::optional<std::string> Doubt() const;
 
  private:
   std::map<uint64_t, std::optional<std::string>> headers_;  // By hash. With a file's name, until confirmed.
-  std::string first_without_;
-  uint64_t first_row_without_ = 0;
-  uint64_t files_without_ = 0;
-  bool first_rows_differ_ = false;
+  std::set<uint64_t> first_rows_without_;
+  std::optional<std::string> repeats_first_row_;
 };
 
 /// Says that the file with this name is in doubt, and what to do.

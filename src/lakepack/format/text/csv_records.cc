@@ -58,8 +58,16 @@ void CheckRecord(const CsvRecord& record, const Dialect& dialect, const Chunk& c
     refuse(fmt::format("the record has {} where the first row has {}, taking '{}' for the separator",
                        Counted(record.fields, "field"), dialect.fields, Excerpt({&dialect.separator, 1})));
   }
-  if (dialect.header != Header::kNo && dialect.fields > 1 && record.text == dialect.first_row)
+  const std::string_view text = record.text.substr(record.text.starts_with(kByteOrderMark) ? 3 : 0);
+  if (dialect.header != Header::kNo && dialect.fields > 1 && text == dialect.first_row)
     refuse("the header comes again");
+  // Hive's own reader of tabs knows no quotes.
+  const auto is_whole_row = [&](std::string_view line) {
+    return std::cmp_equal(std::ranges::count(line, '\t') + 1, dialect.fields);
+  };
+  if (dialect.separator == '\t' && text.contains('\n') &&
+      std::ranges::all_of(Split(text, '\n'), is_whole_row))
+    refuse("a quoted field spans lines that are whole rows too, so its quotes may be plain text");
 }
 
 void ShredColumn(const Cells& cells, size_t column, const Chunk& chunk, const Slot& slot,
@@ -67,7 +75,7 @@ void ShredColumn(const Cells& cells, size_t column, const Chunk& chunk, const Sl
   const char separator = cells.separator();
   const Kind kind = slot.field->kind;
   Number::Syntax syntax = CsvSyntax(separator);
-  syntax.loose = syntax.bare_exponent = true;
+  syntax.loose = syntax.bare_exponent = slot.field->is_declared;
   bool marks_are_decimal = slot.field->marks_are_decimal || kind > Kind::kDecimal || separator == ',';
   for (size_t row = 0; row < cells.rows(); ++row) {
     const Cell& cell = cells.at(row, column);
@@ -87,7 +95,7 @@ void ShredColumn(const Cells& cells, size_t column, const Chunk& chunk, const Sl
                      fmt::format("{} is {}, and nothing nearby shows whether that mark is for thousands",
                                  slot.path, Excerpt(cell.text)));
     }
-    if (!shredder.AddText(slot, 0, cell.text, syntax))
+    if ((cell.quoted && !slot.field->takes_quoted()) || !shredder.AddText(slot, 0, cell.text, syntax))
       chunk.Refuse(cells.start_of(row), Misfit(slot, cell.text));
   }
 }
@@ -135,6 +143,11 @@ std::vector<size_t> PlaceColumns(const Dialect& dialect, const Slot& record) {
   std::map<std::string, size_t> loosely;
   for (size_t i = 0; i < record.children.size(); ++i)
     loosely.emplace(ColumnName(record.children[i].field->name, i), i);
+  if (by_position) {
+    const auto is_name = [&](std::string_view cell) { return loosely.contains(ColumnName(cell, 0)); };
+    if (std::ranges::all_of(Split(dialect.first_row, dialect.separator), is_name))
+      ThrowBadInput(UnclearHeader("it"));
+  }
   std::vector<size_t> places;
   for (const std::string& name : names) {
     const Slot* const slot = by_position ? &record.children[places.size()] : record.LookUp(name);

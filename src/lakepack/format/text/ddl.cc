@@ -21,7 +21,7 @@ bool IsWordByte(char c) {
 class Parser {
  public:
   explicit Parser(std::string_view ddl) : all_(ddl), rest_(ddl) {
-    if (rest_.starts_with("\xEF\xBB\xBF")) rest_.remove_prefix(3);
+    if (rest_.starts_with(kByteOrderMark)) rest_.remove_prefix(kByteOrderMark.size());
   }
 
   Schema Columns() {
@@ -62,7 +62,7 @@ class Parser {
     if (++fields_ > Limits::kFields)
       Refuse(fmt::format("it is over the limit of {} fields", Limits::kFields));
     const std::string word = Lowercase(Word());
-    Field field{.kind = KindOf(word), .in_utc = word == "timestamptz"};
+    Field field{.kind = KindOf(word), .in_utc = word == "timestamptz", .is_declared = true};
     if (field.kind >= Kind::kStruct) {
       if (depth >= Limits::kDepth)
         Refuse(fmt::format("it is over the nesting depth limit of {}", Limits::kDepth));
@@ -107,7 +107,7 @@ class Parser {
   }
 
   Kind KindOf(const std::string& word) {
-    if (const std::optional<Kind> kind = kKindNames.Find(word)) return *kind;
+    if (const std::optional<Kind> kind = kKindNames.Find(word); kind && kind != Kind::kBinary) return *kind;
     constexpr auto kAliases =
         std::to_array<std::pair<std::string_view, Kind>>({{"integer", Kind::kInt},
                                                           {"real", Kind::kFloat},
@@ -118,7 +118,8 @@ class Parser {
     for (const auto& [alias, kind] : kAliases) {
       if (alias == word) return kind;
     }
-    Refuse(fmt::format("expected a type ({}), and found '{}'", fmt::join(kKindNames.names, ", "),
+    Refuse(fmt::format("expected a type ({}), and found '{}'",
+                       fmt::join(kKindNames.names.begin(), kKindNames.names.end() - 1, ", "),
                        Excerpt(word.empty() ? rest_ : word)));
   }
 

@@ -45,6 +45,8 @@ struct Dialect {
   std::string Head() const { return header == Header::kNo ? "" : titles + first_row + line_end; }
 };
 
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
 /// Hive's own separator. Its files know no quotes.
 inline constexpr char kHiveSeparator = '\x01';
 

@@ -90,8 +90,9 @@ void Evidence::Merge(const Evidence& other, uint64_t file, const std::string& ur
 }
 
 bool Evidence::marks_are_decimal() const {
-  return (!has(kDoubtfulComma) || (has(kSureComma) && !has(kSurePoint))) &&
-         (!has(kDoubtfulPoint) || (has(kSurePoint) && !has(kSureComma)));
+  const bool commas = has(kDoubtfulComma | kSureComma);
+  const bool points = has(kDoubtfulPoint | kSurePoint);
+  return !(commas && points) && (!commas || has(kSureComma)) && (!points || has(kSurePoint));
 }
 
 size_t Evidence::CountFields() const {

@@ -96,6 +96,7 @@ class Judge {
     if (!evidence.marks_are_decimal())
       return AsString(path,
                       "nothing shows whether the mark in a number such as 1,234 or 1.234 is for thousands");
+    if (evidence.has(Evidence::kSureComma)) Note("{} is read with decimal commas.", path);
     Field field{.kind = Kind::kDecimal, .marks_are_decimal = true};
     if (!evidence.has(Evidence::kFraction | Evidence::kPastBigint)) {
       field.kind = Kind::kBigint;

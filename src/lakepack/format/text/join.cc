@@ -74,7 +74,8 @@ Body::Body(Reader& reader, bool split_records, SpillWriter out) : dialect(reader
 
 // Only Excel needs the mark, and in JSON it is an error.
 std::string PreambleOf(const Dialect& dialect) {
-  return (dialect.byte_order_mark && dialect.format == Format::kCsv ? "\xEF\xBB\xBF" : "") + dialect.Head();
+  return (dialect.byte_order_mark && dialect.format == Format::kCsv ? std::string(kByteOrderMark) : "") +
+         dialect.Head();
 }
 
 Digest DigestJoined(const Blob& file, const Dialect& dialect) {

@@ -211,7 +211,8 @@ class RecordShredder {
     const Kind kind = slot.field->kind;
     bool fits = true;
     if (raw.starts_with('"')) {
-      fits = out_.AddText(slot, repetition, StringOf(value, raw), {.loose = true});
+      fits =
+          slot.field->takes_quoted() && out_.AddText(slot, repetition, StringOf(value, raw), {.loose = true});
     } else if (raw.starts_with('{') && kind == Kind::kStruct) {
       AddStruct(value.get_object(), slot, repetition, depth);
     } else if (raw.starts_with('{') && kind == Kind::kMap) {

@@ -10,7 +10,6 @@ namespace lakepack::txt {
 namespace {
 
 constexpr size_t kChunkSize = kMiB;
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 // With no mark, it shows by the zeros in its first letters.
 const char* Utf16Of(std::string_view start) {

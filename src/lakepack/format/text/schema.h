@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "lakepack/base/names.h"
+#include "lakepack/format/rows/rows.h"
 
 namespace lakepack::pq {
 struct Shape;
@@ -29,10 +30,11 @@ enum class Kind : uint8_t {
   kStruct,
   kArray,
   kMap,
+  kBinary,  ///< Only to describe Parquet.
 };
 inline constexpr auto kKindNames =
     NameEnum<Kind>("boolean", "tinyint", "smallint", "int", "bigint", "float", "double", "decimal", "string",
-                   "date", "timestamp", "struct", "array", "map");
+                   "date", "timestamp", "struct", "array", "map", "binary");
 
 inline constexpr int kMostDecimalDigits = 38;
 
@@ -47,6 +49,11 @@ struct Field {
   bool in_nanoseconds = false;  ///< Or else in microseconds.
   /// All the data has shown that a number such as 1,234 has three decimals here.
   bool marks_are_decimal = false;
+  /// A person chose the type, so it takes what can be read as it, such as "007" for an integer, or a time
+  /// with a zone for one without. An inferred type takes only what it could have been inferred from.
+  bool is_declared = false;
+
+  bool takes_quoted() const { return is_declared || kind > Kind::kDecimal; }
 };
 
 using Schema = std::vector<Field>;
@@ -56,5 +63,12 @@ inline constexpr std::string_view kSchemaKey = "lakepack.schema";
 
 /// The Parquet schema: lists have three levels, and decimals the fewest bytes.
 std::shared_ptr<const pq::Shape> ShapeOf(const Schema& schema);
+
+/// The nearest types to Arrow's, as a catalog would have them.
+Schema SchemaOf(const rows::Schema& schema);
+
+/// Adds those of `later` that `fields` lacks, inside structs too, and that text can be read as. They count as
+/// inferred.
+void AddMissing(const Schema& later, Schema& fields);
 
 }  // namespace lakepack::txt

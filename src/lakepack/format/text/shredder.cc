@@ -5,9 +5,9 @@
 #include <bit>
 
 #include "lakepack/base/text.h"
+#include "lakepack/base/units.h"
 #include "lakepack/format/text/chunk.h"
 #include "lakepack/format/text/ddl.h"
-#include "lakepack/base/units.h"
 
 namespace lakepack::txt {
 namespace {
@@ -146,13 +146,16 @@ bool Shredder::AddValue(const Slot& slot, uint8_t repetition, const std::optiona
 bool Shredder::AddInstant(const Slot& slot, uint8_t repetition, const Instant& instant) {
   const Field& field = *slot.field;
   if (field.kind == Kind::kDate) return AddValue(slot, repetition, instant.InDays());
+  if (!field.is_declared && instant.has_zone != field.in_utc) return false;
   return AddValue(slot, repetition,
                   field.in_nanoseconds ? instant.InNanoseconds() : instant.InMicroseconds());
 }
 
 std::string Misfit(const Slot& slot, std::string_view value) {
-  return fmt::format("{} is {}, which its type, {}, cannot hold exactly", slot.path, Excerpt(value),
-                     Excerpt(TypeName(*slot.field)));
+  return fmt::format(
+      "{} is {}, which its type, {}, cannot hold exactly{}", slot.path, Excerpt(value),
+      Excerpt(TypeName(*slot.field)),
+      slot.field->is_declared ? "" : "; other data gave it that type, and --schema can choose one");
 }
 
 }  // namespace lakepack::txt

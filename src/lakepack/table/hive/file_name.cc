@@ -130,6 +130,10 @@ bool SpeaksOfChanges(std::string_view name) {
 std::optional<FileFormat> FormatOfName(std::string_view name) {
   if (IsNamedLikeParquet(name)) return FileFormat::kParquet;
   if (WithoutCodec(name) != name || HasUnreadCodec(name)) return FormatOfName(WithoutExtension(name));
+  // Redshift and Athena list what they have written in a manifest, beside it.
+  if (name.ends_with("manifest") || name.ends_with("manifest.json") || name.ends_with("manifest.csv") ||
+      name == "README" || name == "README.txt")
+    return std::nullopt;
   const std::string extension = ExtensionOf(name);
   if (IsOneOf(extension, {"json", "jsonl", "ndjson"})) return FileFormat::kJson;
   if (IsOneOf(extension, {"csv", "tsv"})) return FileFormat::kCsv;

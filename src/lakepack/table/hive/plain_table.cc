@@ -96,7 +96,7 @@ Snapshot PlainTable::Load(const PartitionFilter& filter) {
   std::erase_if(journals_, [](const auto& entry) { return SwapIdsIn(entry.second).empty(); });
   for (Partition* partition : PartitionsAt({std::from_range, std::views::keys(journals_)}, filter, snapshot))
     partition->unsettled = true;
-  snapshot.newest_output = NewestOutput(snapshot);
+  snapshot.newest_outputs = NewestOutputs(snapshot);
   return std::move(snapshot);
 }
 

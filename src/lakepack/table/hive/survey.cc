@@ -209,16 +209,20 @@ void CheckIsNotState(const Uri& uri) {
     throw Error(ErrorKind::kFailed, uri.ToString() + " is lakepack's own state, not a table");
 }
 
-std::optional<std::pair<Uri, DataFile>> NewestOutput(const Snapshot& snapshot) {
-  std::optional<std::pair<Uri, DataFile>> newest;
+std::vector<std::pair<Uri, DataFile>> NewestOutputs(const Snapshot& snapshot) {
+  constexpr size_t kMostFolders = 8;
+  std::vector<std::pair<Uri, DataFile>> newest;
   for (const Partition& partition : snapshot.partitions) {
-    for (const DataFile& file : partition.files) {
-      const bool newer = !newest || file.modified > newest->second.modified;
-      if (newer && file.kind == ObjectKind::kRegular && IsOutputName(file.name) &&
-          IsNamedLikeParquet(file.name))
-        newest = {snapshot.root.At(partition.folder), file};
-    }
+    auto outputs = partition.files | std::views::filter([](const DataFile& file) {
+                     return file.kind == ObjectKind::kRegular && IsOutputName(file.name) &&
+                            IsNamedLikeParquet(file.name);
+                   });
+    if (!outputs.empty())
+      newest.emplace_back(snapshot.root.At(partition.folder),
+                          std::ranges::max(outputs, {}, &DataFile::modified));
   }
+  std::ranges::stable_sort(newest, std::greater(), [](const auto& each) { return each.second.modified; });
+  newest.resize(std::min(newest.size(), kMostFolders));
   return newest;
 }
 

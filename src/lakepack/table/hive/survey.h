@@ -28,7 +28,7 @@ std::vector<DataFile> ListDataFiles(ObjectStore& store, ThreadPool& pool, const 
 /// Throws kFailed for a location inside the state folder.
 void CheckIsNotState(const Uri& uri);
 
-/// For Snapshot::newest_output.
-std::optional<std::pair<Uri, DataFile>> NewestOutput(const Snapshot& snapshot);
+/// For Snapshot::newest_outputs.
+std::vector<std::pair<Uri, DataFile>> NewestOutputs(const Snapshot& snapshot);
 
 }  // namespace lakepack

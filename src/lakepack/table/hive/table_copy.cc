@@ -5,6 +5,7 @@
 #include <set>
 
 #include "lakepack/base/error.h"
+#include "lakepack/table/hive/file_name.h"
 #include "lakepack/table/hive/journalled_transaction.h"
 #include "lakepack/table/hive/layout.h"
 #include "lakepack/table/hive/output_name.h"
@@ -171,7 +172,14 @@ Snapshot TableCopy::Load(const PartitionFilter& filter) {
   SettleSnapshot(context_, survey.tables, filter, survey.snapshot);
   journals_ = state_->List(Area::kJournal);
   Resume(existing.snapshot, survey.snapshot);
-  survey.snapshot.newest_output = NewestOutput(existing.snapshot);
+  survey.snapshot.newest_outputs = NewestOutputs(existing.snapshot);
+  for (const Partition& partition : existing.snapshot.partitions) {
+    const auto text = std::ranges::find_if(partition.files, [](const DataFile& file) {
+      return FormatOfName(file.name) >= FileFormat::kJson || WithoutCodec(file.name) != file.name;
+    });
+    if (text != partition.files.end())
+      survey.snapshot.text_in_copy = destination_.Spell(partition.folder + text->name);
+  }
   return std::move(survey.snapshot);
 }
 
