@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Callable
 
-from bench import audit, interop, limits, listing, requests, scan, speed
+from bench import audit, grain, interop, limits, listing, requests, scan, sorting, speed
 from bench.command import ROOT
 from bench.workloads import WORKLOADS
 
@@ -14,6 +14,8 @@ def main() -> None:
         "speed": lambda: speed.run(
             cache, options.workload or ["micro", "small", "medium", "json"], options.rounds
         ),
+        "sort": lambda: sorting.run(cache, options.rounds),
+        "grain": lambda: grain.run(cache),
         "requests": lambda: requests.run(cache),
         "interop": interop.run,
         "limits": lambda: limits.run(cache),
@@ -25,7 +27,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("suite", nargs="*", choices=suites, help="default: all")
     parser.add_argument("--workload", action="append", choices=WORKLOADS, help="for speed; repeatable")
-    parser.add_argument("--rounds", type=int, default=3, help="for speed, scan and threshold (default 3)")
+    parser.add_argument(
+        "--rounds", type=int, default=3, help="for speed, sort, scan and threshold (default 3)"
+    )
     options = parser.parse_args()
     cache.mkdir(parents=True, exist_ok=True)
     for name in options.suite or suites:

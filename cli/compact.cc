@@ -1,5 +1,6 @@
 #include "lakepack/ops/compact.h"
 
+#include "cli/arrangement_flags.h"
 #include "cli/progress_bar.h"
 #include "cli/table_command.h"
 #include "cli/text_flags.h"
@@ -56,6 +57,8 @@ class CompactCommand final : public TableCommand {
     flags.Switch("--unify-schemas", "Merge Parquet files whose schemas differ, where that loses nothing",
                  options_.unify_schemas);
 
+    flags.Switch("--flatten", "Lift files out of folders that are nested in a partition", options_.flatten);
+    DeclareArrangementFlags(flags, options_.arrangement);
     DeclareTextFlags(flags, options_.text);
     flags.Switch("--split-records", "Give JSON records that share a line, as in }{, a line each",
                  options_.split_records);

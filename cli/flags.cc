@@ -31,6 +31,10 @@ void Flags::OptionalPositional(const std::string& name, const std::string& help,
   command_.add_option_function<std::string>(name, set, help)->option_text(" ");
 }
 
+void Flags::Positionals(const std::string& name, const std::string& help, std::vector<std::string>& target) {
+  command_.add_option(name, target, help)->option_text("...");
+}
+
 void Flags::Option(const std::string& name, const std::string& value, const std::string& help,
                    const Setter& set) {
   command_.add_option_function<std::string>(name, Naming(name, set), help)->type_name(value)->group(group_);

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "lakepack/base/choices.h"
 #include "lakepack/ops/run_result.h"
@@ -26,6 +27,7 @@ class Flags {
 
   void Positional(const std::string& name, const std::string& help, const Setter& set);
   void OptionalPositional(const std::string& name, const std::string& help, const Setter& set);
+  void Positionals(const std::string& name, const std::string& help, std::vector<std::string>& target);
   void Option(const std::string& name, const std::string& value, const std::string& help, const Setter& set);
   /// A switch that may also be followed by its one `value`, as the AWS CLI writes it.
   void OptionalValue(const std::string& name, const std::string& value, const std::string& help,

@@ -33,8 +33,10 @@ void PrepareProcess() {
 int main(int argc, char** argv) {
   namespace cli = lakepack::cli;
   PrepareProcess();
-  const std::array commands = {cli::MakeAuditCommand(), cli::MakeCompactCommand(), cli::MakeRecoverCommand(),
-                               cli::MakeUndoCommand(), cli::MakeScanCommand()};
+  const std::array commands = {cli::MakeAuditCommand(),       cli::MakeCompactCommand(),
+                               cli::MakeRecoverCommand(),     cli::MakeUndoCommand(),
+                               cli::MakeRepartitionCommand(), cli::MakeWriteCommand(),
+                               cli::MakeScanCommand()};
   const lakepack::ExitCode code = cli::Dispatch(commands, argc, argv);
   // The AWS SDK's threads outlive main, and must not see its statics destroyed.
   std::cout.flush();

@@ -46,7 +46,9 @@ class SessionCommand : public Command {
 std::unique_ptr<Command> MakeAuditCommand();
 std::unique_ptr<Command> MakeCompactCommand();
 std::unique_ptr<Command> MakeRecoverCommand();
+std::unique_ptr<Command> MakeRepartitionCommand();
 std::unique_ptr<Command> MakeScanCommand();
 std::unique_ptr<Command> MakeUndoCommand();
+std::unique_ptr<Command> MakeWriteCommand();
 
 }  // namespace lakepack::cli

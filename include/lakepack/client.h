@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <stop_token>
+#include <string_view>
 
 #include "lakepack/base/error.h"
 #include "lakepack/reports.h"
@@ -40,10 +41,40 @@ class Scanner {
   std::shared_ptr<State> state_;
 };
 
+/// Takes records, and publishes them as right-sized files. Copies share it. Thread-safe.
+///
+/// A record is accepted when the call that gave it returns, and is then published once, if need be by the
+/// next writer of the table on this machine. With a batch id, all are accepted at Close, or none.
+class Writer {
+ public:
+  struct State;
+  explicit Writer(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
+  // If one throws, the records before the fault have been taken, and `count` tells how many.
+  /// It takes over the stream.
+  void Write(ArrowArrayStream* stream) const;
+  /// What a whole file would hold: JSON lines, CSV or Arrow.
+  void Write(std::string_view bytes) const;
+  void WriteFile(const std::string& name) const;
+
+  /// The records that have been taken or rejected.
+  uint64_t count() const;
+
+  /// Makes a call that is under way, and all later ones, fail soon.
+  void Stop() const;
+  /// Publishes what is left. Without this, that waits for the next writer.
+  RunReport Close() const;
+  /// The same, but a batch with an id is given up.
+  RunReport Abort() const;
+
+ private:
+  std::shared_ptr<State> state_;
+};
+
 /// lakepack's commands, as calls. Each call is a run of its own, prints nothing, and throws Error if it fails
 /// as a whole. Thread-safe.
 ///
-/// A `stop` ends an audit or a scan with an Error. A compaction or a recovery finishes the swaps under way,
+/// A `stop` ends an audit or a scan with an Error. Any other run finishes the swaps under way,
 /// and returns.
 class Client {
  public:
@@ -52,6 +83,8 @@ class Client {
   AuditReport Audit(const AuditRequest& request, const std::stop_token& stop = {}) const;
   RunReport Compact(const CompactRequest& request, const std::stop_token& stop = {}) const;
   RunReport Recover(const RecoverRequest& request, const std::stop_token& stop = {}) const;
+  RunReport Repartition(const RepartitionRequest& request, const std::stop_token& stop = {}) const;
+  Writer Write(const WriteRequest& request) const;
   Scanner Scan(const ScanRequest& request, const std::stop_token& stop = {}) const;
 
  private:

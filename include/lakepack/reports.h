@@ -44,7 +44,7 @@ struct AuditReport {
   std::string prometheus;
 };
 
-/// Of a compaction or a recovery.
+/// Of a run that changes tables.
 struct RunReport {
   /// The command's. A problem in one partition does not throw, since the others went on: check this.
   int exit_code = 0;

@@ -49,6 +49,13 @@ struct TextRequest {
   std::string timestamp_format;
 };
 
+/// Which rows stay. With a `key`, rows are dropped.
+struct FoldRequest {
+  std::string key;
+  std::string latest_by;
+  std::string delete_when;
+};
+
 struct CompactRequest {
   std::string uri;
   bool dry_run = false;  ///< Without it, nothing is asked: the call is the consent.
@@ -69,6 +76,41 @@ struct CompactRequest {
   TextRequest text;
   bool split_records = false;
   bool unify_schemas = false;
+  std::string sort_by;
+  bool flatten = false;
+  FoldRequest fold;
+};
+
+struct RepartitionRequest {
+  std::string source;
+  std::string destination;
+  bool dry_run = false;
+  std::string partition_by;
+  std::string sort_by;
+  std::optional<uint64_t> target_size;
+  std::optional<uint64_t> row_group_size;
+  std::string compression;
+  std::string verify;
+  std::optional<uint64_t> step_size;
+  TextRequest text;
+};
+
+struct WriteRequest {
+  std::string uri;
+  std::string partition_by;
+  std::string sort_by;
+  std::optional<std::chrono::nanoseconds> max_delay;
+  std::string batch_id;
+  bool top_up = false;
+  FoldRequest fold;
+  std::string format;
+  std::string rejects;
+  std::optional<uint64_t> target_size;
+  std::optional<uint64_t> small_size;
+  std::optional<uint64_t> row_group_size;
+  std::string compression;
+  std::string verify;
+  TextRequest text;
 };
 
 struct RecoverRequest {

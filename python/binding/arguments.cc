@@ -63,6 +63,22 @@ TextRequest Arguments::TakeTextRequest() {
   return request;
 }
 
+// A list stands for its items with commas between.
+void Arguments::TakeNames(const char* name, std::string& out) {
+  const nb::object value = left_.get(name, nb::none());
+  if (nb::isinstance<nb::list>(value) || nb::isinstance<nb::tuple>(value))
+    left_[name] = nb::str(",").attr("join")(value);
+  Take(name, out);
+}
+
+FoldRequest Arguments::TakeFold() {
+  FoldRequest request;
+  TakeNames("key", request.key);
+  TakeNames("latest_by", request.latest_by);
+  Take("delete_when", request.delete_when);
+  return request;
+}
+
 AuditRequest Arguments::TakeAudit() {
   AuditRequest request;
   TakePath("uri", request.uri);
@@ -104,6 +120,9 @@ CompactRequest Arguments::TakeCompact() {
   request.text = TakeTextRequest();
   Take("split_records", request.split_records);
   Take("unify_schemas", request.unify_schemas);
+  TakeNames("sort_by", request.sort_by);
+  Take("flatten", request.flatten);
+  request.fold = TakeFold();
   return request;
 }
 
@@ -112,6 +131,45 @@ RecoverRequest Arguments::TakeRecover() {
   TakePath("uri", request.uri);
   Take("force", request.force);
   Take("abandon", request.abandon);
+  return request;
+}
+
+RepartitionRequest Arguments::TakeRepartition() {
+  RepartitionRequest request;
+  TakePath("source", request.source);
+  TakePath("destination", request.destination);
+  Take("dry_run", request.dry_run);
+  TakeNames("partition_by", request.partition_by);
+  TakeNames("sort_by", request.sort_by);
+  TakeSize("target_size", request.target_size);
+  TakeSize("row_group_size", request.row_group_size);
+  Take("compression", request.compression);
+  Take("verify", request.verify);
+  TakeSize("step_size", request.step_size);
+  request.text = TakeTextRequest();
+  return request;
+}
+
+WriteRequest Arguments::TakeWrite() {
+  WriteRequest request;
+  TakePath("uri", request.uri);
+  TakeNames("partition_by", request.partition_by);
+  TakeNames("sort_by", request.sort_by);
+  TakeDuration("max_delay", request.max_delay);
+  // An empty one would mean none, and so could double a batch.
+  const bool has_id = !left_.get("batch_id", nb::none()).is_none();
+  Take("batch_id", request.batch_id);
+  Require(!has_id || !request.batch_id.empty(), "batch_id is empty");
+  Take("top_up", request.top_up);
+  request.fold = TakeFold();
+  Take("format", request.format);
+  TakePath("rejects", request.rejects);
+  TakeSize("target_size", request.target_size);
+  TakeSize("small_size", request.small_size);
+  TakeSize("row_group_size", request.row_group_size);
+  Take("compression", request.compression);
+  Take("verify", request.verify);
+  request.text = TakeTextRequest();
   return request;
 }
 

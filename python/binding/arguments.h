@@ -16,6 +16,8 @@ class Arguments {
   AuditRequest TakeAudit();
   CompactRequest TakeCompact();
   RecoverRequest TakeRecover();
+  RepartitionRequest TakeRepartition();
+  WriteRequest TakeWrite();
   ScanRequest TakeScan();
 
   /// It comes last, and refuses any argument that is left.
@@ -27,6 +29,8 @@ class Arguments {
   template <typename T>
   void TakeText(const char* name, T& out, T (*parse)(std::string_view));
   TextRequest TakeTextRequest();
+  FoldRequest TakeFold();
+  void TakeNames(const char* name, std::string& out);
   void TakePath(const char* name, std::string& out);
   void TakeSize(const char* name, std::optional<uint64_t>& out);
   void TakeDuration(const char* name, std::optional<std::chrono::nanoseconds>& out);

@@ -68,6 +68,51 @@ void DefineScanner(nb::module_& module) {
       });
 }
 
+// Ctrl-C stops the writer for good.
+auto CallWriter(const Writer& writer, auto work) {
+  return RunInterruptibly([&](const std::stop_token& stop) {
+    const std::stop_callback on_stop(stop, [&] { writer.Stop(); });
+    return work();
+  });
+}
+
+void DefineWriter(nb::module_& module) {
+  const auto take = [](const Writer& writer, auto work) {
+    CallWriter(writer, [&] {
+      work();
+      return true;
+    });
+  };
+  nb::class_<Writer>(module, "Writer")
+      .def("write_arrow",
+           [take](const Writer& writer, const nb::capsule& capsule) {
+             void* const stream = PyCapsule_GetPointer(capsule.ptr(), "arrow_array_stream");
+             if (stream == nullptr) throw nb::python_error();
+             take(writer, [&] { writer.Write(static_cast<ArrowArrayStream*>(stream)); });
+           })
+      .def("write_bytes",
+           [take](const Writer& writer, const nb::bytes& bytes) {
+             take(writer,
+                  [&writer, view = std::string_view(bytes.c_str(), bytes.size())] { writer.Write(view); });
+           })
+      .def("write_file",
+           [take](const Writer& writer, const nb::bytes& path) {
+             take(writer,
+                  [&writer, name = std::string(path.c_str(), path.size())] { writer.WriteFile(name); });
+           })
+      .def("count", &Writer::count, nb::call_guard<nb::gil_scoped_release>())
+      .def("close",
+           [](const Writer& writer) { return Texts(CallWriter(writer, [&] { return writer.Close(); })); })
+      .def("abort",
+           [](const Writer& writer) { return Texts(CallWriter(writer, [&] { return writer.Abort(); })); });
+  module.def("write", [](const nb::dict& given) {
+    return Call(given, &Arguments::TakeWrite,
+                [](const auto& settings, const auto& request, const auto& /*stop*/) {
+                  return Client(settings).Write(request);
+                });
+  });
+}
+
 void DefineCommands(nb::module_& module) {
   module.def("audit", [](const nb::dict& given) {
     const AuditReport report = CallClient(given, &Arguments::TakeAudit, &Client::Audit);
@@ -78,6 +123,9 @@ void DefineCommands(nb::module_& module) {
   });
   module.def("recover", [](const nb::dict& given) {
     return Texts(CallClient(given, &Arguments::TakeRecover, &Client::Recover));
+  });
+  module.def("repartition", [](const nb::dict& given) {
+    return Texts(CallClient(given, &Arguments::TakeRepartition, &Client::Repartition));
   });
   module.def("scan",
              [](const nb::dict& given) { return CallClient(given, &Arguments::TakeScan, &Client::Scan); });
@@ -122,6 +170,7 @@ NB_MODULE(_core, module) {
   nanobind::set_leak_warnings(false);
   module.attr("version") = std::string(lakepack::Version());
   DefineScanner(module);
+  DefineWriter(module);
   DefineCommands(module);
   DefineDistributed(module);
 }

@@ -1,4 +1,4 @@
-"""Audit, compact and read data lakes that suffer from small files.
+"""Audit, compact, repartition, write and read data lakes that suffer from small files.
 
 Each function takes its command's flags as keyword arguments, and has their defaults. A size is a number of
 bytes, or text such as "256MiB". A time is a timedelta, a number of seconds, or text such as "15m". Calls
@@ -6,10 +6,11 @@ release the GIL, and Ctrl-C stops them.
 """
 
 from lakepack import _core
-from lakepack._commands import audit, compact, recover, scan
+from lakepack._commands import audit, compact, recover, repartition, scan
 from lakepack._errors import ConflictError, Error, IncompleteError, UsageError
 from lakepack._scan import Scan
-from lakepack.results import Audit, Run
+from lakepack._writer import Writer
+from lakepack.results import Audit, RepartitionRun, Run, WriteRun
 
 __version__ = _core.version
 __all__ = [
@@ -17,11 +18,15 @@ __all__ = [
     "ConflictError",
     "Error",
     "IncompleteError",
+    "RepartitionRun",
     "Run",
     "Scan",
     "UsageError",
+    "WriteRun",
+    "Writer",
     "audit",
     "compact",
     "recover",
+    "repartition",
     "scan",
 ]

@@ -2,10 +2,17 @@ from typing import Unpack
 
 from lakepack import _core
 from lakepack._errors import checked
-from lakepack._loading import load_audit, load_run
-from lakepack._options import AuditOptions, CompactOptions, Location, RecoverOptions, ScanOptions
+from lakepack._loading import load, load_audit
+from lakepack._options import (
+    AuditOptions,
+    CompactOptions,
+    Location,
+    RecoverOptions,
+    RepartitionOptions,
+    ScanOptions,
+)
 from lakepack._scan import Scan
-from lakepack.results import Audit, Run
+from lakepack.results import Audit, RepartitionRun, Run
 
 
 def audit(uri: Location | None = None, **options: Unpack[AuditOptions]) -> Audit:
@@ -19,12 +26,22 @@ def compact(uri: Location, *, check: bool = True, **options: Unpack[CompactOptio
     It does not ask: `dry_run` gives the plan. A run that leaves a bad file or a partition undone raises
     IncompleteError, unless `check` is false. Ctrl-C waits for the swaps under way.
     """
-    return checked(load_run(*_core.compact({"uri": uri, **options})), check)
+    return checked(load(Run, *_core.compact({"uri": uri, **options})), check)
 
 
 def recover(uri: Location, *, check: bool = True, **options: Unpack[RecoverOptions]) -> Run:
     """Settle interrupted work. `check` is as for `compact`."""
-    return checked(load_run(*_core.recover({"uri": uri, **options})), check)
+    return checked(load(Run, *_core.recover({"uri": uri, **options})), check)
+
+
+def repartition(
+    source: Location, destination: Location, *, check: bool = True, **options: Unpack[RepartitionOptions]
+) -> RepartitionRun:
+    """Build the table again at `destination`, by `partition_by`. A second call resumes, or catches up."""
+    return checked(
+        load(RepartitionRun, *_core.repartition({"source": source, "destination": destination, **options})),
+        check,
+    )
 
 
 def scan(uri: Location, **options: Unpack[ScanOptions]) -> Scan:

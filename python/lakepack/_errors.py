@@ -1,4 +1,4 @@
-from lakepack.results import Run
+from lakepack.results import Outcome
 
 
 class Error(Exception):
@@ -16,7 +16,7 @@ class ConflictError(Error):
 class IncompleteError(Error):
     """A run left something undone, and the command would not have exited 0. `run` says what it did."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Outcome) -> None:
         super().__init__(run)
         self.run = run
 
@@ -24,7 +24,7 @@ class IncompleteError(Error):
         return self.run.problems.strip() or f"the run ended with exit code {self.run.exit_code}"
 
 
-def checked(run: Run, check: bool) -> Run:
+def checked[Kind: Outcome](run: Kind, check: bool) -> Kind:
     if check and run.exit_code != 0:
         raise IncompleteError(run)
     return run

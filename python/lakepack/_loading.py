@@ -7,7 +7,7 @@ from functools import cache
 from types import UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
-from lakepack.results import Audit, Run
+from lakepack.results import Audit, Outcome
 
 
 @cache
@@ -31,6 +31,6 @@ def load_audit(document: str, text: str, html: str, prometheus: str) -> Audit:
     return audit
 
 
-def load_run(document: str, text: str, problems: str) -> Run:
-    run: Run = loader(Run)(json.loads(document) | {"text": text, "problems": problems})
+def load[Kind: Outcome](kind: type[Kind], document: str, text: str, problems: str) -> Kind:
+    run: Kind = loader(kind)(json.loads(document) | {"text": text, "problems": problems})  # type: ignore[arg-type]
     return run

@@ -8,6 +8,7 @@ from typing import Literal, TypedDict
 Location = str | PathLike[str]
 Size = int | str
 Time = timedelta | float | str
+Names = str | list[str] | tuple[str, ...]
 
 
 class Settings(TypedDict, total=False):
@@ -45,24 +46,51 @@ class TextOptions(Settings, total=False):
     timestamp_format: str | None
 
 
-class CompactOptions(TextOptions, total=False):
+class OutputOptions(TextOptions, total=False):
+    sort_by: Names | None
+    target_size: Size | None
+    row_group_size: Size | None
+    compression: str | None
+    verify: Literal["rows", "values", "full"] | None
+
+
+class FoldOptions(TypedDict, total=False):
+    key: Names | None
+    latest_by: Names | None
+    delete_when: str | None
+
+
+class RepartitionOptions(OutputOptions, total=False):
+    dry_run: bool
+    partition_by: Names | None
+    step_size: Size | None
+
+
+class WriteOptions(OutputOptions, FoldOptions, total=False):
+    partition_by: Names | None
+    max_delay: Time | None
+    batch_id: str | None
+    top_up: bool
+    small_size: Size | None
+    format: Literal["json", "csv", "arrow"] | None
+    rejects: Location | None
+
+
+class CompactOptions(OutputOptions, FoldOptions, total=False):
     dry_run: bool
     where: str | None
     shard: str | None
-    target_size: Size | None
     small_size: Size | None
     min_files: int | None
     min_age: Time | None
     max_bytes: Size | None
     max_time: Time | None
-    row_group_size: Size | None
-    compression: str | None
-    verify: Literal["rows", "values", "full"] | None
     output: Location | None
     keep_originals: Time | None
     to: Literal["parquet"] | None
     split_records: bool
     unify_schemas: bool
+    flatten: bool
 
 
 class RecoverOptions(Settings, total=False):

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from lakepack import _core
 from lakepack._errors import Error, checked
-from lakepack._loading import load_run
+from lakepack._loading import load
 from lakepack._options import CompactOptions, Location, Time
 from lakepack.results import (
+    FoldCounts,
     PartitionPlan,
     PartitionResult,
     Plan,
@@ -62,11 +63,11 @@ class Job:
         if self.deadline is not None:
             arguments["max_time"] = timedelta(seconds=max(0.0, self.deadline - time.time()))
         try:
-            return load_run(*_core.compact_folder(arguments, self.run_id))
+            return load(Run, *_core.compact_folder(arguments, self.run_id))
         except Error as error:  # As in the command, a problem in one partition does not stop the others.
-            failed = PartitionResult(partition.uri, "failed", str(error), None, [], [])
+            failed = PartitionResult(partition.uri, "failed", str(error), None, [], [], [])
             result = replace(combine_results([]), partitions=[failed])
-            return Run(self.run_id, FAILED, 0, add_up(Requests, []), None, result, "", f"lakepack: {error}\n")
+            return Run(self.run_id, FAILED, 0, add_up(Requests, []), result, "", f"lakepack: {error}\n", None)
 
 
 def status_of(run: Run) -> str | None:
@@ -96,7 +97,7 @@ def spread(partitions: Sequence[PartitionPlan], tasks: int) -> list[list[Partiti
     return shares
 
 
-def add_up[Summed: (Total, Requests, TextCounts)](kind: type[Summed], terms: Iterable[Summed]) -> Summed:
+def add_up[Summed: (Total, Requests, TextCounts, FoldCounts)](kind: type[Summed], terms: Iterable[Summed]) -> Summed:
     listed = list(terms)
     return kind(*(sum(getattr(term, field.name) for term in listed) for field in fields(kind)))
 
@@ -121,6 +122,7 @@ def combine_results(results: Sequence[Result], untouched: Sequence[PartitionPlan
         skipped=list(skipped.values()),
         bad_files=[file for result in results for file in result.bad_files],
         text=add_up(TextCounts, (result.text for result in results)),
+        fold=add_up(FoldCounts, (result.fold for result in results)),
         warnings=[warning for result in results for warning in result.warnings],
         stopped=next((result.stopped for result in results if result.stopped), capped),
         partitions=partitions,
@@ -142,7 +144,8 @@ def most_urgent(runs: Sequence[Run], plan: Plan) -> int:
 
 def has_work(partition: PartitionPlan, plan: Plan) -> bool:
     uncopied = plan.output is not None and any(skip.reason == "unsafe_name" for skip in partition.skipped)
-    return partition.merge.files > 0 or partition.copy.files > 0 or partition.unsettled or uncopied
+    reports = uncopied or partition.obstacle is not None
+    return partition.merge.files > 0 or partition.copy.files > 0 or partition.unsettled or reports
 
 
 def compact(
@@ -160,7 +163,7 @@ def compact(
     and then finds what is left to do. The result has the work of the attempts that Spark kept.
     """
     start = time.time()
-    planned = load_run(*_core.compact({"uri": uri, **options, "dry_run": True}))
+    planned = load(Run, *_core.compact({"uri": uri, **options, "dry_run": True}))
     plan = planned.plan
     if plan is None or options.get("dry_run"):
         return planned

@@ -40,6 +40,7 @@ class Planned:
 class PartitionPlan(Planned):
     unsettled: bool
     busy: str | None
+    obstacle: str | None
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class Schema:
 @dataclass(frozen=True)
 class Plan(Planned):
     output: str | None
+    drops_rows: bool
     hidden_files: int
     requests: Requests
     warnings: list[str]
@@ -110,6 +112,13 @@ class TextCounts:
 
 
 @dataclass(frozen=True)
+class FoldCounts:
+    kept: int
+    superseded: int
+    deleted: int
+
+
+@dataclass(frozen=True)
 class Result:
     inputs: Total
     outputs: Total
@@ -118,26 +127,66 @@ class Result:
     skipped: list[Skipped]
     bad_files: list[BadFile]
     text: TextCounts
+    fold: FoldCounts
     warnings: list[str]
     stopped: str | None
     partitions: list[PartitionResult] = field(repr=False)
 
 
 @dataclass(frozen=True)
-class Run:
-    """A compaction or a recovery. A recovery has no plan, and a dry run no result."""
+class Outcome:
+    """A run that changes tables. A dry run has no result."""
 
     run_id: str
     exit_code: int
     seconds: float
     requests: Requests
-    plan: Plan | None
     result: Result | None
     text: str = field(repr=False)
     problems: str = field(repr=False)
 
     def __str__(self) -> str:
         return self.text + self.problems
+
+
+@dataclass(frozen=True)
+class Run(Outcome):
+    """A compaction, or a recovery, which has no plan."""
+
+    plan: Plan | None
+
+
+@dataclass(frozen=True)
+class RepartitionPlan:
+    uri: str
+    output: str
+    partition_by: str
+    sort_by: str
+    row_group_size: int
+    read: Total
+    done: Total
+    ddl: str
+    notes: list[str]
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class RepartitionRun(Outcome):
+    plan: RepartitionPlan
+
+
+@dataclass(frozen=True)
+class RecordCounts:
+    accepted: int
+    rejected: int
+    recovered: int
+    repeated: int
+    unpublished: int
+
+
+@dataclass(frozen=True)
+class WriteRun(Outcome):
+    records: RecordCounts
 
 
 @dataclass(frozen=True)

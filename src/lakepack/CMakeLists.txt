@@ -19,8 +19,8 @@ lakepack_layer(format USES base
                PRIVATE Parquet::parquet_shared Snappy::snappy zstd::libzstd_shared xxhash_inline ${deflate} ${json}
                        simdjson::simdjson zlib-ng::zlib Iconv::Iconv)
 lakepack_layer(table USES store PRIVATE ${json})
-lakepack_layer(plan USES table PRIVATE ${json})
-lakepack_layer(exec USES format plan)
+lakepack_layer(plan USES format table PRIVATE ${json})
+lakepack_layer(exec USES plan PRIVATE ${json})
 lakepack_layer(ops USES aws exec PRIVATE ${json})
 lakepack_layer(report USES ops PRIVATE ${json} pantor::inja)
 lakepack_layer(api USES report)

@@ -1,9 +1,10 @@
-"""Parquet files of random values, encodings, page versions and codecs, and a check of what is made of them."""
+"""Parquet files of random values, encodings, page versions and codecs, and a check of their outputs."""
 
 import math
 from decimal import Decimal
 
 import pyarrow as pa
+from hypothesis import strategies as st
 from lakes import open_parquet, parquet
 
 CODECS = ["none", "snappy", "snappy", "zstd", "gzip", "lz4", "brotli"]
@@ -17,6 +18,23 @@ ENCODINGS = {
     "BYTE_ARRAY": ["PLAIN", "DELTA_LENGTH_BYTE_ARRAY", "DELTA_BYTE_ARRAY"],
     "FIXED_LEN_BYTE_ARRAY": ["PLAIN", "DELTA_BYTE_ARRAY", "BYTE_STREAM_SPLIT"],
 }
+
+
+LEAVES = [
+    *(pa.bool_(), pa.int8(), pa.int32(), pa.int64(), pa.uint16(), pa.uint32(), pa.uint64()),
+    *(pa.float16(), pa.float32(), pa.float64(), pa.string(), pa.binary(), pa.binary(3), pa.binary(8)),
+    *(pa.decimal128(7, 2), pa.decimal128(16, 0), pa.decimal128(33, 5), pa.date32(), pa.timestamp("us")),
+]
+
+types = st.recursive(
+    st.sampled_from(LEAVES),
+    lambda inner: st.one_of(
+        inner.map(pa.list_),
+        inner.map(lambda kind: pa.map_(pa.string(), kind)),
+        st.tuples(inner, inner).map(lambda kinds: pa.struct({"a": kinds[0], "b": kinds[1]})),
+    ),
+    max_leaves=3,
+)
 
 
 def random_leaf(rng, kind):

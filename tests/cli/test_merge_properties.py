@@ -10,25 +10,9 @@ import pyarrow.parquet as pq
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from lakes import FolderLake, open_parquet
-from random_files import CODECS, check_footer_statistics, random_file
+from random_files import CODECS, check_footer_statistics, random_file, types
 
 from bench import oracle
-
-LEAVES = [
-    *(pa.bool_(), pa.int8(), pa.int32(), pa.int64(), pa.uint16(), pa.uint32(), pa.uint64()),
-    *(pa.float16(), pa.float32(), pa.float64(), pa.string(), pa.binary(), pa.binary(3), pa.binary(8)),
-    *(pa.decimal128(7, 2), pa.decimal128(16, 0), pa.decimal128(33, 5), pa.date32(), pa.timestamp("us")),
-]
-
-types = st.recursive(
-    st.sampled_from(LEAVES),
-    lambda inner: st.one_of(
-        inner.map(pa.list_),
-        inner.map(lambda kind: pa.map_(pa.string(), kind)),
-        st.tuples(inner, inner).map(lambda kinds: pa.struct({"a": kinds[0], "b": kinds[1]})),
-    ),
-    max_leaves=3,
-)
 
 
 def read_in_order(folder):

@@ -95,6 +95,8 @@ def test_an_audit_has_all_that_the_command_prints(tmp_path):
         ("audit", _options.AuditOptions, {"check", "format", "html"}),
         ("compact", _options.CompactOptions, {"yes"}),
         ("recover", _options.RecoverOptions, {"yes"}),
+        ("repartition", _options.RepartitionOptions, {"yes"}),
+        ("write", _options.WriteOptions, {"yes", "acknowledge"}),
         ("scan", _options.ScanOptions, {"count", "format"}),
     ],
 )
@@ -107,7 +109,12 @@ def test_the_arguments_are_the_commands_flags(folder, name, options, not_for_pyt
     }
     assert flags - {"help", "json"} - not_for_python | {"single_writer"} == options.__optional_keys__
     folder.add("t", 1)
-    assert getattr(lakepack, name)(folder.root / "t", **dict.fromkeys(options.__optional_keys__))
+    call, places = getattr(lakepack, "Writer" if name == "write" else name), [folder.root / "t"]
+    defaults = dict.fromkeys(options.__optional_keys__)
+    if name == "repartition":
+        places.append(folder.root / "new")
+        defaults["partition_by"] = "none"
+    assert call(*places, **defaults)
 
 
 @pytest.mark.parametrize(

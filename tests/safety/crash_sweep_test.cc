@@ -3,8 +3,9 @@
 #include <gtest/gtest.h>
 
 #include "lakepack/ops/recover.h"
+#include "lakepack/ops/repartition.h"
 #include "lakepack/ops/undo.h"
-#include "tests/support/lake.h"
+#include "tests/support/crashes.h"
 
 namespace lakepack::test {
 namespace {
@@ -47,6 +48,32 @@ RunResult Convert(Lake& /*lake*/, Session& session) {
   return RunCompaction(session, options);
 }
 
+RunResult Sort(Lake& /*lake*/, Session& session) {
+  CompactOptions options = Lake::Options();
+  options.arrangement.sort_by = {{"cost"}};
+  return RunCompaction(session, options);
+}
+
+void NestedFiles(Lake& lake) {
+  for (const char* folder : {"day=1", "day=1/a", "day=1/b/c"}) lake.AddFiles(folder, 1);
+}
+
+RunResult Flatten(Lake& /*lake*/, Session& session) {
+  CompactOptions options = Lake::Options();
+  options.flatten = true;
+  return RunCompaction(session, options);
+}
+
+void TwoDays(Lake& lake) {
+  for (const char* folder : {"day=1", "day=2"}) lake.AddFiles(folder, 1);
+}
+
+RunResult CopyByDay(Lake& /*lake*/, Session& session) {
+  Observer observer;
+  return Repartition(session, {.source = Lake::Table(), .destination = Lake::Copy(), .partition_by = "day"})
+      .Run(observer);
+}
+
 std::vector<Scenario> Scenarios() {
   const auto copy = [](Lake& /*lake*/, Session& session) {
     CompactOptions options = Lake::Options();
@@ -75,33 +102,10 @@ std::vector<Scenario> Scenarios() {
       {"Undo", compacted, undo, Lake::Table(), 3},
       {"JoiningText", JsonFiles, CompactInPlace, Lake::Table(), 1},
       {"Converting", JsonFiles, Convert, Lake::Table(), 2},
+      {"Sorting", [](Lake& lake) { lake.AddFiles("day=1", 2); }, Sort, Lake::Table(), 1},
+      {"Flattening", NestedFiles, Flatten, Lake::Table(), 1},
+      {"Repartitioning", TwoDays, CopyByDay, Lake::Copy(), 2},
   };
-}
-
-enum class Fault : uint8_t { kDieBefore, kDieAfter, kLoseReply };
-constexpr std::array kDeaths = {Fault::kDieBefore, Fault::kDieAfter};
-
-// Runs `work` with a fault at one request. Returns false if it made too few requests to meet the fault.
-bool RunWithFault(Lake& lake, int at, Fault fault, const std::function<void(Session&)>& work) {
-  int sent = 0;
-  const auto session =
-      lake.Start(Intercept(lake.store(), [&](Operation operation, const std::function<void()>& send) {
-        const int number = sent++;
-        if ((number > at && fault != Fault::kLoseReply) || (number == at && fault == Fault::kDieBefore))
-          throw Error(ErrorKind::kFailed, "dead");
-        send();
-        if (operation == Operation::kDelete) {
-          EXPECT_TRUE(lake.NoRowIsMissing());
-        }
-        if (number == at)
-          throw Error(fault == Fault::kLoseReply ? ErrorKind::kRetry : ErrorKind::kFailed, "dead");
-      }));
-  try {
-    work(*session);
-  } catch (const Error& error) {
-    EXPECT_TRUE(std::string_view(error.what()).contains("dead")) << error.what();
-  }
-  return sent > at;
 }
 
 class CrashSweep : public testing::TestWithParam<Scenario> {
@@ -235,6 +239,30 @@ TEST(CrashSweepOfCopy, ADestinationThatIsEmptiedAfterACrashIsFilledWhole) {
     for (const std::string& key : lake.Keys("copy/")) lake.memory().Delete(std::array{Deletion{key}});
     lake.clock().Sleep(Lease::kTerm);
     ASSERT_EQ(lake.Compact(options).exit_code(), ExitCode::kDone);
+    ASSERT_TRUE(lake.HasEachRowOnce(Lake::Copy()));
+  }
+}
+
+TEST(CrashSweepOfRepartitioning, ADestinationThatIsEmptiedAfterACrashIsFilledWhole) {
+  for (int at = 0;; ++at) {
+    SCOPED_TRACE(at);
+    Lake lake;
+    TwoDays(lake);
+    if (!RunWithFault(lake, at, Fault::kDieAfter, [&](Session& session) { CopyByDay(lake, session); })) break;
+    for (const std::string& key : lake.Keys("copy/")) lake.memory().Delete(std::array{Deletion{key}});
+    lake.clock().Sleep(Lease::kTerm);
+    ASSERT_EQ(CopyByDay(lake, *lake.Start()).exit_code(), ExitCode::kDone);
+    ASSERT_TRUE(lake.HasEachRowOnce(Lake::Copy()));
+  }
+}
+
+TEST(CrashSweepOfSource, ACopyOfATableThatWasBeingFlattenedHasEachRowOnce) {
+  for (int at = 0;; ++at) {
+    SCOPED_TRACE(at);
+    Lake lake;
+    NestedFiles(lake);
+    if (!RunWithFault(lake, at, Fault::kDieAfter, [&](Session& session) { Flatten(lake, session); })) break;
+    ASSERT_EQ(CopyByDay(lake, *lake.Start()).exit_code(), ExitCode::kDone);
     ASSERT_TRUE(lake.HasEachRowOnce(Lake::Copy()));
   }
 }

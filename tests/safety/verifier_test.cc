@@ -38,6 +38,7 @@ class Verification : public testing::Test {
     before = lake.Contents();
     CompactOptions options = Lake::Options();
     options.verify = level;
+    options.arrangement = arrangement;
     Tamperer tamperer(WriteParquet(columns, true));
     return Compaction(*lake.Start(), options).Run(tamperer).partitions.at(0).problem;
   }
@@ -50,6 +51,7 @@ class Verification : public testing::Test {
   }
 
   Lake lake;
+  shuffle::Arrangement arrangement;
   std::map<std::string, std::string> before;
 };
 
@@ -94,6 +96,31 @@ TEST_F(Verification, OfRowsCatchesADroppedRow) {
 
 TEST_F(Verification, OfRowsMissesAChangedValueAsTheManualWarns) {
   EXPECT_FALSE(CompactInto({{"id", kIds}, {"cost", kIds}}, VerifyLevel::kRows));
+}
+
+class VerificationOfSort : public Verification {
+ protected:
+  VerificationOfSort() { arrangement.sort_by = {{"cost"}}; }
+  const Int64Column costs = {-3, 0, 7, 7, kNull, kNull};
+};
+
+TEST_F(VerificationOfSort, PassesEqualRowsInAnotherOrder) {
+  EXPECT_FALSE(CompactInto({{"id", {3, 0, 5, 2, 4, 1}}, {"cost", costs}}));
+}
+
+TEST_F(VerificationOfSort, CatchesValuesThatChangedRows) {
+  ExpectCaught({{"id", {0, 3, 2, 5, 1, 4}}, {"cost", costs}}, "other rows");
+}
+
+TEST_F(VerificationOfSort, CatchesTheSameRowsOutOfOrder) {
+  ExpectCaught({{"id", kIds}, {"cost", kCosts}}, "out of order");
+}
+
+// Of the two rows that cost 7, the one with the id 5 is the later.
+TEST_F(Verification, OfAFoldCatchesASurvivorThatIsNotTheLatest) {
+  arrangement = {.key = {{"cost"}}, .latest_by = {{"id"}}};
+  ExpectCaught({{"id", {3, 0, 2, 1, 4}}, {"cost", {-3, 0, 7, kNull, kNull}}}, "not the latest",
+               VerifyLevel::kRows);
 }
 
 class TextVerification : public testing::TestWithParam<std::string> {};

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "lakepack/ops/recover.h"
+#include "lakepack/table/hive/layout.h"
 #include "lakepack/table/hive/records.h"
 #include "tests/support/parquet_files.h"
 
@@ -72,7 +73,7 @@ void Lake::AddFile(const std::string& path, bool extra_column, const Attributes&
   const Blob body(path.ends_with(".json") ? JsonOfRows(next_row_) : FileOfRows(next_row_, extra_column));
   upload.parts = {memory_->UploadPart(upload, 1, body)};
   memory_->CompleteUpload(upload, {});
-  for (int i = 0; i < kRowsInFile; ++i) folder_of_row_[next_row_++] = ParentFolder(path);
+  for (int i = 0; i < kRowsInFile; ++i) folder_of_row_[next_row_++] = PartitionRoot(ParentFolder(path));
 }
 
 void Lake::Expire(const std::string& key) {
@@ -98,8 +99,10 @@ std::map<int64_t, int> Lake::CountRows(const Uri& table) {
   for (const auto& [key, body] : Contents(table.prefix)) {
     for (const int64_t row : ReadIds(body)) {
       const auto expected = folder_of_row_.find(row);
-      counts[row] +=
-          expected != folder_of_row_.end() && table.prefix + expected->second == ParentFolder(key) ? 1 : 2;
+      counts[row] += expected != folder_of_row_.end() &&
+                             table.prefix + expected->second == PartitionRoot(ParentFolder(key))
+                         ? 1
+                         : 2;
     }
   }
   return counts;

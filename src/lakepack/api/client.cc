@@ -1,5 +1,3 @@
-#include <sstream>
-
 #include "lakepack/api/distributed.h"
 #include "lakepack/api/options.h"
 #include "lakepack/ops/recover.h"
@@ -9,30 +7,6 @@
 
 namespace lakepack {
 namespace {
-
-std::string Finish(JsonReport& document, Session& session, ExitCode code) {
-  std::ostringstream text;
-  document.Write(text, &session, code);
-  return std::move(text).str();
-}
-
-RunReport Conclude(Session& session, JsonReport& document, const std::optional<RunResult>& result,
-                   std::string text) {
-  RunReport report{
-      .run_id = session.runtime().run_id, .requests = ReportOf(session.requests()), .text = std::move(text)};
-  const ExitCode code = result ? result->exit_code() : ExitCode::kDone;
-  if (result) {
-    const RunTotals totals(*result);
-    report.files_merged = totals.inputs.files;
-    report.files_written = totals.outputs.files;
-    report.rows = totals.rows;
-    report.problems = ProblemsText(*result);
-    document.SetResult(*result);
-  }
-  report.exit_code = static_cast<int>(code);
-  report.json = Finish(document, session, code);
-  return report;
-}
 
 RunReport RunCompaction(const SessionSettings& settings, const CompactOptions& options, bool dry_run,
                         const std::stop_token& stop) {
@@ -45,12 +19,12 @@ RunReport RunCompaction(const SessionSettings& settings, const CompactOptions& o
   JsonReport document("compact", {"plan", "result"});
   document.SetPlan(compaction);
   const std::string plan = PlanText(compaction);
-  if (dry_run) return Conclude(session, document, std::nullopt, plan);
+  if (dry_run) return ReportOf(session, document, std::nullopt, plan);
   const std::stop_callback while_running(stop, [&] { session.RequestStop(); });
   const Duration before = session.elapsed();
   Observer silent;
   const RunResult result = compaction.Run(silent);
-  return Conclude(
+  return ReportOf(
       session, document, result,
       plan + SummaryText(compaction, result, session.runtime().run_id, session.elapsed() - before));
 }
@@ -99,13 +73,33 @@ RunReport CompactFolder(const ClientSettings& settings, const CompactRequest& re
   return RunCompaction(session, options, request.dry_run, stop);
 }
 
+RunReport Client::Repartition(const RepartitionRequest& request, const std::stop_token& stop) const {
+  Session session(SettingsOf(settings_));
+  std::optional<lakepack::Repartition> repartition;
+  {
+    const std::stop_callback while_planning(stop, [&] { session.Cancel(); });
+    repartition.emplace(session, OptionsOf(request));
+  }
+  session.ThrowIfCancelled();
+  JsonReport document("repartition", {"plan", "result"});
+  document.SetPlan(*repartition);
+  const std::string plan = PlanText(*repartition);
+  if (request.dry_run) return ReportOf(session, document, std::nullopt, plan);
+  const std::stop_callback while_running(stop, [&] { session.RequestStop(); });
+  const Duration before = session.elapsed();
+  Observer silent;
+  const RunResult result = repartition->Run(silent);
+  return ReportOf(session, document, result,
+                  plan + SummaryText(*repartition, result, session.elapsed() - before));
+}
+
 RunReport Client::Recover(const RecoverRequest& request, const std::stop_token& stop) const {
   Session session(SettingsOf(settings_));
   const std::stop_callback on_stop(stop, [&] { session.RequestStop(); });
   const RunResult result =
       lakepack::Recover(session, {Uri::Parse(request.uri), request.force, request.abandon});
   JsonReport document("recover", {"plan", "result"});
-  return Conclude(session, document, result, RecoverSummaryText(result));
+  return ReportOf(session, document, result, RecoverSummaryText(result));
 }
 
 }  // namespace lakepack

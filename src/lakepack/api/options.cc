@@ -1,6 +1,9 @@
 #include "lakepack/api/options.h"
 
+#include <sstream>
+
 #include "lakepack/base/choices.h"
+#include "lakepack/report/text.h"
 
 namespace lakepack {
 namespace {
@@ -11,6 +14,15 @@ void Override(auto& value, const auto& given) {
 
 void Override(auto& value, const std::string& text, auto parse) {
   if (!text.empty()) value = parse(text);
+}
+
+shuffle::Arrangement ArrangementOf(const std::string& sort_by, const FoldRequest& fold) {
+  shuffle::Arrangement arrangement;
+  Override(arrangement.sort_by, sort_by, shuffle::ParseOrder);
+  Override(arrangement.key, fold.key, shuffle::ParseColumnList);
+  Override(arrangement.latest_by, fold.latest_by, shuffle::ParseColumnList);
+  Override(arrangement.delete_when, fold.delete_when, ParsePredicate);
+  return arrangement;
 }
 
 TextOptions OptionsOf(const TextRequest& request) {
@@ -60,7 +72,9 @@ CompactOptions OptionsOf(const CompactRequest& request) {
                          .max_bytes = request.max_bytes,
                          .text = OptionsOf(request.text),
                          .split_records = request.split_records,
-                         .unify_schemas = request.unify_schemas};
+                         .unify_schemas = request.unify_schemas,
+                         .arrangement = ArrangementOf(request.sort_by, request.fold),
+                         .flatten = request.flatten};
   Override(options.to, request.to, OneOf(kOutputFormatNames));
   Override(options.output, request.output, Uri::Parse);
   Override(options.filter.where, request.where, ParsePredicate);
@@ -89,8 +103,64 @@ ScanOptions OptionsOf(const ScanRequest& request) {
   return options;
 }
 
+RepartitionOptions OptionsOf(const RepartitionRequest& request) {
+  RepartitionOptions options{.source = Uri::Parse(request.source),
+                             .destination = Uri::Parse(request.destination),
+                             .partition_by = request.partition_by,
+                             .row_group_size = request.row_group_size,
+                             .text = OptionsOf(request.text)};
+  Override(options.sort_by, request.sort_by, shuffle::ParseOrder);
+  Override(options.target_size, request.target_size);
+  Override(options.compression, request.compression, ParseCodec);
+  Override(options.verify, request.verify, OneOf(kVerifyLevelNames));
+  Override(options.step_size, request.step_size);
+  return options;
+}
+
+WriteOptions OptionsOf(const WriteRequest& request) {
+  WriteOptions options{.table = Uri::Parse(request.uri),
+                       .settings = {.sizes = {.small_size = request.small_size},
+                                    .arrangement = ArrangementOf(request.sort_by, request.fold),
+                                    .top_up = request.top_up,
+                                    .batch_id = request.batch_id},
+                       .rejects = request.rejects,
+                       .text = OptionsOf(request.text)};
+  Override(options.partition_by, request.partition_by, shuffle::ParsePartitionSpec);
+  Override(options.max_delay, request.max_delay);
+  Override(options.format, request.format, OneOf(kInputFormatNames));
+  Override(options.settings.sizes.target_size, request.target_size);
+  Override(options.settings.row_group_size, request.row_group_size);
+  Override(options.settings.compression, request.compression, ParseCodec);
+  Override(options.settings.verify, request.verify, OneOf(kVerifyLevelNames));
+  return options;
+}
+
 RequestReport ReportOf(const RequestCounts& counts, const Prices& prices) {
   return {counts.gets, counts.lists, counts.puts, counts.deletes, prices.Of(counts)};
+}
+
+std::string Finish(JsonReport& document, Session& session, ExitCode code) {
+  std::ostringstream text;
+  document.Write(text, &session, code);
+  return std::move(text).str();
+}
+
+RunReport ReportOf(Session& session, JsonReport& document, const std::optional<RunResult>& result,
+                   std::string text) {
+  RunReport report{
+      .run_id = session.runtime().run_id, .requests = ReportOf(session.requests()), .text = std::move(text)};
+  const ExitCode code = result ? result->exit_code() : ExitCode::kDone;
+  if (result) {
+    const RunTotals totals(*result);
+    report.files_merged = totals.inputs.files;
+    report.files_written = totals.outputs.files;
+    report.rows = totals.rows;
+    report.problems = ProblemsText(*result);
+    document.SetResult(*result);
+  }
+  report.exit_code = static_cast<int>(code);
+  report.json = Finish(document, session, code);
+  return report;
 }
 
 }  // namespace lakepack

@@ -3,7 +3,10 @@
 #include "lakepack/client.h"
 #include "lakepack/ops/audit.h"
 #include "lakepack/ops/compact.h"
+#include "lakepack/ops/repartition.h"
 #include "lakepack/ops/scan.h"
+#include "lakepack/ops/write.h"
+#include "lakepack/report/json.h"
 
 // The public requests, in the terms of the layers below. Each throws kUsage.
 
@@ -13,7 +16,13 @@ SessionSettings SettingsOf(const ClientSettings& settings);
 AuditOptions OptionsOf(const AuditRequest& request, Session& session);
 CompactOptions OptionsOf(const CompactRequest& request);
 ScanOptions OptionsOf(const ScanRequest& request);
+RepartitionOptions OptionsOf(const RepartitionRequest& request);
+WriteOptions OptionsOf(const WriteRequest& request);
 
 RequestReport ReportOf(const RequestCounts& counts, const Prices& prices = {});
+/// It finishes the document. A dry run has no result.
+RunReport ReportOf(Session& session, JsonReport& document, const std::optional<RunResult>& result,
+                   std::string text);
+std::string Finish(JsonReport& document, Session& session, ExitCode code);
 
 }  // namespace lakepack

@@ -90,6 +90,12 @@ void File::Lock() const {
   }
 }
 
+bool File::TryLock() const {
+  if (::flock(descriptor_, LOCK_EX | LOCK_NB) == 0) return true;
+  if (errno != EWOULDBLOCK) ThrowErrno("lock", name_);
+  return false;
+}
+
 bool File::TryLinkAs(const std::string& path) const {
   const std::string self = "/proc/self/fd/" + std::to_string(descriptor_);
   return ::linkat(AT_FDCWD, self.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;

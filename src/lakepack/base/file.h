@@ -40,6 +40,8 @@ class File {
 
   /// Waits for an exclusive lock, which other processes see and which closing releases.
   void Lock() const;
+  /// The same, but returns false if another has it.
+  [[nodiscard]] bool TryLock() const;
 
   /// Gives a temporary file the name `path`. Returns false, with errno set, where that cannot be done.
   [[nodiscard]] bool TryLinkAs(const std::string& path) const;

@@ -10,6 +10,13 @@ class SpillWriter {
   SpillWriter(std::string spool_dir, uint64_t most_in_memory)
       : spool_dir_(std::move(spool_dir)), room_(most_in_memory) {}
 
+  /// One that never moves.
+  static SpillWriter InMemory(size_t expected_size) {
+    SpillWriter writer({}, UINT64_MAX);
+    writer.out_ = BlobWriter({}, expected_size);
+    return writer;
+  }
+
   uint64_t size() const { return out_.size(); }
 
   void Append(std::string_view bytes) {

@@ -11,6 +11,10 @@ std::string UriOf(const InputDecoder::Place& place, const Input& input) {
   return place.folder.Spell(place.folder.prefix + input.file.name);
 }
 
+const pq::Adaptation* AdaptationFor(const InputDecoder::Place& place, const pq::InputFile& file) {
+  return place.unifier != nullptr ? place.unifier->Find(*file.shape()) : nullptr;
+}
+
 std::optional<SkipReason> ObjectionToJoining(const txt::Dialect& dialect, const std::string& name) {
   if (dialect.format == txt::Format::kJsonArray || dialect.format == txt::Format::kJsonDocuments)
     return SkipReason::kJsonDocument;
@@ -32,13 +36,12 @@ void InputDecoder::Decode(const Place& place, uint64_t keep_bytes, Input& input)
   });
 }
 
-std::shared_ptr<const pq::Shape> InputDecoder::ShapeOf(Input& input) {
-  std::shared_ptr<const pq::Shape> shape;
+void InputDecoder::VisitFooter(Input& input, const FooterVisitor& visit) {
   input.Try([&] {
     Buffer scratch;
-    if (const std::optional<pq::Footer> footer = ReadFooter(input, scratch)) shape = shapes_.Of(*footer);
+    if (const std::optional<pq::Footer> footer = ReadFooter(input, scratch))
+      visit(*footer, shapes_.Of(*footer));
   });
-  return shape;
 }
 
 // Nothing for a file that is skipped, or is not Parquet.
@@ -65,8 +68,7 @@ void InputDecoder::DecodeParquet(const Place& place, const pq::Footer& footer, u
   auto parquet =
       std::make_shared<const pq::InputFile>(input.bytes, footer, shapes_.Of(footer), options, workspace_);
   verifier_.CheckInput(*parquet, UriOf(place, input));
-  if (const pq::Adaptation* adaptation =
-          place.unifier != nullptr ? place.unifier->Find(*parquet->shape()) : nullptr) {
+  if (const pq::Adaptation* adaptation = AdaptationFor(place, *parquet)) {
     parquet = std::make_shared<const pq::InputFile>(parquet, *adaptation, workspace_);
     verifier_.CheckWidened(parquet, place.spool_dir, UriOf(place, input));
   }
@@ -104,7 +106,7 @@ void InputDecoder::DecodeText(const Place& place, uint64_t keep_bytes, Input& in
     scratch = std::move(parquet);
     input.remarks = remarks;
   }
-  AcceptConverted(scratch, keep_bytes, input);
+  AcceptConverted(place, scratch, keep_bytes, input);
 }
 
 // A file that inference could not read has added nothing to the schema, so it may be refused for a field that
@@ -120,7 +122,8 @@ txt::Converter::Result InputDecoder::Convert(txt::Reader& reader, SpillWriter ou
   }
 }
 
-void InputDecoder::AcceptConverted(const Blob& scratch, uint64_t keep_bytes, Input& input) {
+void InputDecoder::AcceptConverted(const Place& place, const Blob& scratch, uint64_t keep_bytes,
+                                   Input& input) {
   Buffer footer_bytes;
   const pq::InputFile::Options options{.digest_values = verifier_.compares_values(),
                                        .keep_bytes = keep_bytes - std::min(keep_bytes, scratch.size()),
@@ -128,6 +131,8 @@ void InputDecoder::AcceptConverted(const Blob& scratch, uint64_t keep_bytes, Inp
   input.parquet = std::make_shared<const pq::InputFile>(
       scratch, pq::ReadFooter(scratch, {.footer_bytes = UINT32_MAX}, footer_bytes),
       settings_.converter->shape(), options, workspace_);
+  if (const pq::Adaptation* adaptation = AdaptationFor(place, *input.parquet))
+    input.parquet = std::make_shared<const pq::InputFile>(input.parquet, *adaptation, workspace_);
   input.converted = true;
 }
 

@@ -31,15 +31,21 @@ class InputDecoder {
   /// What is decoded stays in memory if it fits in `keep_bytes`.
   void Decode(const Place& place, uint64_t keep_bytes, Input& input);
 
-  /// From its footer alone. Null unless it is Parquet that may be merged.
-  std::shared_ptr<const pq::Shape> ShapeOf(Input& input);
+  /// That of converted text, or null.
+  std::shared_ptr<const pq::Shape> converted_shape() const {
+    return settings_.converter != nullptr ? settings_.converter->shape() : nullptr;
+  }
+
+  /// Calls `visit` if it is Parquet that may be merged. If that throws kBadInput, the file is bad.
+  using FooterVisitor = std::function<void(const pq::Footer&, const std::shared_ptr<const pq::Shape>&)>;
+  void VisitFooter(Input& input, const FooterVisitor& visit);
 
  private:
   std::optional<pq::Footer> ReadFooter(Input& input, Buffer& scratch) const;
   void DecodeParquet(const Place& place, const pq::Footer& footer, uint64_t keep_bytes, Input& input);
   void DecodeText(const Place& place, uint64_t keep_bytes, Input& input);
   txt::Converter::Result Convert(txt::Reader& reader, SpillWriter out, const Input& input) const;
-  void AcceptConverted(const Blob& scratch, uint64_t keep_bytes, Input& input);
+  void AcceptConverted(const Place& place, const Blob& scratch, uint64_t keep_bytes, Input& input);
 
   const Settings settings_;
   Verifier& verifier_;

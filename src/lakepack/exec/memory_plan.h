@@ -45,7 +45,9 @@ struct PartitionMemory {
   uint64_t total;
 
   /// Enough that memory shapes nothing about the outputs of a partition of this size.
-  static uint64_t WantedFor(uint64_t input_bytes) { return (48 * kMiB) + (8 * input_bytes); }
+  static uint64_t WantedFor(uint64_t input_bytes, bool moves_rows) {
+    return (48 * kMiB) + ((moves_rows ? 24 : 8) * input_bytes);
+  }
 
   uint64_t read_ahead() const { return std::min(total / 6, 64 * kMiB); }
   uint64_t largest_file_in_memory() const { return read_ahead() / 3; }
@@ -54,6 +56,8 @@ struct PartitionMemory {
   uint64_t working() const { return total / 6; }
   uint64_t finished_pages() const { return total / 3; }
 
+  /// Where rows move, it stands in for the waiting inputs and half the finished pages.
+  uint64_t sorting() const { return total / 2; }
   /// Of the disk, for files that are read twice.
   uint64_t kept_in_spool() const { return 8 * total; }
 };

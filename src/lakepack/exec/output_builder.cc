@@ -8,14 +8,15 @@
 namespace lakepack {
 namespace {
 
-// Athena, Spark 3.2 and every newer reader take it, and text has no codec of Parquet's to inherit.
-constexpr pq::Codec kCodecForConverted = pq::Codec::kZstd;
-
 class ParquetBuilder final : public OutputBuilder {
  public:
-  ParquetBuilder(const Input& first, const pq::MergeSettings& settings, pq::PageSpill& spill,
+  ParquetBuilder(const Input& first, const OutputSettings& settings, pq::PageSpill& spill,
                  const pq::Workspace& workspace)
-      : settings_(settings), spill_(spill), workspace_(workspace), product_{.shape = first.parquet->shape()} {
+      : settings_(settings.merge),
+        spill_(spill),
+        workspace_(workspace),
+        product_{.shape = first.parquet->shape()} {
+    settings_.sorting_columns = shuffle::KeyEncoder(*product_.shape, settings.order).SortingColumns();
     BeginFile();
   }
 
@@ -29,7 +30,7 @@ class ParquetBuilder final : public OutputBuilder {
     product_.expected.Append(input.parquet->digest());
     if (!input.converted) return merger_->Add(input.parquet);
     converts_ = true;
-    settings_.codec = settings_.codec.value_or(kCodecForConverted);
+    settings_.codec = settings_.codec.value_or(pq::kCodecForScratch);
     for (size_t group = 0; group < input.parquet->row_groups().size(); ++group) {
       if (merger_->HasReached(settings_.target_size)) {
         EndFile();
@@ -137,7 +138,7 @@ class TextBuilder final : public OutputBuilder {
 std::unique_ptr<OutputBuilder> OutputBuilder::For(const Input& first, const OutputSettings& settings,
                                                   pq::PageSpill& spill, const pq::Workspace& workspace) {
   if (first.text) return std::make_unique<TextBuilder>(*first.text, settings, workspace.cpu);
-  return std::make_unique<ParquetBuilder>(first, settings.merge, spill, workspace);
+  return std::make_unique<ParquetBuilder>(first, settings, spill, workspace);
 }
 
 uint64_t KindOf(const Input& input) {

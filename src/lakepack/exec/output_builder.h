@@ -9,6 +9,7 @@ namespace lakepack {
 struct OutputSettings {
   pq::MergeSettings merge;
   bool told_of_headers = false;
+  shuffle::Order order;  ///< In which the inputs' rows come, if any.
 };
 
 /// Builds what one swap adds, from decoded inputs of one kind, in order. Not thread-safe.

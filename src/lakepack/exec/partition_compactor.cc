@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "lakepack/exec/fetcher.h"
+#include "lakepack/exec/partition_arranger.h"
 #include "lakepack/format/text/csv_dialect.h"
 #include "lakepack/store/keeping_store.h"
 #include "lakepack/table/hive/file_name.h"
@@ -54,8 +55,10 @@ void PartitionCompactor::Run(std::vector<DataFile> files,
 }
 
 void PartitionCompactor::MergeAll(std::deque<DataFile> files) {
-  KeepingStore store(job_.store, spool_dir(), job_.unifies ? memory_.kept_in_spool() : 0);
+  const bool arranges = !job_.arrangement.empty();
+  KeepingStore store(job_.store, spool_dir(), job_.unifies || arranges ? memory_.kept_in_spool() : 0);
   if (job_.unifies) Unify(files, store);
+  if (arranges) return Arrange(std::move(files), store);
   store.KeepNoMore();
   Merge(std::move(files), store);
   while (!deferred_.empty()) {
@@ -68,19 +71,41 @@ void PartitionCompactor::MergeAll(std::deque<DataFile> files) {
   }
 }
 
+void PartitionCompactor::Arrange(std::deque<DataFile> files, KeepingStore& store) {
+  const InputDecoder::Place where = place();
+  PartitionArranger arranger(job_, transaction_, store, where, settings_, memory_,
+                             {[&](Candidate candidate) { Accept(std::move(candidate)); },
+                              [&](DataFile file, SkipReason reason, const std::string& cause) {
+                                Skip(std::move(file), reason, cause);
+                              },
+                              [&](std::deque<DataFile> in_order) { Merge(std::move(in_order), store); }});
+  const bool changes_shapes =
+      (unifier_ && !unifier_->empty()) || (job_.converts && std::ranges::any_of(files, MayBeText));
+  if (!changes_shapes && !job_.arrangement.folds())
+    return arranger.Sort(std::move(files), [&] { store.KeepNoMore(); });
+  store.KeepNoMore();
+  arranger.Shuffle(std::move(files));
+}
+
 // The schema must be known before the first page is written, so every footer is read first.
 void PartitionCompactor::Unify(const std::deque<DataFile>& files, ObjectStore& store) {
   Fetcher fetcher(job_.runtime, store, folder_, files, memory_, spool_dir(), nullptr);
   std::vector<pq::Unifier::Example> shapes;
   std::set<uint64_t> fingerprints;
+  const auto add = [&](const std::shared_ptr<const pq::Shape>& shape, const std::string& name) {
+    if (shapes.size() < kMostShapesUnified && fingerprints.insert(shape->fingerprint).second)
+      shapes.push_back({shape, name});
+  };
   while (job_.signal() == Signal::kGoOn) {
     std::optional<Input> input = fetcher.Next();
     if (!input) break;
     transaction_.KeepAlive();
-    const std::shared_ptr<const pq::Shape> shape = job_.decoder.ShapeOf(*input);
-    if (shape && shapes.size() < kMostShapesUnified && fingerprints.insert(shape->fingerprint).second)
-      shapes.push_back({shape, input->file.name});
+    job_.decoder.VisitFooter(
+        *input, [&](const pq::Footer& /*footer*/, const auto& shape) { add(shape, input->file.name); });
   }
+  if (const auto converted = job_.decoder.converted_shape();
+      converted && std::ranges::any_of(files, MayBeText))
+    add(converted, "the converted text");
   result_.notes = unifier_.emplace(shapes).reasons();
   if (result_.notes.size() > kMostNotes) result_.notes.resize(kMostNotes);
   if (shapes.size() == kMostShapesUnified)
@@ -89,9 +114,9 @@ void PartitionCompactor::Unify(const std::deque<DataFile>& files, ObjectStore& s
 }
 
 void PartitionCompactor::Merge(std::deque<DataFile> files, ObjectStore& store) {
-  const InputDecoder::Place place{folder_, spool_dir(), unifier_ ? &*unifier_ : nullptr};
-  Fetcher fetcher(job_.runtime, store, folder_, std::move(files), memory_, spool_dir(),
-                  [&](uint64_t keep_bytes, Input& input) { job_.decoder.Decode(place, keep_bytes, input); });
+  Fetcher fetcher(
+      job_.runtime, store, folder_, std::move(files), memory_, spool_dir(),
+      [&](uint64_t keep_bytes, Input& input) { job_.decoder.Decode(place(), keep_bytes, input); });
   RollingWriter writer(settings_, memory_, job_.workspace,
                        {[&](Candidate candidate) { Accept(std::move(candidate)); },
                         [&](DataFile file, SkipReason reason) { Skip(std::move(file), reason); }});
@@ -130,32 +155,41 @@ void PartitionCompactor::Take(Input input, RollingWriter& writer) {
 void PartitionCompactor::Accept(Candidate candidate) {
   for (const Blob& file : candidate.files()) job_.observer.OnMerged(result_.uri, file);
   if (settings_.converts_in_one_swap) return held_.push_back(std::move(candidate));
-  const txt::Remarks remarks = candidate.remarks;
-  CommitLater(
-      [this, candidate = std::move(candidate)] mutable {
-        return job_.verifier.ApproveMerge(std::move(candidate), result_.uri);
-      },
-      remarks);
+  const Tally tally{candidate.remarks, candidate.folded};
+  CommitLater([this, candidate = std::move(candidate)] mutable { return Approve(std::move(candidate)); },
+              tally);
+}
+
+Change PartitionCompactor::Approve(Candidate candidate) const {
+  Change change = job_.verifier.ApproveMerge(std::move(candidate), result_.uri);
+  // A copy may have earlier files, which these overlap.
+  if (transaction_.has_all_files()) change.mark = job_.arrangement.Mark();
+  return change;
 }
 
 void PartitionCompactor::CommitHeld() {
-  std::vector<std::pair<Change, txt::Remarks>> approved;
+  std::vector<std::pair<Change, Tally>> approved;
   for (Candidate& candidate : std::exchange(held_, {})) {
     if (held_back_) {
       for (SourceFile& source : candidate.sources) Skip(std::move(source.file), SkipReason::kHeldBack);
     } else {
-      const txt::Remarks remarks = candidate.remarks;
-      approved.emplace_back(job_.verifier.ApproveMerge(std::move(candidate), result_.uri), remarks);
+      const Tally tally{candidate.remarks, candidate.folded};
+      approved.emplace_back(Approve(std::move(candidate)), tally);
     }
   }
-  for (auto& [change, remarks] : approved)
-    CommitLater([each = std::move(change)] mutable { return std::move(each); }, remarks);
+  for (auto& [change, tally] : approved)
+    CommitLater([each = std::move(change)] mutable { return std::move(each); }, tally);
 }
 
 void PartitionCompactor::CopySkipped() {
   std::ranges::sort(to_copy_, {}, &DataFile::name);
+  // A damaged file that engines have been skipping must not be lifted into their way.
+  const auto check = [&](uint64_t /*keep_bytes*/, Input& input) {
+    if (job_.table.in_place() && !input.skip && pq::Sniff(input.bytes) == pq::Magic::kDamaged)
+      input.Try([] { ThrowBadInput("it is cut off or damaged"); });
+  };
   Fetcher fetcher(job_.runtime, job_.store, folder_, {to_copy_.begin(), to_copy_.end()}, memory_, spool_dir(),
-                  nullptr);
+                  check);
   std::vector<SourceFile> sources;
   std::vector<NewFile> copies;
   uint64_t bytes = 0;
@@ -165,7 +199,8 @@ void PartitionCompactor::CopySkipped() {
     CommitLater(
         [change = Verifier::ApproveCopies(std::exchange(sources, {}), std::exchange(copies, {}))] mutable {
           return std::move(change);
-        });
+        },
+        {});
     bytes = bytes_in_memory = 0;
   };
   while (job_.signal() == Signal::kGoOn) {
@@ -173,8 +208,9 @@ void PartitionCompactor::CopySkipped() {
     if (!input) break;
     transaction_.KeepAlive();
     if (const std::optional<SkipReason> reason = input->skip) {
-      result_.bad_files.push_back(MissingFromCopy(
-          UriOf(input->file), input->cause.empty() ? kSkipReasonTexts[*reason] : input->cause));
+      const std::string why = input->cause.empty() ? std::string(kSkipReasonTexts[*reason]) : input->cause;
+      result_.bad_files.push_back(job_.table.in_place() ? BadFile{UriOf(input->file), why}
+                                                        : MissingFromCopy(UriOf(input->file), why));
       continue;
     }
     job_.observer.OnProgress({1, input->file.size});
@@ -193,9 +229,11 @@ void PartitionCompactor::CopySkipped() {
 
 void PartitionCompactor::Skip(DataFile file, SkipReason reason, const std::string& cause) {
   if (reason == SkipReason::kUnclearHeader) return unclear_.push_back(std::move(file));
+  const bool unconverted = job_.converts && MayBeText(file) && LeavesUnconverted(reason);
+  if (job_.table.in_place() && IsLifted(file, reason) && !unconverted)
+    return to_copy_.push_back(std::move(file));
   result_.skipped[reason].Add(file);
   const std::string why = reason == SkipReason::kBad ? cause : std::string(kSkipReasonTexts[reason]);
-  const bool unconverted = job_.converts && MayBeText(file) && LeavesUnconverted(reason);
   held_back_ |= unconverted && settings_.converts_in_one_swap;
   if (job_.table.in_place()) {
     const bool foreign =
@@ -218,11 +256,12 @@ void PartitionCompactor::RefuseUnclearHeaders() const {
 }
 
 // One at a time, which bounds the spool, and stops the merging soon after a failure.
-void PartitionCompactor::CommitLater(std::move_only_function<Change()> approve, const txt::Remarks& remarks) {
+void PartitionCompactor::CommitLater(std::move_only_function<Change()> approve, const Tally& tally) {
   commit_.Wait();
-  commit_.Run([this, approve = std::move(approve), remarks] mutable {
+  commit_.Run([this, approve = std::move(approve), tally] mutable {
     CommitAndNote(transaction_, approve(), result_);
-    result_.remarks += remarks;
+    result_.remarks += tally.remarks;
+    result_.folded += tally.folded;
   });
   if (!job_.runtime.concurrent()) commit_.Wait();
 }

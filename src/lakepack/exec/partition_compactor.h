@@ -2,33 +2,12 @@
 
 #include <deque>
 
-#include "lakepack/exec/input_decoder.h"
-#include "lakepack/exec/observer.h"
+#include "lakepack/exec/compaction_job.h"
 #include "lakepack/exec/partition_result.h"
 #include "lakepack/exec/rolling_writer.h"
+#include "lakepack/store/keeping_store.h"
 
 namespace lakepack {
-
-/// Whether a run should go on.
-enum class Signal : uint8_t {
-  kGoOn,
-  kWindDown,  ///< Read no more, but commit what has been merged.
-  kStop,      ///< Finish only the swap that is under way.
-};
-
-/// What the partitions of one run share.
-struct CompactionJob {
-  Runtime& runtime;
-  Table& table;
-  ObjectStore& store;  ///< The table's, or one that has kept some of its files.
-  const pq::Workspace& workspace;
-  Verifier& verifier;
-  InputDecoder& decoder;
-  Observer& observer;
-  std::function<Signal()> signal;
-  bool converts = false;
-  bool unifies = false;
-};
 
 /// Takes one partition's files through fetch, merge, verify and commit. While one output is verified and
 /// swapped in, the next is being merged. A conversion in place commits nothing until all of it is verified.
@@ -47,7 +26,14 @@ class PartitionCompactor {
     std::optional<SkipReason> when_alone;
   };
 
+  // What the result counts once a change is committed.
+  struct Tally {
+    txt::Remarks remarks;
+    shuffle::FoldCounts folded;
+  };
+
   void MergeAll(std::deque<DataFile> files);
+  void Arrange(std::deque<DataFile> files, KeepingStore& store);
   void Unify(const std::deque<DataFile>& files, ObjectStore& store);
   void Merge(std::deque<DataFile> files, ObjectStore& store);
   void Take(Input input, RollingWriter& writer);
@@ -58,7 +44,9 @@ class PartitionCompactor {
   void RefuseUnclearHeaders() const;
   std::string UriOf(const DataFile& file) const { return folder_.Spell(folder_.prefix + file.name); }
   const std::string& spool_dir() const { return settings_.output.merge.spool_dir; }
-  void CommitLater(std::move_only_function<Change()> approve, const txt::Remarks& remarks = {});
+  void CommitLater(std::move_only_function<Change()> approve, const Tally& tally);
+  Change Approve(Candidate candidate) const;
+  InputDecoder::Place place() const { return {folder_, spool_dir(), unifier_ ? &*unifier_ : nullptr}; }
 
   const CompactionJob& job_;
   Transaction& transaction_;

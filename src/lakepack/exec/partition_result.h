@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lakepack/base/error.h"
+#include "lakepack/format/shuffle/fold.h"
 #include "lakepack/format/text/dialect.h"
 #include "lakepack/plan/compaction_plan.h"
 #include "lakepack/table/table.h"
@@ -31,7 +32,8 @@ struct PartitionResult {
   std::vector<SwapResult> swaps;  ///< Those that were committed.
   Skips skipped;
   std::vector<BadFile> bad_files;
-  txt::Remarks remarks;            ///< On the inputs of those swaps.
+  txt::Remarks remarks;  ///< On the inputs of those swaps.
+  shuffle::FoldCounts folded;
   std::vector<std::string> notes;  ///< Why schemas were not united.
   std::optional<Error> problem;    ///< What stopped the work here, if something did.
 };

@@ -30,11 +30,8 @@ void RollingWriter::Add(Input input) {
   output->remarks += input.remarks;
 
   SourceFile& source = output->sources.emplace_back(std::move(input.file), input.rows());
-  if (std::optional<TarWriter>& archive = output->archive) {
-    source.archive_offset =
-        archive->Add(source.file, input.bytes, input.attributes.ownership.value_or(Ownership{0644}).mode);
-    source.crc32 = input.bytes.Crc32();
-  }
+  if (std::optional<TarWriter>& archive = output->archive)
+    archive->Add(input.bytes, input.attributes, source);
   output->source_bytes += source.file.size;
   HoldMemory();
 }
@@ -84,7 +81,8 @@ void RollingWriter::Close(std::list<Output>::iterator output) {
     open_.erase(output);
     return;
   }
-  Candidate candidate{.attributes = output->attributes, .remarks = output->remarks};
+  Candidate candidate{
+      .attributes = output->attributes, .remarks = output->remarks, .order = settings_.output.order};
   candidate.sources.assign(std::make_move_iterator(output->sources.begin()),
                            std::make_move_iterator(output->sources.end()));
   std::move(*output->builder).Finish(candidate);

@@ -9,7 +9,7 @@
 
 namespace lakepack {
 
-/// Turns a stream of inputs, in key order, into outputs of about the target size.
+/// Turns a stream of inputs, in order, into outputs of about the target size.
 ///
 /// Inputs that differ in format, schema or attributes go to different outputs, several of which may be open
 /// at once. An output closes between inputs, on the bytes really written, and never while it is still small.

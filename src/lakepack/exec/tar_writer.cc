@@ -19,7 +19,9 @@ std::string PaxRecord(std::string_view key, std::string_view value) {
 
 }  // namespace
 
-uint64_t TarWriter::Add(const DataFile& file, const Blob& bytes, uint32_t mode) {
+void TarWriter::Add(const Blob& bytes, const Attributes& attributes, SourceFile& source) {
+  const DataFile& file = source.file;
+  const uint32_t mode = attributes.ownership.value_or(Ownership{0644}).mode;
   if (file.name.size() > kLongestShortName || bytes.size() > kLargestOctal) {
     const std::string records =
         PaxRecord("path", file.name) + PaxRecord("size", std::to_string(bytes.size()));
@@ -28,10 +30,10 @@ uint64_t TarWriter::Add(const DataFile& file, const Blob& bytes, uint32_t mode) 
     Pad();
   }
   AppendHeader(file.name, bytes.size(), file.modified, mode, '0');
-  const uint64_t offset = out_.size();
+  source.archive_offset = out_.size();
+  source.crc32 = bytes.Crc32();
   bytes.ForEachPiece([&](std::string_view piece) { out_.Append(piece); });
   Pad();
-  return offset;
 }
 
 Blob TarWriter::Finish() && {

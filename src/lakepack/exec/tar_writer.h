@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lakepack/base/blob.h"
+#include "lakepack/table/change.h"
 #include "lakepack/table/snapshot.h"
 
 namespace lakepack {
@@ -10,8 +11,8 @@ class TarWriter {
  public:
   explicit TarWriter(const std::string& spool_dir) : out_(spool_dir) {}
 
-  /// Returns the offset of the file's bytes, by which they are read back.
-  uint64_t Add(const DataFile& file, const Blob& bytes, uint32_t mode);
+  /// Notes in `source` where its bytes lie, and their checksum.
+  void Add(const Blob& bytes, const Attributes& attributes, SourceFile& source);
 
   Blob Finish() &&;
 

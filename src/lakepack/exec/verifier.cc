@@ -37,15 +37,30 @@ bool HoldsOriginal(const Blob& archive, const SourceFile& source) {
          archive.Slice(source.archive_offset, source.file.size).Crc32() == source.crc32;
 }
 
-void CheckSources(const Candidate& candidate, const std::vector<NewFile>& outputs) {
+// Returns the rows of its sources that the outputs must have.
+uint64_t CheckSources(const Candidate& candidate) {
   uint64_t rows = 0;
   for (const SourceFile& source : candidate.sources) {
     rows += source.rows;
     if (candidate.archive && !HoldsOriginal(candidate.archive->bytes, source))
       ThrowBadInput("its archive differs from " + source.file.name);
   }
-  for (const NewFile& output : outputs) rows -= output.rows;
-  if (rows != 0) ThrowBadInput("its list of inputs is not the list that was merged");
+  return rows - candidate.folded.superseded - candidate.folded.deleted;
+}
+
+void CheckSchema(const Blob& bytes, const pq::Shape& shape) {
+  if (pq::Sniff(bytes) != pq::Magic::kParquet) ThrowBadInput("it is not Parquet");
+  if (Buffer scratch; pq::ReadFooter(bytes, {.footer_bytes = UINT32_MAX}, scratch).schema != shape.schema)
+    ThrowBadInput("it has another schema");
+}
+
+// A receipt tells where a source's rows went only if they follow in key order, and the sources lie beside
+// them.
+void OrderSources(Change& change) {
+  const auto name_of = [](const SourceFile& source) -> const std::string& { return source.file.name; };
+  change.reordered |= !std::ranges::is_sorted(change.sources, {}, name_of) ||
+                      std::ranges::any_of(change.sources, IsNested, &SourceFile::file);
+  std::ranges::sort(change.sources, {}, name_of);
 }
 
 }  // namespace
@@ -53,7 +68,9 @@ void CheckSources(const Candidate& candidate, const std::vector<NewFile>& output
 std::vector<Blob> Candidate::files() const {
   if (const auto* text = std::get_if<JoinedText>(&product)) return {text->bytes};
   std::vector<Blob> blobs;
-  for (const pq::OutputFile& file : std::get<MergedParquet>(product).files) blobs.push_back(file.bytes);
+  const auto* merged = std::get_if<MergedParquet>(&product);
+  for (const pq::OutputFile& file : merged != nullptr ? merged->files : std::get<MovedParquet>(product).files)
+    blobs.push_back(file.bytes);
   return blobs;
 }
 
@@ -93,6 +110,18 @@ void Verifier::CheckConverted(const txt::Dialect& dialect, const std::string& ur
          [&] { return find_difference(level_ == VerifyLevel::kFull ? UINT64_MAX : kRowsSampled); });
 }
 
+void Verifier::CheckMoved(const Input& input, const std::string& uri) {
+  const pq::InputFile& file = *input.parquet;
+  // What is widened or converted has no bytes that another reader would see the same rows in.
+  if (!compares_values() || file.original() != nullptr || file.is_scratch()) return;
+  Sample(~file.variety(), uri, [&] {
+    const pq::OutputFile stored{file.bytes(), file.page_memory()};
+    const bool same = shuffle::ReadBack({&stored, 1}, *file.shape(), {}, workspace_).front() ==
+                      shuffle::SumRows(file, workspace_);
+    return same ? "" : "other rows";
+  });
+}
+
 void Verifier::Sample(uint64_t variety, const std::string& uri,
                       const std::function<std::string()>& find_difference) {
   {
@@ -113,10 +142,36 @@ void Verifier::Sample(uint64_t variety, const std::string& uri,
 }
 
 Change Verifier::ApproveMerge(Candidate candidate, const std::string& partition_uri) const {
+  return Approve({&candidate, 1}, 0, partition_uri);
+}
+
+Change Verifier::ApproveWrite(std::vector<Candidate> candidates, Batch batch,
+                              const std::string& partition_uri) const {
+  Change change = Approve(candidates, batch.rows, partition_uri);
+  change.batch = std::move(batch);
+  return change;
+}
+
+Change Verifier::Approve(std::span<Candidate> candidates, uint64_t new_rows,
+                         const std::string& partition_uri) const {
   Change change;
   try {
-    change.added = std::visit([&](const auto& product) { return Prove(product); }, candidate.product);
-    CheckSources(candidate, change.added);
+    uint64_t rows = new_rows;
+    for (Candidate& candidate : candidates) {
+      rows += CheckSources(candidate);
+      for (NewFile& file : std::visit([&](const auto& product) { return Prove(product, candidate.order); },
+                                      candidate.product)) {
+        rows -= file.rows;
+        file.attributes = candidate.attributes;
+        file.named_like = candidate.named_like;
+        change.added.push_back(std::move(file));
+      }
+      change.reordered |=
+          std::holds_alternative<MovedParquet>(candidate.product) && !candidate.sources.empty();
+      std::ranges::move(std::exchange(candidate.sources, {}), std::back_inserter(change.sources));
+      change.archive = std::move(candidate.archive);
+    }
+    if (rows != 0) ThrowBadInput("its list of inputs is not the list that was merged");
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kBadInput) throw;
     throw Error(
@@ -125,12 +180,7 @@ Change Verifier::ApproveMerge(Candidate candidate, const std::string& partition_
                     "were left as they are; check the spool's disk, and report this if it happens again",
                     partition_uri, error.what()));
   }
-  for (NewFile& file : change.added) {
-    file.attributes = candidate.attributes;
-    file.named_like = candidate.named_like;
-  }
-  change.sources = std::move(candidate.sources);
-  change.archive = std::move(candidate.archive);
+  OrderSources(change);
   return change;
 }
 
@@ -138,19 +188,18 @@ Change Verifier::ApproveCopies(std::vector<SourceFile> sources, std::vector<NewF
   Change change;
   change.sources = std::move(sources);
   change.added = std::move(copies);
+  OrderSources(change);
   return change;
 }
 
 Change Verifier::ApproveRestore(const std::string& swap_id, std::vector<SourceFile> outputs,
                                 const Attributes& attributes, const std::vector<SourceFile>& originals,
-                                const Blob& archive) {
+                                const Blob& archive, bool reordered) {
   Change change;
   change.undoes = swap_id;
   change.sources = std::move(outputs);
-  // An undo of a later run may have renamed some.
-  const auto name_of = [](const SourceFile& source) -> const std::string& { return source.file.name; };
-  change.reordered = !std::ranges::is_sorted(change.sources, {}, name_of);
-  std::ranges::sort(change.sources, {}, name_of);
+  change.reordered = reordered;
+  OrderSources(change);  // An undo of a later run may have renamed some.
   for (const SourceFile& original : originals) {
     if (!HoldsOriginal(archive, original)) {
       throw Error(ErrorKind::kFailed,
@@ -165,14 +214,11 @@ Change Verifier::ApproveRestore(const std::string& swap_id, std::vector<SourceFi
   return change;
 }
 
-std::vector<NewFile> Verifier::Prove(const MergedParquet& product) const {
+std::vector<NewFile> Verifier::Prove(const MergedParquet& product, const shuffle::Order& order) const {
   std::vector<NewFile> files;
   pq::Digest actual;
   for (const auto& [bytes, page_memory] : product.files) {
-    if (pq::Sniff(bytes) != pq::Magic::kParquet) ThrowBadInput("it is not Parquet");
-    if (Buffer scratch;
-        pq::ReadFooter(bytes, {.footer_bytes = UINT32_MAX}, scratch).schema != product.shape->schema)
-      ThrowBadInput("it has another schema");
+    CheckSchema(bytes, *product.shape);
     const pq::Digest digest = compares_values() ? pq::ReferenceDigest(bytes, page_memory, workspace_)
                                                 : pq::Digest{.rows = pq::ReferenceRowCount(bytes)};
     files.push_back(
@@ -182,11 +228,41 @@ std::vector<NewFile> Verifier::Prove(const MergedParquet& product) const {
   if (const std::string difference = DescribeDifference(product.expected, actual, *product.shape);
       !difference.empty())
     ThrowBadInput("it has " + difference);
+  if (compares_values() && !order.empty())
+    shuffle::ReadBack(product.files, *product.shape, {.sums = false, .order = order}, workspace_);
+  return files;
+}
+
+// A fold drops rows on purpose, so a count would prove nothing, and its values are compared at every level.
+std::vector<NewFile> Verifier::Prove(const MovedParquet& product, const shuffle::Order& order) const {
+  const bool sums = compares_values() || product.witness;
+  std::vector<shuffle::RowSum> found;
+  for (const pq::OutputFile& file : product.files) {
+    CheckSchema(file.bytes, *product.shape);
+    if (!sums) found.push_back({pq::ReferenceRowCount(file.bytes)});
+  }
+  if (sums) {
+    found =
+        shuffle::ReadBack(product.files, *product.shape,
+                          {.order = order, .key = product.key, .witness = product.witness.get()}, workspace_);
+  }
+  std::vector<NewFile> files;
+  shuffle::RowSum actual;
+  for (const auto& [file, sum] : std::views::zip(product.files, found)) {
+    actual += sum;
+    files.push_back({.bytes = file.bytes,
+                     .rows = sum.rows,
+                     .digest = sums ? fmt::format("{:016x}", sum.hashes) : "",
+                     .codec = product.codec});
+  }
+  if (actual.rows != product.expected.rows)
+    ThrowBadInput(fmt::format("it has {} rows where there should be {}", actual.rows, product.expected.rows));
+  if (sums && actual != product.expected) ThrowBadInput("it has other rows");
   return files;
 }
 
 // Counting records costs as much as comparing them, so that is done at every level.
-std::vector<NewFile> Verifier::Prove(const JoinedText& product) {
+std::vector<NewFile> Verifier::Prove(const JoinedText& product, const shuffle::Order& /*order*/) {
   const txt::Digest actual = txt::DigestJoined(product.bytes, product.dialect);
   if (actual.rows != product.expected.rows)
     ThrowBadInput(fmt::format("it has {} rows where there should be {}", actual.rows, product.expected.rows));

@@ -4,8 +4,10 @@
 #include <set>
 #include <variant>
 
+#include "lakepack/exec/input.h"
 #include "lakepack/format/parquet/file_writer.h"
 #include "lakepack/format/parquet/input_file.h"
+#include "lakepack/format/shuffle/read_back.h"
 #include "lakepack/format/text/join.h"
 #include "lakepack/table/change.h"
 
@@ -25,6 +27,16 @@ struct MergedParquet {
   std::string codec;
 };
 
+/// Files whose rows have been sorted, folded or divided.
+struct MovedParquet {
+  std::shared_ptr<const pq::Shape> shape;
+  shuffle::RowSum expected;  ///< That of the rows that went in, less those that a fold dropped.
+  shuffle::Order key;        ///< Of a fold, with its witness.
+  std::shared_ptr<shuffle::FoldWitness> witness;
+  std::vector<pq::OutputFile> files;
+  std::string codec;
+};
+
 struct JoinedText {
   txt::Dialect dialect;
   txt::Digest expected;
@@ -34,11 +46,13 @@ struct JoinedText {
 /// Outputs that have yet to prove that they hold their sources' rows.
 struct Candidate {
   std::vector<SourceFile> sources;
-  std::variant<MergedParquet, JoinedText> product;
+  std::variant<MergedParquet, MovedParquet, JoinedText> product;
   Attributes attributes;
   std::string named_like;  ///< As in NewFile.
   txt::Remarks remarks;
   std::optional<Archive> archive;
+  shuffle::Order order;  ///< That its rows must be in.
+  shuffle::FoldCounts folded;
 
   std::vector<Blob> files() const;
 };
@@ -65,21 +79,30 @@ class Verifier {
   void CheckConverted(const txt::Dialect& dialect, const std::string& uri,
                       const std::function<std::string(uint64_t rows)>& find_difference);
 
+  /// For an input whose rows are about to move: libparquet must find the same rows in it.
+  void CheckMoved(const Input& input, const std::string& uri);
+
   Change ApproveMerge(Candidate candidate, const std::string& partition_uri) const;
+
+  /// One change that has the rows of `batch`, and those of any sources.
+  Change ApproveWrite(std::vector<Candidate> candidates, Batch batch, const std::string& partition_uri) const;
 
   /// Byte-for-byte copies, one for each source.
   static Change ApproveCopies(std::vector<SourceFile> sources, std::vector<NewFile> copies);
 
-  /// Puts `originals`, cut from `archive`, in place of the outputs that swap `swap_id` made of them.
+  /// Puts `originals`, cut from `archive`, in place of the outputs that swap `swap_id` made of them, which
+  /// may have `reordered` their rows.
   static Change ApproveRestore(const std::string& swap_id, std::vector<SourceFile> outputs,
                                const Attributes& attributes, const std::vector<SourceFile>& originals,
-                               const Blob& archive);
+                               const Blob& archive, bool reordered);
 
  private:
   void Sample(uint64_t variety, const std::string& uri, const std::function<std::string()>& find_difference);
   // Each throws kBadInput with the fault.
-  std::vector<NewFile> Prove(const MergedParquet& product) const;
-  static std::vector<NewFile> Prove(const JoinedText& product);
+  std::vector<NewFile> Prove(const MergedParquet& product, const shuffle::Order& order) const;
+  std::vector<NewFile> Prove(const MovedParquet& product, const shuffle::Order& order) const;
+  static std::vector<NewFile> Prove(const JoinedText& product, const shuffle::Order& order);
+  Change Approve(std::span<Candidate> candidates, uint64_t new_rows, const std::string& partition_uri) const;
 
   const VerifyLevel level_;
   const pq::Workspace& workspace_;

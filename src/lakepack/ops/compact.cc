@@ -11,9 +11,7 @@ namespace {
 constexpr size_t kMostPartitionsAtOnce = 32;
 
 CompactOptions Checked(CompactOptions options) {
-  options.sizes.Check();
-  Require(options.row_group_size >= kKiB, "--row-group-size must be at least 1KiB");
-  Require(options.compression != pq::Codec::kLzo, "lakepack does not write LZO");
+  CheckOutputSettings(options.sizes, options.row_group_size, options.compression);
   Require(!options.output || !options.keep_originals,
           "--keep-originals has no use with --output, which leaves the originals alone");
   Require(options.keep_originals != Duration::zero(), "--keep-originals needs a time above zero, like 7d");
@@ -21,6 +19,9 @@ CompactOptions Checked(CompactOptions options) {
           "--schema and --timestamp-format go with --to parquet; without it, records keep their bytes");
   Require(!options.to || !options.text.schema.empty() || options.filter.shard.count == 1,
           "with --shard, each machine would infer its own schema; pass --schema, which --dry-run can print");
+  options.arrangement.Check();
+  options.unify_schemas |= options.arrangement.folds();
+  options.filter.whole_partitions = options.flatten || options.arrangement.folds();
   return options;
 }
 
@@ -42,12 +43,6 @@ uint64_t ListingMemory(const Snapshot& snapshot) {
 
 }  // namespace
 
-pq::Codec ParseCodec(const std::string& text) {
-  const std::string name = Lowercase(text);
-  if (const auto codec = pq::kCodecNames.Find(name == "uncompressed" ? "none" : name)) return *codec;
-  RefuseChoice(text, std::to_array<std::string_view>({"snappy", "zstd", "gzip", "lz4", "brotli", "none"}));
-}
-
 Compaction::Compaction(Session& session, CompactOptions options)
     : session_(session),
       options_(Checked(std::move(options))),
@@ -62,19 +57,26 @@ Compaction::Compaction(Session& session, CompactOptions options)
                             .in_place = table_->in_place(),
                             .keeps_originals = options_.keep_originals.has_value(),
                             .remote_destination = !options_.output.value_or(options_.table).local(),
-                            .converting = converting()})) {
+                            .treatment = treatment()})) {
   std::vector<std::string> folders;
   for (const PartitionPlan& partition : plan_.partitions) {
-    if (partition.merged.files > 0) folders.push_back(snapshot_.partitions[partition.index].folder);
+    if (partition.merged.files + partition.nested_files > 0)
+      folders.push_back(snapshot_.partitions[partition.index].folder);
   }
   if (!folders.empty()) std::ranges::move(table_->Warnings(folders), std::back_inserter(snapshot_.warnings));
   if (options_.to && (!folders.empty() || !snapshot_.text_in_copy.empty())) PlanSchema();
+  if (const uint64_t nested = plan_.Total().nested_files; nested > 0) {
+    snapshot_.warnings.push_back(
+        fmt::format("Engines that skip nested folders will now see the rows of the {} in them.",
+                    Counted(nested, "file")));
+  }
   store_.KeepNoMore();
 }
 
-Converting Compaction::converting() const {
-  if (!options_.to) return Converting::kNo;
-  return table_->in_place() ? Converting::kInPlace : Converting::kToCopy;
+Treatment Compaction::treatment() const {
+  const Converting converting = table_->in_place() ? Converting::kInPlace : Converting::kToCopy;
+  return {options_.to ? converting : Converting::kNo, options_.arrangement.Mark(),
+          options_.arrangement.folds(), options_.flatten};
 }
 
 void Compaction::PlanSchema() {
@@ -110,11 +112,17 @@ RunResult Compaction::Run(Observer& observer) {
   const bool converts = options_.to.has_value();
   InputDecoder decoder({text_, options_.split_records, converts, converter ? &*converter : nullptr}, verifier,
                        workspace);
-  const CompactionJob job{runtime,  *table_,
-                          store_,   workspace,
-                          verifier, decoder,
-                          observer, [this] { return CheckSignal(); },
-                          converts, options_.unify_schemas};
+  const CompactionJob job{runtime,
+                          *table_,
+                          store_,
+                          workspace,
+                          verifier,
+                          decoder,
+                          observer,
+                          [this] { return CheckSignal(); },
+                          options_.arrangement,
+                          converts,
+                          options_.unify_schemas};
 
   RunResult run{.partitions = std::vector<PartitionResult>(plan_.partitions.size()),
                 .incomplete_copy = !table_->in_place() && !snapshot_.managed.empty()};
@@ -125,11 +133,13 @@ RunResult Compaction::Run(Observer& observer) {
     PartitionResult& result = run.partitions[i] = {.uri = plan.uri, .skipped = plan.skipped};
     if (!plan.has_work()) {
       NoteUncopied(plan, result);
+      if (!plan.obstacle.empty()) result.problem = FoldRefusal(plan.uri, plan.obstacle);
       continue;
     }
     // Reserving here, and not in the task, starts the partitions in the plan's order.
     auto memory = std::make_unique<MemoryBudget::Reservation>(
-        partitions, PartitionMemory::WantedFor(plan.merged.bytes + plan.copied.bytes));
+        partitions,
+        PartitionMemory::WantedFor(plan.merged.bytes + plan.copied.bytes, !options_.arrangement.empty()));
     tasks.Run([&, memory = std::move(memory)] {
       NoteProblem(result, [&] { CompactPartition(job, plan, {memory->bytes()}, result); });
       // The retries have run out, and would again for every other partition.
@@ -162,7 +172,7 @@ void Compaction::CompactPartition(const CompactionJob& job, const PartitionPlan&
   partition.files = transaction->Refresh(std::move(partition.files));
   result.skipped.clear();
 
-  const std::string nearby = transaction->nearby_spool_dir();
+  const std::string nearby = table_->NearbySpoolDir(partition.folder);
   const std::string spool_dir = session_.SpoolDir(nearby);
   RollingWriter::Settings settings{.output = {.merge = {.target_size = options_.sizes.target_size,
                                                         .row_group_size = options_.row_group_size,
@@ -170,13 +180,18 @@ void Compaction::CompactPartition(const CompactionJob& job, const PartitionPlan&
                                                         .working_memory = memory.working(),
                                                         .spool_dir = spool_dir,
                                                         .will_sync = spool_dir == nearby},
-                                              .told_of_headers = text_.options.header.has_value()},
+                                              .told_of_headers = text_.options.header.has_value(),
+                                              .order = options_.arrangement.sort_by},
                                    .small_size = options_.sizes.small_limit(),
-                                   .converts_in_one_swap = converting() == Converting::kInPlace};
+                                   .converts_in_one_swap = treatment().converting == Converting::kInPlace};
   if (options_.keep_originals)
     settings.keep_originals_until = job.runtime.clock.Now() + *options_.keep_originals;
-  const std::vector<std::optional<SkipReason>> reasons =
-      SelectFiles(partition, options_.sizes, plan_.made_at, plan.most_bytes, converting());
+  const auto [reasons, obstacle] =
+      SelectFiles(partition, options_.sizes, plan_.made_at, plan.most_bytes, treatment());
+  if (!obstacle.empty()) throw FoldRefusal(plan.uri, obstacle);
+  if (options_.arrangement.folds() && !transaction->has_all_files() && !partition.files.empty())
+    throw FoldRefusal(plan.uri,
+                      "the copy has some of its files already; empty that partition of the destination");
   PartitionCompactor(job, *transaction, snapshot_.root.At(partition.folder), settings, memory, result)
       .Run(std::move(partition.files), reasons);
 }

@@ -2,13 +2,11 @@
 
 #include "lakepack/exec/partition_compactor.h"
 #include "lakepack/ops/conversion.h"
+#include "lakepack/ops/output_options.h"
 #include "lakepack/ops/run_result.h"
 #include "lakepack/store/keeping_store.h"
 
 namespace lakepack {
-
-/// Throws kUsage.
-pq::Codec ParseCodec(const std::string& text);
 
 enum class OutputFormat : uint8_t { kParquet };
 inline constexpr auto kOutputFormatNames = NameEnum<OutputFormat>("parquet");
@@ -18,7 +16,7 @@ struct CompactOptions {
   std::optional<Uri> output;  ///< Write a copy there, and leave the table alone.
   PartitionFilter filter;
   SizePolicy sizes;
-  uint64_t row_group_size = 128'000'000;
+  uint64_t row_group_size = kUsualRowGroupSize;
   std::optional<pq::Codec> compression;  ///< By default, the inputs'.
   VerifyLevel verify = VerifyLevel::kValues;
   std::optional<Duration> keep_originals;
@@ -28,6 +26,8 @@ struct CompactOptions {
   TextOptions text;
   bool split_records = false;
   bool unify_schemas = false;
+  shuffle::Arrangement arrangement;
+  bool flatten = false;
 };
 
 /// Rewrites small files as right-sized ones. Making one only plans, though to convert text with no
@@ -54,7 +54,7 @@ class Compaction {
                         PartitionResult& result);
   void NoteUncopied(const PartitionPlan& plan, PartitionResult& result) const;
   Signal CheckSignal();
-  Converting converting() const;
+  Treatment treatment() const;
   void PlanSchema();
 
   Session& session_;

@@ -6,6 +6,7 @@
 #include "lakepack/exec/fetcher.h"
 #include "lakepack/exec/scan/file_opener.h"
 #include "lakepack/format/text/ddl.h"
+#include "lakepack/ops/table_columns.h"
 #include "lakepack/table/hive/file_name.h"
 #include "lakepack/table/hive/layout.h"
 
@@ -129,10 +130,7 @@ ConversionSchema PlanConversion(Session& session, ObjectStore& store, const Snap
       schema.notes.push_back(fmt::format(
           "{} is a partition key too. The files keep it, but a catalog takes it only once.", column.name));
   }
-  const std::string_view table = TableRoot(destination.prefix);
-  const std::string_view name = BaseName(table.substr(0, table.size() - 1));
-  schema.ddl = txt::CreateTable(name.empty() ? destination.bucket : name, schema.columns, keys,
-                                destination.Spell(destination.prefix));
+  schema.ddl = DdlOf(destination, schema.columns, keys);
   return schema;
 }
 

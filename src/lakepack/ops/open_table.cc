@@ -36,6 +36,14 @@ Snapshot LoadOrRefuse(Table& table, const PartitionFilter& filter) {
   return snapshot;
 }
 
+Snapshot LoadForWriting(Table& table) {
+  Snapshot snapshot = table.Load({.for_writing = true});
+  if (snapshot.managed.empty()) return snapshot;
+  throw Error(ErrorKind::kFailed,
+              fmt::format("cannot write to {}, because of {}: another system keeps track of its files",
+                          snapshot.root.ToString(), snapshot.root.Spell(snapshot.managed.front().marker)));
+}
+
 void CheckExists(const Uri& uri) {
   if (std::error_code error; uri.local() && !std::filesystem::is_directory(uri.ToString(), error)) {
     throw Error(ErrorKind::kFailed,

@@ -14,6 +14,10 @@ std::unique_ptr<TableReader> OpenReader(const TableContext& context, const Uri& 
 /// Loads a snapshot. Throws kFailed if another system manages everything in it.
 Snapshot LoadOrRefuse(Table& table, const PartitionFilter& filter);
 
+/// Loads the one table that rows are to be added to, which may be absent. Throws kFailed if another system
+/// manages it.
+Snapshot LoadForWriting(Table& table);
+
 /// Throws kFailed for a local path that is not a folder. A prefix in a bucket can only be empty.
 void CheckExists(const Uri& uri);
 

@@ -19,11 +19,12 @@ ExitCode ExitCodeFor(ErrorKind kind) {
 }
 
 ExitCode RunResult::exit_code() const {
+  if (partly_done) return ExitCode::kPartlyDone;
   std::set<ErrorKind> kinds;
-  bool partly_done = stopped == StopCause::kInterrupted || incomplete_copy;
+  bool left_some = stopped == StopCause::kInterrupted || incomplete_copy;
   for (const PartitionResult& partition : partitions) {
     if (partition.problem) kinds.insert(partition.problem->kind());
-    partly_done |= !partition.bad_files.empty();
+    left_some |= !partition.bad_files.empty();
   }
   for (const ErrorKind urgent : {ErrorKind::kUnsettled, ErrorKind::kConflict}) {
     if (kinds.contains(urgent)) return ExitCodeFor(urgent);
@@ -31,7 +32,7 @@ ExitCode RunResult::exit_code() const {
   const bool held = kinds.erase(ErrorKind::kHeld) > 0;
   if (!kinds.empty()) return ExitCode::kFailed;
   if (held) return ExitCode::kHeldOrConflict;
-  return partly_done ? ExitCode::kPartlyDone : ExitCode::kDone;
+  return left_some ? ExitCode::kPartlyDone : ExitCode::kDone;
 }
 
 RunTotals::RunTotals(const RunResult& result) {
@@ -45,6 +46,7 @@ RunTotals::RunTotals(const RunResult& result) {
       rows += swap.rows;
     }
     remarks += partition.remarks;
+    folded += partition.folded;
     AddToTotals(partition.skipped, partition.uri, skipped);
   }
 }

@@ -27,6 +27,10 @@ struct RunResult {
   bool incomplete_copy = false;  ///< Tables that another system manages are missing from a copy.
 
   std::vector<std::string> warnings;
+  bool partly_done = false;  ///< A write has accepted rows, and not done all that it was asked.
+  /// By a repartitioning, in the steps that it finished.
+  FileTotals read;
+  uint64_t rows_read = 0;
 
   /// The most urgent thing that happened: doubled rows, a conflict, a failure, a held partition, a bad file.
   ExitCode exit_code() const;
@@ -43,6 +47,7 @@ struct RunTotals {
   FileTotals copied;  ///< Or restored.
   Skips skipped;      ///< With the URI of one example each.
   txt::Remarks remarks;
+  shuffle::FoldCounts folded;
   Duration longest_duplicate_window{};
 };
 

@@ -107,6 +107,12 @@ std::optional<Undo::Step> Undo::PlanStep(const Partition& partition, const std::
   Step step{.receipt = journal.ReadReceipt(swap_id)};
   const SwapPlan& receipt = step.receipt;
   if (!WasCommitted(receipt)) return std::nullopt;
+  // Files that were only lifted have their own bytes still.
+  const auto size_of = [](const SourceFile& input) { return input.file.size; };
+  const auto was_decoded = [](const SourceFile& input) { return input.rows > 0; };
+  if (receipt.lifts() && receipt.archive.empty() && std::ranges::none_of(receipt.inputs, was_decoded) &&
+      std::ranges::equal(receipt.inputs, receipt.outputs, {}, size_of, &PlannedOutput::size))
+    return std::nullopt;
   const auto refuse = [&](const std::string& cause) {
     throw Error(ErrorKind::kFailed, fmt::format("cannot undo run {}: {}", run_id_, cause));
   };
@@ -148,13 +154,13 @@ void Undo::UndoPartition(const std::string& folder, PartitionResult& result, Sto
     if (!step || interrupted()) continue;
     const std::string key = journal.ArchiveTarget(step->receipt.archive).key;
     const GetResult archive =
-        journal.store().Get({.key = key, .spool_dir = session_.SpoolDir(transaction->nearby_spool_dir())});
+        journal.store().Get({.key = key, .spool_dir = session_.SpoolDir(table_.NearbySpoolDir(folder))});
     if (archive.status != GetStatus::kOk)
       throw Error(ErrorKind::kFailed,
                   journal.state().Spell(key) + " has gone, or is archived and must be restored");
     CommitAndNote(*transaction,
                   Verifier::ApproveRestore(id, step->outputs, step->receipt.outputs.front().attributes,
-                                           step->receipt.inputs, archive.body),
+                                           step->receipt.inputs, archive.body, step->receipt.reordered),
                   result);
   }
 }

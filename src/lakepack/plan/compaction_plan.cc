@@ -16,24 +16,31 @@ PartitionPlan PlanPartition(const Snapshot& snapshot, size_t index, const SizePo
                      .most_bytes = most_bytes,
                      .busy = partition.busy,
                      .unsettled = partition.unsettled};
-  const std::vector<std::optional<SkipReason>> reasons =
-      SelectFiles(partition, policy, facts.now, most_bytes, facts.converting);
+  const auto [reasons, obstacle] = SelectFiles(partition, policy, facts.now, most_bytes, facts.treatment);
+  plan.obstacle = obstacle;
   for (size_t i = 0; i < reasons.size(); ++i) {
     const DataFile& file = partition.files[i];
     plan.before.Add(file.size);
-    if (const std::optional<SkipReason> reason = reasons[i]) {
-      plan.skipped[*reason].Add(file);
-      if (!facts.in_place && IsCopied(*reason)) plan.copied.Add(file.size);
-    } else {
+    const std::optional<SkipReason> reason = reasons[i];
+    const bool lifted = reason ? IsLifted(file, *reason) : IsNested(file);
+    plan.nested_files += lifted ? 1 : 0;
+    if (!reason) {
       plan.merged.Add(file.size);
+    } else if (facts.in_place && lifted) {
+      plan.copied.Add(file.size);
+    } else {
+      plan.skipped[*reason].Add(file);
+      if (!facts.in_place && IsCopied(*reason) && obstacle.empty()) plan.copied.Add(file.size);
     }
   }
-  plan.outputs = OutputsOf(plan.merged, policy);
+  plan.outputs = facts.treatment.mark.empty() ? OutputsOf(plan.merged, policy)
+                                              : CeilDiv(plan.merged.bytes, policy.target_size);
   return plan;
 }
 
 double FilesRemovedPerByte(const PartitionPlan& plan) {
-  return static_cast<double>(plan.merged.files - plan.outputs) / static_cast<double>(plan.merged.bytes + 1);
+  return (static_cast<double>(plan.merged.files) - static_cast<double>(plan.outputs)) /
+         static_cast<double>(plan.merged.bytes + 1);
 }
 
 }  // namespace
@@ -63,6 +70,7 @@ PartitionPlan CompactionPlan::Total() const {
     total.merged += plan.merged;
     total.copied += plan.copied;
     total.outputs += plan.outputs;
+    total.nested_files += plan.nested_files;
     total.unsettled |= plan.unsettled;
     AddToTotals(plan.skipped, plan.uri, total.skipped);
   }

@@ -27,11 +27,13 @@ struct PartitionPlan {
   std::string uri;
   FileTotals before;
   FileTotals merged;
-  FileTotals copied;  ///< As they are, when the result is a copy.
+  FileTotals copied;  ///< As they are: to a copy, or out of a nested folder.
   uint64_t outputs = 0;
   uint64_t most_bytes = UINT64_MAX;  ///< This partition's part of the run's cap.
   Skips skipped;
   std::string busy;
+  std::string obstacle;       ///< As in Selection.
+  uint64_t nested_files = 0;  ///< Among those that are taken.
   bool unsettled = false;
 
   bool has_work() const { return merged.files > 0 || copied.files > 0 || unsettled; }
@@ -56,7 +58,7 @@ struct PlanningFacts {
   bool in_place = true;
   bool keeps_originals = false;
   bool remote_destination = false;
-  Converting converting = Converting::kNo;
+  Treatment treatment;
 };
 
 CompactionPlan PlanCompaction(const Snapshot& snapshot, const SizePolicy& policy, const PlanningFacts& facts);

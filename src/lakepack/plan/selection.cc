@@ -1,10 +1,13 @@
 #include "lakepack/plan/selection.h"
 
+#include <fmt/format.h>
+
 #include <numeric>
 
 #include "lakepack/base/error.h"
 #include "lakepack/base/text.h"
 #include "lakepack/table/hive/file_name.h"
+#include "lakepack/table/hive/output_name.h"
 
 namespace lakepack {
 namespace {
@@ -17,19 +20,46 @@ constexpr size_t kLongestKey = 1024 - 128;
 bool IsSafeFolder(const std::string& folder) { return IsPlainText(folder) && !('/' + folder).contains("//"); }
 
 bool IsSafeName(const std::string& name, size_t folder_size) {
-  return IsPlainText(name) && !name.ends_with(' ') && name.size() <= kLongestName &&
-         folder_size + name.size() <= kLongestKey;
+  return IsPlainText(name) && !name.ends_with(' ') && !name.contains("//") && !name.starts_with('/') &&
+         name.size() <= kLongestName && folder_size + name.size() <= kLongestKey;
 }
 
-std::optional<SkipReason> ReasonOf(const DataFile& file, const SizePolicy& policy, Time now,
-                                   bool of_any_size) {
+std::optional<SkipReason> ReasonOf(const DataFile& file, const SizePolicy& policy, Time now, bool converted,
+                                   const Treatment& treatment) {
   if (file.kind == ObjectKind::kSpecial) return SkipReason::kSpecial;
   if (file.kind == ObjectKind::kArchived) return SkipReason::kArchived;
-  if (file.size == 0 && !of_any_size) return SkipReason::kEmpty;
-  if (file.size >= policy.small_limit() && !of_any_size) return SkipReason::kRightSized;
-  // With no minimum, a store whose clock runs ahead makes no file young.
-  if (policy.min_age > Duration::zero() && file.modified > now - policy.min_age) return SkipReason::kTooYoung;
+  if (file.size == 0 && !converted) return SkipReason::kEmpty;
+  const bool arranges = !treatment.mark.empty();
+  const bool is_large = file.size >= policy.small_limit() && !converted && !arranges;
+  if (is_large && !IsNested(file)) return SkipReason::kRightSized;
+  // With no minimum, a store whose clock runs ahead makes no file young. lakepack's own are always whole.
+  if (policy.min_age > Duration::zero() && file.modified > now - policy.min_age &&
+      !(arranges && IsOutputName(file.name)))
+    return SkipReason::kTooYoung;
+  if (is_large) return SkipReason::kRightSized;
   return std::nullopt;
+}
+
+// A fold rewrites every file, so its outputs are all of one swap.
+bool IsArranged(const std::vector<DataFile>& files, const Treatment& treatment) {
+  std::set<std::string_view> swaps;
+  for (const DataFile& file : files) {
+    if (file.size == 0) continue;
+    const std::string_view id = IdOf(file.name);
+    if (IsNested(file) || !swaps.insert(id.substr(0, id.find('-'))).first->ends_with(treatment.mark))
+      return false;
+  }
+  return !treatment.folds || swaps.size() <= 1;
+}
+
+std::string ObstacleToFold(const std::vector<DataFile>& files,
+                           const std::vector<std::optional<SkipReason>>& reasons, bool flattens) {
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (reasons[i] && files[i].size > 0) return WhyLeft(files[i].name, *reasons[i]);
+    if (IsNested(files[i]) && !flattens)
+      return files[i].name + " lies in a nested folder, which takes --flatten";
+  }
+  return {};
 }
 
 // The smallest are taken first. In key order, the last run's output would use up each run's cap.
@@ -54,8 +84,33 @@ void SizePolicy::Check() const {
   Require(min_files >= 2, "--min-files must be at least 2");
 }
 
-std::vector<std::optional<SkipReason>> SelectFiles(const Partition& partition, const SizePolicy& policy,
-                                                   Time now, uint64_t most_bytes, Converting converting) {
+bool IsLifted(const DataFile& file, SkipReason reason) {
+  return IsNested(file) && FormatOfName(BaseName(file.name)) &&
+         std::ranges::contains(
+             std::array{SkipReason::kRightSized, SkipReason::kArranged, SkipReason::kAlone, SkipReason::kOrc,
+                        SkipReason::kAvro, SkipReason::kJsonDocument, SkipReason::kUtf16,
+                        SkipReason::kNotParquet, SkipReason::kEncrypted},
+             reason);
+}
+
+Error FoldRefusal(const std::string& uri, const std::string& obstacle) {
+  return {ErrorKind::kFailed,
+          fmt::format(
+              "cannot fold {}: {}. A fold needs every file in one schema, or an older row could outlive its "
+              "tombstone, so nothing was changed there",
+              uri, obstacle)};
+}
+
+Selection SelectFiles(const Partition& partition, const SizePolicy& policy, Time now, uint64_t most_bytes,
+                      const Treatment& treatment) {
+  const Converting converting = treatment.converting;
+  const bool arranges = !treatment.mark.empty();
+  if (arranges && IsArranged(partition.files, treatment)) {
+    Selection none;
+    for (const DataFile& file : partition.files)
+      none.reasons.emplace_back(file.size == 0 ? SkipReason::kEmpty : SkipReason::kArranged);
+    return none;
+  }
   const std::vector<DataFile>& files = partition.files;
   const bool safe_folder = IsSafeFolder(partition.folder);
   std::vector<std::optional<SkipReason>> reasons(files.size());
@@ -67,7 +122,8 @@ std::vector<std::optional<SkipReason>> SelectFiles(const Partition& partition, c
     if (!safe_folder || !IsSafeName(files[i].name, partition.folder.size())) {
       reasons[i] = SkipReason::kUnsafeName;
     } else if (!converted || converting == Converting::kInPlace) {
-      reasons[i] = partition.busy.empty() ? ReasonOf(files[i], policy, now, converted) : SkipReason::kBusy;
+      reasons[i] =
+          partition.busy.empty() ? ReasonOf(files[i], policy, now, converted, treatment) : SkipReason::kBusy;
     }
   }
   const auto require = [&](const std::vector<size_t>& among, uint64_t least, SkipReason otherwise) {
@@ -76,12 +132,19 @@ std::vector<std::optional<SkipReason>> SelectFiles(const Partition& partition, c
     for (const size_t i : among) reasons[i] = reasons[i].value_or(otherwise);
   };
   const size_t whole = converting == Converting::kInPlace ? text.size() : 0;
-  require(others, policy.min_files, SkipReason::kTooFew);
+  const bool lifts = treatment.flattens && std::ranges::any_of(files, IsNested);
+  if (!arranges && !lifts) require(others, policy.min_files, SkipReason::kTooFew);
+  const std::string obstacle = treatment.folds ? ObstacleToFold(files, reasons, treatment.flattens) : "";
   require(text, whole, SkipReason::kHeldBack);
+  const auto hold_all = [&](SkipReason reason) {
+    for (std::optional<SkipReason>& each : reasons) each = each.value_or(reason);
+  };
+  if (!obstacle.empty()) hold_all(SkipReason::kHeldBack);
   if (most_bytes != UINT64_MAX) Cap(files, most_bytes, reasons);
-  require(others, 2, SkipReason::kNotReached);
+  if (arranges && std::ranges::contains(reasons, SkipReason::kNotReached)) hold_all(SkipReason::kNotReached);
+  if (!arranges && !lifts) require(others, 2, SkipReason::kNotReached);
   require(text, whole, SkipReason::kNotReached);
-  return reasons;
+  return {std::move(reasons), obstacle};
 }
 
 }  // namespace lakepack

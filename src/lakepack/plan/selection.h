@@ -2,10 +2,13 @@
 
 #include <optional>
 
+#include "lakepack/base/error.h"
 #include "lakepack/base/units.h"
 #include "lakepack/plan/skips.h"
 
 namespace lakepack {
+
+inline constexpr uint64_t kUsualRowGroupSize = 128'000'000;
 
 /// Which files are worth merging, and into what.
 struct SizePolicy {
@@ -28,10 +31,31 @@ enum class Converting : uint8_t {
   kInPlace,  ///< All of a partition's, or none.
 };
 
-/// For each file of `partition`, why it is left alone, or nothing if it is to be merged. The files that are
-/// merged come to at most `most_bytes`.
-std::vector<std::optional<SkipReason>> SelectFiles(const Partition& partition, const SizePolicy& policy,
-                                                   Time now, uint64_t most_bytes, Converting converting);
+/// What a run does beside merging, as far as that decides which files it takes.
+struct Treatment {
+  Converting converting = Converting::kNo;
+  /// That of the outputs of a run that sorts or folds. It takes files of any size and number, unless all have
+  /// the mark.
+  std::string mark;
+  bool folds = false;     ///< It takes all of a partition's files, or none.
+  bool flattens = false;  ///< Nested files are taken however few they are.
+};
+
+struct Selection {
+  /// For each file, why it is left alone, or nothing if it is to be merged.
+  std::vector<std::optional<SkipReason>> reasons;
+  std::string obstacle;  ///< Why the partition cannot be folded, if it cannot.
+};
+
+/// The files that are merged come to at most `most_bytes`.
+Selection SelectFiles(const Partition& partition, const SizePolicy& policy, Time now, uint64_t most_bytes,
+                      const Treatment& treatment);
+
+/// Says that the partition at `uri` is not folded, because of `obstacle`.
+Error FoldRefusal(const std::string& uri, const std::string& obstacle);
+
+/// True if a file that is not merged, for this reason, is nested data, and is lifted as it is.
+bool IsLifted(const DataFile& file, SkipReason reason);
 
 /// True if a file that is skipped for this reason belongs in a copy of its partition, and can be put there.
 constexpr bool IsCopied(SkipReason reason) {
@@ -42,7 +66,7 @@ constexpr bool IsCopied(SkipReason reason) {
 /// True if a file that may be text, and is skipped for this reason, might leave a folder in mixed formats.
 constexpr bool LeavesUnconverted(SkipReason reason) {
   return reason != SkipReason::kRightSized && reason != SkipReason::kAlone && reason != SkipReason::kEmpty &&
-         reason != SkipReason::kEncrypted;
+         reason != SkipReason::kEncrypted && reason != SkipReason::kArranged;
 }
 
 }  // namespace lakepack

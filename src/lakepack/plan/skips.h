@@ -13,6 +13,7 @@ enum class SkipReason : uint8_t {
   kRightSized,
   kTooYoung,
   kTooFew,
+  kArranged,
   kEmpty,
   kArchived,
   kSpecial,
@@ -28,26 +29,34 @@ enum class SkipReason : uint8_t {
   kJsonDocument,
   kUtf16,
   kUnclearHeader,
+  kNotParquet,
   kEncrypted,
   kChanged,
   kBad,
 };
 
-inline constexpr auto kSkipReasonNames =
-    NameEnum<SkipReason>("right_sized", "too_young", "too_few", "empty", "archived", "special", "unsafe_name",
-                         "busy", "not_reached", "held_back", "alone", "orc", "avro", "unknown_format",
-                         "json_document", "utf16", "unclear_header", "encrypted", "changed", "bad");
+inline constexpr auto kSkipReasonNames = NameEnum<SkipReason>(
+    "right_sized", "too_young", "too_few", "arranged", "empty", "archived", "special", "unsafe_name", "busy",
+    "not_reached", "held_back", "alone", "orc", "avro", "unknown_format", "json_document", "utf16",
+    "unclear_header", "not_parquet", "encrypted", "changed", "bad");
 
 inline constexpr auto kSkipReasonTexts = NameEnum<SkipReason>(
-    "not small", "younger than --min-age", "fewer small files in the partition than --min-files", "empty",
-    "archived, and must be restored to be read", "a symbolic link or other special file",
-    "a name too long, or with control characters or an empty part", "the partition is busy",
-    "left for a later run", "held back, since another file of the partition cannot be converted",
+    "not small", "younger than --min-age", "fewer small files in the partition than --min-files",
+    "sorted or folded already", "empty", "archived, and must be restored to be read",
+    "a symbolic link or other special file", "a name too long, or with control characters or an empty part",
+    "the partition is busy", "left for a later run",
+    "held back, since another file of the partition cannot be converted or folded",
     "no other small file has the same format, schema and attributes", "ORC, which lakepack does not rewrite",
     "Avro, which lakepack does not rewrite", "not Parquet, JSON or CSV that lakepack recognises",
     "one JSON array or pretty-printed document, which cannot be joined as lines; --to parquet reads it",
     "UTF-16, which is not joined; --to parquet reads it", "CSV whose first row may or may not be a header",
-    "encrypted Parquet", "changed or deleted since the listing", "corrupt, unreadable or over a limit");
+    "not Parquet, and JSON and CSV are sorted or folded only with --to parquet", "encrypted Parquet",
+    "changed or deleted since the listing", "corrupt, unreadable or over a limit");
+
+/// Names a file, with why it is left. A bad file has its own `cause`.
+inline std::string WhyLeft(const std::string& name, SkipReason reason, const std::string& cause = {}) {
+  return name + " is left alone (" + (cause.empty() ? std::string(kSkipReasonTexts[reason]) : cause) + ')';
+}
 
 struct SkipTally {
   /// More names than this are counted and not kept.

@@ -3,6 +3,8 @@
 #include <ostream>
 
 #include "lakepack/format/text/ddl.h"
+#include "lakepack/ops/repartition.h"
+#include "lakepack/ops/write.h"
 #include "lakepack/report/json_values.h"
 
 namespace lakepack {
@@ -107,7 +109,8 @@ void JsonReport::SetPlan(const Compaction& compaction) {
   for (const PartitionPlan& partition : compaction.plan().partitions) {
     partitions.push_back({{"uri", partition.uri},
                           {"unsettled", partition.unsettled},
-                          {"busy", partition.busy.empty() ? Json() : Json(partition.busy)}});
+                          {"busy", partition.busy.empty() ? Json() : Json(partition.busy)},
+                          {"obstacle", partition.obstacle.empty() ? Json() : Json(partition.obstacle)}});
     partitions.back().update(ToJson(partition, true));
   }
   Json refused = Json::array();
@@ -118,12 +121,35 @@ void JsonReport::SetPlan(const Compaction& compaction) {
   Json& plan = document_->root["plan"] = {{"uri", snapshot.root.ToString()},
                                           {"output", output ? Json(output->ToString()) : Json()}};
   plan.update(ToJson(compaction.plan().Total(), false));
-  plan.update({{"hidden_files", snapshot.hidden_files},
+  plan.update({{"drops_rows", compaction.options().arrangement.folds()},
+               {"hidden_files", snapshot.hidden_files},
                {"requests", ToJson(compaction.plan().requests, prices())},
                {"warnings", snapshot.warnings},
                {"refused", refused},
                {"schema", compaction.options().to ? ToJson(compaction.schema()) : Json()}});
   plan["partitions"] = std::move(partitions);
+}
+
+void JsonReport::SetPlan(const Repartition& repartition) {
+  const RepartitionPlan& plan = repartition.plan();
+  document_->root["plan"] = {{"uri", repartition.options().source.ToString()},
+                             {"output", repartition.options().destination.ToString()},
+                             {"partition_by", Spell(plan.spec)},
+                             {"sort_by", Spell(plan.sort_by)},
+                             {"row_group_size", plan.row_group_size},
+                             {"read", ToJson(plan.read)},
+                             {"done", ToJson(plan.done)},
+                             {"ddl", plan.ddl},
+                             {"notes", plan.notes},
+                             {"warnings", plan.warnings}};
+}
+
+void JsonReport::SetRecords(const RecordCounts& records) {
+  document_->root["records"] = {{"accepted", records.accepted},
+                                {"rejected", records.rejected},
+                                {"recovered", records.recovered},
+                                {"repeated", records.repeated},
+                                {"unpublished", records.unpublished}};
 }
 
 void JsonReport::SetPlan(const UndoPlan& plan) {
@@ -149,6 +175,10 @@ void JsonReport::SetResult(const RunResult& result) {
       {"skipped", ToJson(totals.skipped, false)},
       {"bad_files", bad_files},
       {"text", ToJson(totals.remarks)},
+      {"fold",
+       {{"kept", totals.folded.kept},
+        {"superseded", totals.folded.superseded},
+        {"deleted", totals.folded.deleted}}},
       {"warnings", result.warnings},
       {"stopped", result.stopped == StopCause::kNone ? Json() : Json(kStopCauseNames[result.stopped])}};
   summary["partitions"] = std::move(partitions);

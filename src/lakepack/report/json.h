@@ -10,6 +10,9 @@
 
 namespace lakepack {
 
+class Repartition;
+struct RecordCounts;
+
 /// The one document that --json prints. docs/commands.md lists its fields, which later releases only add to.
 class JsonReport {
  public:
@@ -20,8 +23,10 @@ class JsonReport {
   ~JsonReport();
 
   void SetPlan(const Compaction& compaction);
+  void SetPlan(const Repartition& repartition);
   void SetPlan(const UndoPlan& plan);
   void SetResult(const RunResult& result);
+  void SetRecords(const RecordCounts& records);
   void SetAudit(Audit audit);
   void SetScan(uint64_t rows, uint64_t files, uint64_t bytes_fetched);
   void SetError(std::string_view message);

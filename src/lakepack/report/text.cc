@@ -3,21 +3,12 @@
 #include <fmt/format.h>
 
 #include "lakepack/base/text.h"
+#include "lakepack/report/phrases.h"
 
 namespace lakepack {
 namespace {
 
-constexpr size_t kMostRows = 10;
-
-template <typename... Args>
-void Line(std::string& out, fmt::format_string<Args...> format, Args&&... args) {
-  out += Printable(fmt::format(format, std::forward<Args>(args)...));
-  out += '\n';
-}
-
-std::string Describe(const FileTotals& totals) {
-  return fmt::format("{} ({})", Counted(totals.files, "file"), FormatSize(totals.bytes));
-}
+using lakepack::Describe;
 
 std::string Describe(const RequestCounts& requests, const Prices& prices = {}) {
   return fmt::format("{} ({} GET, {} LIST, {} PUT, {} DELETE), {} at S3 prices",
@@ -26,11 +17,15 @@ std::string Describe(const RequestCounts& requests, const Prices& prices = {}) {
                      FormatDollars(prices.Of(requests)));
 }
 
+bool CountsOnly(VerifyLevel level, const shuffle::Arrangement& arrangement) {
+  return level == VerifyLevel::kRows && !arrangement.folds();
+}
+
 void WriteSkips(std::string& out, const Skips& skips, bool copied) {
   if (!skips.empty()) Line(out, "{}:", copied ? "Not merged" : "Left alone");
   for (const auto& [reason, tally] : skips) {
     Line(out, "  {}: {}", Describe(FileTotals{tally.files, tally.bytes}), kSkipReasonTexts[reason]);
-    const bool ordinary = reason <= SkipReason::kTooFew || reason == SkipReason::kNotReached ||
+    const bool ordinary = reason <= SkipReason::kArranged || reason == SkipReason::kNotReached ||
                           reason == SkipReason::kHeldBack || reason == SkipReason::kBad;
     if (!ordinary && !tally.names.empty())
       Line(out, "    {}{}", tally.files > 1 ? "such as " : "", tally.names.front());
@@ -63,9 +58,20 @@ void WriteWork(std::string& out, const Compaction& compaction, const PartitionPl
   if (total.merged.files > 0) {
     Line(out, "{} {} into about {}{}, and verify {}.", options.to ? "Convert" : "Merge",
          Describe(total.merged), Counted(total.outputs, options.to ? "Parquet file" : "file"),
-         options.to ? "" : " of about the same total size",
-         options.verify == VerifyLevel::kRows ? "row counts only" : "every value");
+         options.to || options.arrangement.folds() ? "" : " of about the same total size",
+         CountsOnly(options.verify, options.arrangement) ? "row counts only" : "every value");
   }
+  const shuffle::Arrangement& arrangement = options.arrangement;
+  if (arrangement.folds() && total.merged.files > 0) {
+    Line(out, "This DROPS ROWS: of those with one {} in a partition, only the latest by {} is kept{}.",
+         Spell(arrangement.key), Spell(arrangement.latest_by),
+         arrangement.delete_when.empty() ? "" : ", and none if that one passes --delete-when");
+  }
+  if (!arrangement.sort_by.empty() && total.merged.files > 0)
+    Line(out, "Sort by {}. Files that prove to be in order, and are not small, are left.",
+         Spell(arrangement.sort_by));
+  if (total.nested_files > 0)
+    Line(out, "Lift {} out of nested folders.", Counted(total.nested_files, "file"));
   if (options.output) {
     Line(out, "Write to {}{}. The source is left alone.", options.output->ToString(),
          total.copied.files > 0 ? fmt::format(", with {} copied unchanged", Describe(total.copied)) : "");
@@ -89,49 +95,6 @@ void WriteSchema(std::string& out, const Compaction& compaction) {
   }
   if (!schema.notes.empty()) Line(out, "Notes:");
   for (const std::string& note : schema.notes) Line(out, "  {}", note);
-}
-
-void WriteRemarks(std::string& out, const txt::Remarks& remarks, const RunResult& result) {
-  if (remarks.records_split > 0)
-    Line(out, "Split off {} that followed another on the same line.",
-         Counted(remarks.records_split, "record"));
-  if (remarks.records_not_split > 0)
-    Line(out,
-         "Kept {} on the line of the one before, where Athena does not count them. --split-records splits "
-         "them.",
-         Counted(remarks.records_not_split, "record"));
-  if (remarks.lines_left_out > 0)
-    Line(out, "Left out {} of CSV: titles, and rows with no value in them.",
-         Counted(remarks.lines_left_out, "line"));
-  if (remarks.windows_1252_files > 0)
-    Line(out, "Read {} as Windows-1252, for not being UTF-8.", Counted(remarks.windows_1252_files, "file"));
-  size_t notes = 0;
-  for (const PartitionResult& partition : result.partitions) {
-    for (const std::string& note : partition.notes) {
-      if (++notes <= kMostRows) Line(out, "In {}, {}.", partition.uri, note);
-    }
-  }
-  if (notes > kMostRows) Line(out, "--json has {}.", Counted(notes - kMostRows, "more such note"));
-}
-
-void WriteRecoveries(std::string& out, const RunResult& result) {
-  for (const PartitionResult& partition : result.partitions) {
-    if (!partition.recovered) continue;
-    const Settlement& settled = *partition.recovered;
-    const auto verbs = NameEnum<SwapOutcome>("Finished", "Rolled back", "Abandoned");
-    Line(out, "{} the interrupted swap {} in {}{}{}.", verbs[settled.outcome], settled.id, partition.uri,
-         settled.cause.empty() ? "" : ": ", settled.cause);
-  }
-}
-
-void WriteStop(std::string& out, const RunResult& result) {
-  const auto causes = NameEnum<StopCause>("", "at --max-bytes", "at --max-time", "on request",
-                                          "because the store keeps failing");
-  if (result.stopped != StopCause::kNone)
-    Line(out, "Stopped {}. The next run goes on from here.", causes[result.stopped]);
-  const auto unfinished = std::ranges::count_if(
-      result.partitions, [](const PartitionResult& each) { return each.problem.has_value(); });
-  if (unfinished > 0) Line(out, "Could not finish {}.", Counted(unfinished, "partition"));
 }
 
 }  // namespace
@@ -160,6 +123,11 @@ std::string PlanText(const Compaction& compaction) {
   for (const PartitionPlan& partition : plan.partitions) {
     if (!partition.busy.empty() && ++busy <= kMostRows)
       Line(out, "Busy: {}: {}.", partition.uri, partition.busy);
+  }
+  size_t unfolded = 0;
+  for (const PartitionPlan& partition : plan.partitions) {
+    if (!partition.obstacle.empty() && ++unfolded <= kMostRows)
+      Line(out, "Refused: {}: a fold needs every file, and {}.", partition.uri, partition.obstacle);
   }
   for (const ManagedTable& table : snapshot.managed)
     Line(out, "Refused: {}: {}.", snapshot.root.At(table.folder).ToString(), table.advice);
@@ -193,13 +161,15 @@ std::string SummaryText(const Compaction& compaction, const RunResult& result, c
     Line(out, "{} {} into {} in {}.", options.to ? "Converted" : "Merged", Describe(totals.inputs),
          Describe(totals.outputs), FormatDuration(elapsed));
     Line(out, "Verified {} {}.",
-         options.verify == VerifyLevel::kRows ? "only the count of" : "every value of",
+         CountsOnly(options.verify, options.arrangement) ? "only the count of" : "every value of",
          Counted(totals.rows, "row"));
     if (!options.output)
       Line(out, "Rows were visible twice for at most {} at a time.",
            FormatDuration(totals.longest_duplicate_window));
   }
-  if (totals.copied.files > 0) Line(out, "Copied {} unchanged.", Describe(totals.copied));
+  if (options.arrangement.folds() && totals.outputs.files > 0) WriteFold(out, totals.folded);
+  if (totals.copied.files > 0)
+    Line(out, "{} {} unchanged.", options.output ? "Copied" : "Lifted", Describe(totals.copied));
   WriteRemarks(out, totals.remarks, result);
   WriteSkips(out, totals.skipped, options.output.has_value());
   if (result.incomplete_copy)

@@ -9,11 +9,18 @@
 
 namespace lakepack {
 
+class Repartition;
+struct WriteOptions;
+struct WriteResult;
+
 std::string PlanText(const Compaction& compaction);
+std::string PlanText(const Repartition& repartition);
 std::string PlanText(const UndoPlan& plan, const std::string& run_id);
 
 std::string SummaryText(const Compaction& compaction, const RunResult& result, const std::string& run_id,
                         Duration elapsed);
+std::string SummaryText(const Repartition& repartition, const RunResult& result, Duration elapsed);
+std::string SummaryText(const WriteOptions& options, const WriteResult& result);
 std::string UndoSummaryText(const RunResult& result);
 std::string RecoverSummaryText(const RunResult& result);
 

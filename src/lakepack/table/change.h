@@ -35,6 +35,18 @@ struct Archive {
   Time expires;
 };
 
+/// Rows that come from outside the table, named so that a receipt can tell whether they were published.
+struct Batch {
+  std::string id;     ///< If it has one, a partition gets all its rows in one swap.
+  std::string spool;  ///< The writer's spool that they come from, if any, and their range in it.
+  uint64_t begin = 0;
+  uint64_t end = 0;
+  uint64_t rows = 0;
+
+  /// Equal for the batches that must not be published twice: those of one id, or else of one spool.
+  std::string lineage() const { return id.empty() ? "spool " + spool : "id " + id; }
+};
+
 /// Files to add to one partition, in place of others. Only the verifier can make one.
 class Change {
  public:
@@ -43,6 +55,8 @@ class Change {
   std::optional<Archive> archive;
   bool reordered = false;  ///< The added files do not hold the sources' rows one after another.
   std::string undoes;      ///< The id of the swap whose sources this brings back.
+  std::string mark;        ///< For the added files' names: it says how the whole partition is arranged.
+  std::optional<Batch> batch;
 
  private:
   friend class Verifier;

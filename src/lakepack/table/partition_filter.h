@@ -26,6 +26,9 @@ struct PartitionFilter {
   bool only_root = false;  ///< No folder below the command's URI is taken.
   /// A condition on anything but a key=value folder below the URI is left to the reader, and passes here.
   bool for_reading = false;
+  /// The files of nested folders count as their partition's, and are named by their paths from it.
+  bool whole_partitions = false;
+  bool for_writing = false;  ///< The URI is one table, which need not exist yet.
 
   /// For a survey that needs only the tables, and so need not hold their files.
   static PartitionFilter Nothing() { return {.shard = {.index = 1, .count = 1}}; }

@@ -17,6 +17,9 @@ struct DataFile {
   ObjectKind kind = ObjectKind::kRegular;
 };
 
+/// True if it lies in a folder below its partition.
+inline bool IsNested(const DataFile& file) { return file.name.contains('/'); }
+
 /// About what a file's entry takes in memory, with the allocator's overhead.
 inline uint64_t MemoryOf(const DataFile& file) {
   return sizeof(file) + file.name.size() + file.etag.size() + 48;

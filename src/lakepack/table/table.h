@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <set>
 
 #include "lakepack/base/names.h"
 #include "lakepack/base/runtime.h"
@@ -18,6 +19,7 @@ struct TableContext {
   std::string spool_dir;                             ///< For records too large to build in memory.
   bool single_writer = false;                        ///< Conditional writes are not relied on.
   uint64_t listing_memory = UINT64_MAX;              ///< A larger listing is refused.
+  std::set<std::string> dead_runs;                   ///< Their leases are taken without waiting.
 };
 
 enum class SwapOutcome : uint8_t { kCommitted, kRolledBack, kAbandoned };
@@ -42,11 +44,13 @@ class Transaction {
   /// The interrupted work that had to be settled first, if any.
   virtual std::optional<Settlement> recovered() const = 0;
 
-  /// The files to work on now, given those of the snapshot.
+  /// The files to work on now, given those of the snapshot, if there are any.
   virtual std::vector<DataFile> Refresh(std::vector<DataFile> files) = 0;
+  /// False if Refresh left out files that earlier runs have dealt with.
+  virtual bool has_all_files() const = 0;
 
-  /// A folder from which a finished output can be published without a copy, or empty.
-  virtual std::string nearby_spool_dir() const = 0;
+  /// The last batch of this one's lineage that was committed here.
+  virtual std::optional<Batch> FindPublished(const Batch& batch) const = 0;
 
   /// Throws kHeld if the partition has been taken over.
   virtual void KeepAlive() = 0;
@@ -68,6 +72,9 @@ class Table {
 
   /// False if changes are made to a copy, which then needs the files that are not merged as well.
   virtual bool in_place() const = 0;
+
+  /// A folder from which a finished output for a partition can be published without a copy, or empty.
+  virtual std::string NearbySpoolDir(const std::string& folder) const = 0;
 
   /// What its owner should know before changing these partitions.
   virtual std::vector<std::string> Warnings(const std::vector<std::string>& folders) = 0;

@@ -32,6 +32,7 @@ InputFile::InputFile(std::shared_ptr<const InputFile> original, const Adaptation
       digest_{.rows = original->digest_.rows},
       page_memory_(original->page_memory_),
       variety_(original->variety_ + shape_->fingerprint),
+      is_scratch_(original->is_scratch_),
       original_(std::move(original)),
       adaptation_(&adaptation) {
   CheckNoValueIsLeft(*original_, adaptation);
@@ -91,6 +92,30 @@ void InputFile::ForEachAdaptedPage(const Chunk& chunk, size_t column, const Work
         if (const Page adapted = adapter.Adapt(page, original_->shape_->columns[own]); adapted.entries() > 0)
           visit(adapted, {});
       });
+}
+
+InputFile::PageSource InputFile::AdaptedPagesOf(const Chunk& chunk, size_t column,
+                                                const Limits& limits) const {
+  const ColumnSource& source = adaptation_->columns[column];
+  const RowGroup& from = original_->row_groups_[chunk.row_group];
+  auto adapter = std::make_unique<PageAdapter>(source, shape_->columns[column]);
+  if (!source.column) {
+    return [adapter = std::move(adapter), left = from.rows] mutable {
+      const uint64_t rows = std::min(kNullsInPage, left);
+      left -= rows;
+      return rows == 0 ? std::nullopt : std::optional(adapter->Nulls(rows));
+    };
+  }
+  const size_t own = *source.column;
+  PageSource pages = original_->PagesOf(from.chunks[own], own, limits);
+  if (source.is_unchanged()) return pages;
+  return [adapter = std::move(adapter), pages = std::move(pages),
+          &type = original_->shape_->columns[own]] mutable -> std::optional<Page> {
+    while (const std::optional<Page> page = pages()) {
+      if (const Page adapted = adapter->Adapt(*page, type); adapted.entries() > 0) return adapted;
+    }
+    return std::nullopt;
+  };
 }
 
 }  // namespace lakepack::pq

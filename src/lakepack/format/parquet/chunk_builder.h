@@ -22,6 +22,8 @@ class ChunkBuilder {
   /// True if a chunk with this dictionary would stay dictionary-encoded here.
   bool HasRoomFor(const PageHeader& dictionary) const;
 
+  void WantBloomFilter() { chunk_.WantBloomFilter(); }
+
   /// Precedes the pages of each input chunk.
   void BeginChunk(const InputFile::Chunk& chunk);
   void Append(const Page& page);

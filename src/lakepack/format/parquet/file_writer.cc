@@ -102,12 +102,7 @@ Buffer FileWriter::EncodeFooter(const Shape& shape, const std::vector<KeyValue>&
     writer.I64(5, group.offset);
     writer.I64(6, group.stored_size);
   });
-  if (!keys.empty()) {
-    footer.StructList(5, keys, [](ThriftWriter& writer, const KeyValue& pair) {
-      writer.Binary(1, pair.key);
-      if (pair.value) writer.Binary(2, *pair.value);
-    });
-  }
+  WriteKeyValues(keys, footer);
   footer.Binary(6, fmt::format("{}lakepack version {}",
                                shape.int96_from_parquet_mr ? "parquet-mr compatible " : "", Version()));
   // Each column's bounds follow the order that its type defines.

@@ -17,13 +17,12 @@
 
 #include "lakepack/format/parquet/arrow_bridge.h"
 #include "lakepack/format/parquet/thrift_reader.h"
+#include "lakepack/format/parquet/thrift_writer.h"
 
 namespace lakepack::pq {
 namespace {
 
 using Json = nlohmann::ordered_json;
-
-constexpr std::string_view kSparkSchemaKey = "org.apache.spark.sql.parquet.row.metadata";
 
 // Calendars and time zones for Spark and Hive, Spark's own types, and coordinate systems.
 constexpr auto kKeysWithMeaning = std::to_array<std::string_view>(
@@ -164,6 +163,15 @@ void KeepShared(std::vector<KeyValue>& pairs, const std::vector<KeyValue>& other
 
 bool DescribesSchema(std::string_view key) {
   return key == "pandas" || key == kSparkSchemaKey || key.ends_with("schema");
+}
+
+void WriteKeyValues(const std::vector<KeyValue>& keys, ThriftWriter& footer) {
+  if (!keys.empty()) {
+    footer.StructList(5, keys, [](ThriftWriter& writer, const KeyValue& pair) {
+      writer.Binary(1, pair.key);
+      if (pair.value) writer.Binary(2, *pair.value);
+    });
+  }
 }
 
 FooterKeys::FooterKeys(const Footer& footer) : keys_(ParseKeyValues(footer.key_values)) {

@@ -9,6 +9,7 @@
 namespace lakepack::pq {
 
 inline constexpr std::string_view kArrowSchemaKey = "ARROW:schema";
+inline constexpr std::string_view kSparkSchemaKey = "org.apache.spark.sql.parquet.row.metadata";
 
 /// True for a key that spells out a file's columns, and so is untrue of any other schema.
 bool DescribesSchema(std::string_view key);
@@ -19,6 +20,10 @@ struct KeyValue {
 
   bool operator==(const KeyValue&) const = default;
 };
+
+class ThriftWriter;
+/// Writes a footer's field for them, if there are any.
+void WriteKeyValues(const std::vector<KeyValue>& keys, ThriftWriter& footer);
 
 /// A column that Arrow reads as categories, where that limits what a row group may hold.
 struct Categorical {

@@ -77,7 +77,7 @@ struct Pass {
 
 InputFile::InputFile(Blob bytes, const Footer& footer, std::shared_ptr<const Shape> shape,
                      const Options& options, const Workspace& workspace)
-    : bytes_(std::move(bytes)), shape_(std::move(shape)) {
+    : bytes_(std::move(bytes)), shape_(std::move(shape)), is_scratch_(options.is_scratch) {
   TakeLayout(footer);
   const std::vector<Column>& columns = shape_->columns;
   const size_t width = columns.size();
@@ -121,6 +121,18 @@ void InputFile::ForEachPage(const Chunk& chunk, size_t column, const Workspace& 
   const MemoryBudget::Reservation memory(workspace.pages, chunk.summary.page_memory);
   ChunkReader reader(bytes_, chunk.info, shape_->columns[column], workspace.limits.page_bytes);
   while (const std::optional<Page> page = reader.Next()) visit(*page, reader.dictionary_page());
+}
+
+InputFile::PageSource InputFile::PagesOf(const Chunk& chunk, size_t column, const Limits& limits) const {
+  if (original_) return AdaptedPagesOf(chunk, column, limits);
+  if (chunk.pages.empty()) {
+    auto reader =
+        std::make_unique<ChunkReader>(bytes_, chunk.info, shape_->columns[column], limits.page_bytes);
+    return [reader = std::move(reader)] { return reader->Next(); };
+  }
+  return [&chunk, next = size_t{0}] mutable {
+    return next < chunk.pages.size() ? std::optional(chunk.pages[next++]) : std::nullopt;
+  };
 }
 
 void InputFile::TakeLayout(const Footer& footer) {
@@ -179,6 +191,14 @@ void InputFile::Summarise(std::string_view created_by) {
     }
   }
   variety_ = StableHash({reinterpret_cast<const char*>(&traits), sizeof(traits)});
+}
+
+std::shared_ptr<const InputFile> OpenScratch(const Blob& bytes, std::shared_ptr<const Shape> shape,
+                                             const Workspace& workspace) {
+  Buffer scratch;
+  const InputFile::Options options{.digest_values = false, .keep_bytes = 64 * kMiB, .is_scratch = true};
+  return std::make_shared<const InputFile>(bytes, ReadFooter(bytes, {.footer_bytes = UINT32_MAX}, scratch),
+                                           std::move(shape), options, workspace);
 }
 
 }  // namespace lakepack::pq

@@ -64,6 +64,7 @@ class InputFile {
   /// The file that this presents in a wider schema, or null.
   const InputFile* original() const { return original_.get(); }
   const Digest& digest() const { return digest_; }
+  bool is_scratch() const { return is_scratch_; }
   uint64_t memory() const { return memory_; }
   uint64_t page_memory() const { return page_memory_; }
 
@@ -75,7 +76,12 @@ class InputFile {
   void ForEachPage(const Chunk& chunk, size_t column, const Workspace& workspace,
                    const PageVisitor& visit) const;
 
+  /// Gives the same pages one at a time, each of which lives until the next. The caller reserves the memory.
+  using PageSource = std::move_only_function<std::optional<Page>()>;
+  PageSource PagesOf(const Chunk& chunk, size_t column, const Limits& limits) const;
+
  private:
+  PageSource AdaptedPagesOf(const Chunk& chunk, size_t column, const Limits& limits) const;
   void TakeLayout(const Footer& footer);
   ColumnDigest Decode(Chunk& chunk, const Column& column, uint64_t rows, uint64_t keep_bytes,
                       bool digest_values, const Workspace& workspace) const;
@@ -91,8 +97,13 @@ class InputFile {
   uint64_t memory_ = 0;
   uint64_t page_memory_ = 0;
   uint64_t variety_ = 0;
+  bool is_scratch_ = false;
   std::shared_ptr<const InputFile> original_;
   const Adaptation* adaptation_ = nullptr;
 };
+
+/// Opens a scratch file that is small enough to keep decoded, with no digest. Throws kBadInput.
+std::shared_ptr<const InputFile> OpenScratch(const Blob& bytes, std::shared_ptr<const Shape> shape,
+                                             const Workspace& workspace);
 
 }  // namespace lakepack::pq

@@ -30,6 +30,12 @@ Merger::Merger(std::shared_ptr<const Shape> shape, const MergeSettings& settings
       keys_(shape_->keys),
       categories_(*shape_) {}
 
+void Merger::Inherit(const Heritage& heritage) {
+  keys_ = heritage.keys;
+  for (const Codec codec : heritage.codecs) codecs_.push_back(settings_.codec.value_or(codec));
+  bloom_filters_ = heritage.bloom_filters;
+}
+
 void Merger::Add(const std::shared_ptr<const InputFile>& input) {
   if (input->shape() != shape_) keys_.Intersect(input->shape()->keys);
   if (input->original() != nullptr) keys_.IntersectBesideSchema(input->original()->shape()->keys);
@@ -53,8 +59,10 @@ void Merger::Drain() {
   if (waiting_.empty()) return;
   const std::vector<Column>& columns = shape_->columns;
   builders_.reserve(columns.size());
-  for (size_t i = builders_.size(); i < columns.size(); ++i)
+  for (size_t i = builders_.size(); i < columns.size(); ++i) {
     builders_.emplace_back(columns[i], codecs_[i], SizesOf(i), spill_);
+    if (!bloom_filters_.empty() && bloom_filters_[i]) builders_[i].WantBloomFilter();
+  }
   std::vector<uint64_t> costs;
   for (const InputFile::Chunk& chunk : waiting_.front().group->chunks)
     costs.push_back(chunk.summary.raw_size);
@@ -82,8 +90,8 @@ void Merger::CloseRowGroup() {
   Recount();
   std::vector<OutputChunk> chunks;
   for (std::optional<OutputChunk>& chunk : finished) chunks.push_back(std::move(chunk).value());
-  // Each input may have been sorted, but nothing says that they follow one another in order.
-  writer().AddRowGroup(chunks, std::exchange(rows_, 0), {});
+  // Each input may claim to be sorted, but that does not say that they follow one another in order.
+  writer().AddRowGroup(chunks, std::exchange(rows_, 0), settings_.sorting_columns);
 }
 
 OutputFile Merger::Finish() && {
@@ -165,7 +173,9 @@ void Merger::CopyWhole(const Waiting& input) {
                               chunk.AddPage(page.stored, page.value_count, page.rows, bounds);
                             });
   });
-  writer().AddRowGroup(chunks, input.group->rows, input.group->sorting_columns);
+  writer().AddRowGroup(
+      chunks, input.group->rows,
+      settings_.sorting_columns.empty() ? input.group->sorting_columns : settings_.sorting_columns);
 }
 
 // Each step is dearer than the last, and gives a closer bound.

@@ -3,6 +3,7 @@
 #include "lakepack/format/parquet/category_guard.h"
 #include "lakepack/format/parquet/chunk_builder.h"
 #include "lakepack/format/parquet/file_writer.h"
+#include "lakepack/format/parquet/heritage.h"
 
 namespace lakepack::pq {
 
@@ -12,7 +13,8 @@ struct MergeSettings {
   std::optional<Codec> codec;   ///< By default, each column's in the first input that has rows.
   uint64_t working_memory = 0;  ///< For dictionaries and unfinished pages.
   std::string spool_dir;
-  bool will_sync = false;  ///< The spool file itself will be made durable.
+  bool will_sync = false;       ///< The spool file itself will be made durable.
+  std::string sorting_columns;  ///< Encoded, if all the rows are known to come in some order.
 };
 
 /// Builds one Parquet file with large row groups from the pages of inputs of one shape, in order.
@@ -22,6 +24,9 @@ class Merger {
  public:
   Merger(std::shared_ptr<const Shape> shape, const MergeSettings& settings, PageSpill& spill,
          const Workspace& workspace);
+
+  /// Takes the keys, codecs and Bloom filters from there, and not from the inputs. It must come first.
+  void Inherit(const Heritage& heritage);
 
   void Add(const std::shared_ptr<const InputFile>& input);
 
@@ -69,6 +74,7 @@ class Merger {
   const Workspace& workspace_;
   FooterKeys keys_;
   std::vector<Codec> codecs_;
+  std::vector<bool> bloom_filters_;
   std::optional<FileWriter> writer_;
 
   // The open row group.

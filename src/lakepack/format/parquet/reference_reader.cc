@@ -53,44 +53,85 @@ void AddValues(std::span<const T> values, uint32_t width, SequenceHash& hash) {
   }
 }
 
+// One chunk, a batch at a time.
 template <typename Type>
-ColumnDigest DigestChunk(parquet::TypedColumnReader<Type>& reader, const parquet::ColumnChunkMetaData& chunk,
-                         int64_t expected_rows) {
-  const parquet::ColumnDescriptor& column = *reader.descr();
-  std::array<int16_t, kBatch> definitions;
-  std::array<int16_t, kBatch> repetitions;
-  std::array<typename Type::c_type, kBatch> values;
+class Batches {
+ public:
+  Batches(parquet::RowGroupReader& group, int column)
+      : reader_(std::static_pointer_cast<parquet::TypedColumnReader<Type>>(group.Column(column))),
+        entries_left_(group.metadata()->ColumnChunk(column)->num_values()),
+        tries_left_(group.metadata()->ColumnChunk(column)->total_compressed_size() / kSmallestPage) {}
+
+  bool Next() {
+    if (entries_left_ < 0) ThrowBadInput("libparquet finds a column with too many values");
+    if (entries_left_ == 0) return false;
+    // HasNext also says no at each page that has no entries, and writers do leave those.
+    while (!reader_->HasNext()) {
+      if (--tries_left_ < 0) ThrowBadInput("libparquet finds a column with values missing");
+    }
+    entries_ =
+        reader_->ReadBatch(kBatch, definitions_.data(), repetitions_.data(), values_.data(), &value_count_);
+    if (entries_ == 0) ThrowBadInput("libparquet finds a page with values missing");
+    entries_left_ -= entries_;
+    return true;
+  }
+
+  const parquet::ColumnDescriptor& column() const { return *reader_->descr(); }
+  size_t entries() const { return entries_; }
+  // Empty if the column is not repeated.
+  std::span<const int16_t> repetitions() const {
+    return std::span(repetitions_).first(column().max_repetition_level() > 0 ? entries_ : 0);
+  }
+  // Empty if every entry has a value.
+  std::span<const int16_t> definitions() const {
+    return std::span(definitions_).first(value_count_ == entries_ ? 0 : entries_);
+  }
+  std::span<const typename Type::c_type> values() const { return std::span(values_).first(value_count_); }
+
+ private:
+  std::shared_ptr<parquet::TypedColumnReader<Type>> reader_;
+  int64_t entries_left_;
+  int64_t tries_left_;
+  int64_t entries_ = 0;
+  int64_t value_count_ = 0;
+  std::array<int16_t, kBatch> definitions_;
+  std::array<int16_t, kBatch> repetitions_;
+  std::array<typename Type::c_type, kBatch> values_;
+};
+
+template <typename Type>
+ColumnDigest DigestChunk(parquet::RowGroupReader& group, int column) {
+  Batches<Type> batch(group, column);
   ColumnDigest digest;
   int64_t rows = 0;
-  // HasNext also says no at each page that has no entries, and writers do leave those.
-  int64_t entries_left = chunk.num_values();
-  for (int64_t tries_left = chunk.total_compressed_size() / kSmallestPage; entries_left > 0;) {
-    if (!reader.HasNext()) {
-      if (--tries_left < 0) ThrowBadInput("libparquet finds a column with values missing");
-      continue;
-    }
-    int64_t value_count = 0;
-    const int64_t entries =
-        reader.ReadBatch(kBatch, definitions.data(), repetitions.data(), values.data(), &value_count);
-    if (entries == 0) ThrowBadInput("libparquet finds a page with values missing");
-    entries_left -= entries;
-    if (column.max_repetition_level() > 0) {
-      AddLevels(std::span(repetitions).first(entries), digest.repetitions);
-      rows += std::ranges::count(std::span(repetitions).first(entries), 0);
+  while (batch.Next()) {
+    AddLevels(batch.repetitions(), digest.repetitions);
+    rows += batch.repetitions().empty() ? batch.entries() : std::ranges::count(batch.repetitions(), 0);
+    if (batch.definitions().empty()) {
+      digest.definitions.AddRun(batch.column().max_definition_level(), batch.entries());
     } else {
-      rows += entries;
+      AddLevels(batch.definitions(), digest.definitions);
     }
-    if (value_count == entries) {
-      digest.definitions.AddRun(column.max_definition_level(), entries);
-    } else {
-      AddLevels(std::span(definitions).first(entries), digest.definitions);
-    }
-    AddValues<typename Type::c_type>(std::span(values).first(value_count), column.type_length(),
-                                     digest.values);
+    AddValues(batch.values(), batch.column().type_length(), digest.values);
   }
-  if (rows != expected_rows || entries_left != 0)
+  if (rows != group.metadata()->num_rows())
     ThrowBadInput("libparquet finds a column whose rows differ from its row group's");
   return digest;
+}
+
+template <typename Type>
+EntrySource EntriesOf(parquet::RowGroupReader& group, int column) {
+  return [batch = std::make_unique<Batches<Type>>(group, column)](Entries& out) {
+    if (!batch->Next()) return false;
+    out.repetitions.assign(batch->repetitions().begin(), batch->repetitions().end());
+    out.definitions.assign(batch->entries(), batch->column().max_definition_level());
+    std::ranges::copy(batch->definitions(), out.definitions.begin());
+    out.values.resize(batch->values().size());
+    std::ranges::transform(
+        batch->values(), out.values.begin(),
+        [width = batch->column().type_length()](const auto& value) { return BytesOf(value, width); });
+    return true;
+  };
 }
 
 uint64_t CountRows(const parquet::FileMetaData& metadata) {
@@ -124,13 +165,10 @@ Digest ReferenceDigest(const Blob& file, uint64_t page_memory, const Workspace& 
       const size_t i = order[turn];
       const MemoryBudget::Reservation memory(workspace.pages, page_memory + kReadSize);
       const auto group = reader->RowGroup(static_cast<int>(i / width));
-      const int64_t rows = group->metadata()->num_rows();
-      if (rows == 0) return;
-      const auto column = group->Column(static_cast<int>(i % width));
-      VisitType(static_cast<PhysicalType>(column->type()), [&]<typename Type>(Type) {
-        chunks[i] = DigestChunk(static_cast<parquet::TypedColumnReader<Type>&>(*column),
-                                *group->metadata()->ColumnChunk(static_cast<int>(i % width)), rows);
-      });
+      if (group->metadata()->num_rows() == 0) return;
+      const auto column = static_cast<int>(i % width);
+      VisitType(static_cast<PhysicalType>(metadata.schema()->Column(column)->physical_type()),
+                [&]<typename Type>(Type) { chunks[i] = DigestChunk<Type>(*group, column); });
     });
 
     Digest digest{.rows = CountRows(metadata), .columns = std::vector<ColumnDigest>(width)};
@@ -141,6 +179,40 @@ Digest ReferenceDigest(const Blob& file, uint64_t page_memory, const Workspace& 
 
 uint64_t ReferenceRowCount(const Blob& file) {
   return ReadWithLibparquet([&] { return CountRows(*Open(file)->metadata()); });
+}
+
+ReferenceRows::ReferenceRows(const Blob& file, const Shape& shape, uint64_t page_memory,
+                             const Workspace& workspace)
+    : reader_(ReadWithLibparquet([&] { return Open(file); })),
+      shape_(shape),
+      page_memory_(page_memory),
+      workspace_(workspace) {
+  CountRows(*reader_->metadata());
+}
+
+int ReferenceRows::row_groups() const { return reader_->metadata()->num_row_groups(); }
+
+void ReferenceRows::ForEachBlock(int row_group, const std::optional<std::set<size_t>>& columns,
+                                 const BlockVisitor& visit) const {
+  ReadWithLibparquet([&] {
+    const auto group = reader_->RowGroup(row_group);
+    if (group->metadata()->num_rows() == 0) return;
+    std::vector<int> wanted;
+    uint64_t needed = 0;
+    for (int i = 0; i < std::ssize(shape_.columns); ++i) {
+      if (columns && !columns->contains(i)) continue;
+      wanted.push_back(i);
+      needed += std::min<uint64_t>(page_memory_ + kReadSize,
+                                   3 * group->metadata()->ColumnChunk(i)->total_uncompressed_size());
+    }
+    const MemoryBudget::Reservation memory(workspace_.pages, needed);
+    std::vector<EntrySource> sources(shape_.columns.size());
+    for (const int i : wanted)
+      VisitType(shape_.columns[i].type,
+                [&]<typename Type>(Type) { sources[i] = EntriesOf<Type>(*group, i); });
+    BlockReader reader(shape_.columns, std::move(sources), group->metadata()->num_rows());
+    while (const RowBlock* block = reader.Next()) visit(*block);
+  });
 }
 
 }  // namespace lakepack::pq

@@ -2,9 +2,14 @@
 
 #include "lakepack/base/blob.h"
 #include "lakepack/format/parquet/digest.h"
+#include "lakepack/format/parquet/row_block.h"
 #include "lakepack/format/parquet/workspace.h"
 
 // Reads files with libparquet, so that a fault in lakepack's own decoder cannot agree with itself.
+
+namespace parquet {
+class ParquetFileReader;
+}
 
 namespace lakepack::pq {
 
@@ -14,5 +19,22 @@ Digest ReferenceDigest(const Blob& file, uint64_t page_memory, const Workspace& 
 
 /// Reads only the footer. Throws kBadInput.
 uint64_t ReferenceRowCount(const Blob& file);
+
+/// A file of this shape, whose row groups can be read row by row. Thread-safe. All of it throws kBadInput.
+class ReferenceRows {
+ public:
+  ReferenceRows(const Blob& file, const Shape& shape, uint64_t page_memory, const Workspace& workspace);
+
+  int row_groups() const;
+  /// By default it reads every column.
+  void ForEachBlock(int row_group, const std::optional<std::set<size_t>>& columns,
+                    const BlockVisitor& visit) const;
+
+ private:
+  std::shared_ptr<parquet::ParquetFileReader> reader_;
+  const Shape& shape_;
+  uint64_t page_memory_;
+  const Workspace& workspace_;
+};
 
 }  // namespace lakepack::pq

@@ -28,6 +28,8 @@ struct Element {
   uint64_t children = 0;
   Annotation converted = Annotation::kNone;
   Annotation logical = Annotation::kNone;
+  Meaning meaning = Meaning::kPlain;
+  uint8_t scale = 0;
 };
 
 Annotation FromConvertedType(int64_t type) {
@@ -38,8 +40,21 @@ Annotation FromConvertedType(int64_t type) {
   return type == 20 ? Annotation::kBytes : Annotation::kUnordered;  // BSON; INTERVAL and any later type
 }
 
-Annotation ReadLogicalType(ThriftReader& reader, Field field) {
-  Annotation annotation = Annotation::kUnordered;
+void TakeConvertedType(int64_t type, Element& element) {
+  element.converted = FromConvertedType(type);
+  if (type < 5 || type > 10) return;
+  // DECIMAL, DATE, and then TIME and TIMESTAMP, each in milliseconds and microseconds.
+  element.meaning = type == 5   ? Meaning::kDecimal
+                    : type == 6 ? Meaning::kDate
+                    : type < 9  ? Meaning::kTime
+                                : Meaning::kTimestamp;
+  if (type > 6) element.scale = type % 2 == 1 ? 3 : 6;
+}
+
+uint8_t ReadScale(ThriftReader& reader, Field field) { return std::clamp(reader.I32(field), 0, UINT8_MAX); }
+
+void ReadLogicalType(ThriftReader& reader, Field field, Element& element) {
+  Annotation& annotation = element.logical = Annotation::kUnordered;
   reader.Struct(field, [&](Field kind) {
     const int id = kind.id;
     if (id == 1 || id == 4 || id == 12) annotation = Annotation::kText;  // STRING, ENUM, JSON
@@ -47,15 +62,23 @@ Annotation ReadLogicalType(ThriftReader& reader, Field field) {
     if (id >= 6 && id <= 8) annotation = Annotation::kSigned;   // DATE, TIME, TIMESTAMP
     if (id == 13 || id == 14) annotation = Annotation::kBytes;  // BSON, UUID
     if (id == 15) annotation = Annotation::kFloat16;
+    constexpr std::array kMeanings = {Meaning::kDecimal, Meaning::kDate, Meaning::kTime, Meaning::kTimestamp};
+    element.meaning = id >= 5 && id <= 8 ? kMeanings.at(id - 5) : id == 11 ? Meaning::kNull : Meaning::kPlain;
     reader.Struct(kind, [&](Field detail) {
       if (id == 10 && detail.id == 2) {  // INTEGER's isSigned
         annotation = ThriftReader::Bool(detail) ? Annotation::kSigned : Annotation::kUnsigned;
+      } else if (id == 5 && detail.id == 1) {
+        element.scale = ReadScale(reader, detail);
+      } else if ((id == 7 || id == 8) && detail.id == 2) {  // MILLIS, MICROS or NANOS
+        reader.Struct(detail, [&](Field unit) {
+          element.scale = 3 * std::clamp<int>(unit.id, 1, 3);
+          reader.Skip(unit);
+        });
       } else {
         reader.Skip(detail);
       }
     });
   });
-  return annotation;
 }
 
 Element ReadElement(ThriftReader& reader, Field element_field) {
@@ -78,10 +101,14 @@ Element ReadElement(ThriftReader& reader, Field element_field) {
         element.children = reader.Count32(field);
         break;
       case 6:
-        element.converted = FromConvertedType(reader.I32(field));
+        TakeConvertedType(reader.I32(field), element);
+        break;
+      case 7:
+        if (const uint8_t scale = ReadScale(reader, field); element.meaning == Meaning::kDecimal)
+          element.scale = scale;
         break;
       case 10:
-        element.logical = ReadLogicalType(reader, field);
+        ReadLogicalType(reader, field, element);
         break;
       default:
         reader.Skip(field);
@@ -117,6 +144,8 @@ SortOrder OrderOf(PhysicalType type, uint32_t width, Annotation annotation) {
 void DescribeLeaf(const Element& element, PhysicalType type, Column& column) {
   const std::array<uint32_t, 8> widths = {1, 4, 8, 12, 4, 8, 0, element.type_length};
   column.type = type;
+  column.meaning = element.meaning;
+  column.scale = element.scale;
   column.width = widths.at(static_cast<size_t>(type));
   if (type == PhysicalType::kFixedByteArray && column.width == 0)
     ThrowBadInput("a fixed-length column has no length");

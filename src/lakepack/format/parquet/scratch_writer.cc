@@ -23,7 +23,7 @@ void ScratchWriter::AddRowGroup(std::span<ColumnBuffer> columns, uint64_t rows) 
   }
 }
 
-Blob ScratchWriter::Finish() && {
+Blob ScratchWriter::Finish(const std::vector<KeyValue>& keys) && {
   uint64_t rows = 0;
   for (const RowGroup& group : row_groups_) rows += group.rows;
   const auto describe = [](ThriftWriter& metadata, const Column& column, const Chunk& chunk) {
@@ -53,6 +53,8 @@ Blob ScratchWriter::Finish() && {
     writer.I64(2, 0);
     writer.I64(3, group.rows);
   });
+  WriteKeyValues(keys, footer);
+  if (shape_.int96_from_parquet_mr) footer.Binary(6, "parquet-mr");
   footer.End();
   encoded.AppendRaw(static_cast<uint32_t>(encoded.size()));
   encoded.Append(kMagic);

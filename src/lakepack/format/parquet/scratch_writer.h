@@ -23,7 +23,7 @@ class ScratchWriter {
   /// Empties the columns.
   void AddRowGroup(std::span<ColumnBuffer> columns, uint64_t rows);
 
-  Blob Finish() &&;
+  Blob Finish(const std::vector<KeyValue>& keys = {}) &&;
 
  private:
   struct Chunk {

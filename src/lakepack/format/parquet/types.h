@@ -39,6 +39,10 @@ enum class Codec : uint8_t { kNone, kSnappy, kGzip, kLzo, kBrotli, kHadoopLz4, k
 inline constexpr auto kCodecNames =
     NameEnum<Codec>("none", "snappy", "gzip", "lzo", "brotli", "lz4-hadoop", "zstd", "lz4");
 
+/// Rows that come from text or a stream have no codec to inherit. Athena, Spark 3.2 and every newer reader
+/// take this one.
+inline constexpr Codec kCodecForScratch = Codec::kZstd;
+
 /// How a column's minimum and maximum are found.
 enum class SortOrder : uint8_t {
   kUndefined,  ///< No bounds may be written.
@@ -50,6 +54,9 @@ enum class SortOrder : uint8_t {
   kDecimal,  ///< Big-endian two's complement of any length.
 };
 
+/// What a column's numbers count.
+enum class Meaning : uint8_t { kPlain, kDecimal, kDate, kTime, kTimestamp, kNull };
+
 /// A leaf of the schema.
 struct Column {
   std::vector<std::string> path;
@@ -58,6 +65,8 @@ struct Column {
   uint8_t max_definition = 0;
   uint8_t max_repetition = 0;
   SortOrder order = SortOrder::kUndefined;
+  Meaning meaning = Meaning::kPlain;
+  uint8_t scale = 0;  ///< The digits after the point of a decimal, or of a time in seconds.
 };
 
 /// What an input may ask of memory. More is refused by name, before it is allocated.

@@ -20,6 +20,9 @@ class Unifier {
   /// Null if files of this shape stay as they are. Thread-safe.
   const Adaptation* Find(const Shape& shape) const;
 
+  /// True if every file stays as it is.
+  bool empty() const { return adaptations_.empty(); }
+
   /// For each family but the first, why it is apart.
   const std::vector<std::string>& reasons() const { return reasons_; }
 

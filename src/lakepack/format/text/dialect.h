@@ -67,6 +67,7 @@ struct Remarks {
   uint64_t lines_left_out = 0;     ///< Titles, and rows with no value in them.
   uint64_t windows_1252_files = 0;
 
+  bool operator==(const Remarks&) const = default;
   Remarks& operator+=(const Remarks& other) {
     records_split += other.records_split;
     records_not_split += other.records_not_split;

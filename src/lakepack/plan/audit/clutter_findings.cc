@@ -43,16 +43,17 @@ std::optional<Finding> InterruptedWork(const Subject& subject) {
 std::optional<Finding> NestedFolders(const Subject& subject) {
   const Clutter& nested = subject.census.nested;
   if (nested.folders == 0) return std::nullopt;
-  return Finding{.kind = FindingKind::kNestedFolders,
-                 .evidence = fmt::format("{} in {} inside partitions ({}). Some engines read such folders "
-                                         "and some skip them, and each costs a LIST.",
-                                         Counted(nested.files, "file"), Counted(nested.folders, "folder"),
-                                         Example(subject, nested)),
-                 .fix =
-                     "Have the writer put its files directly in the partition, and move these up. Compaction "
-                     "merges within each folder, and not across them.",
-                 .command = subject.CompactCommand(),
-                 .files = nested.files};
+  return Finding{
+      .kind = FindingKind::kNestedFolders,
+      .evidence = fmt::format("{} in {} inside partitions ({}). Some engines read such folders "
+                              "and some skip them, and each costs a LIST.",
+                              Counted(nested.files, "file"), Counted(nested.folders, "folder"),
+                              Example(subject, nested)),
+      .fix =
+          "Have the writer put its files directly in the partition, and lift these into it. Engines "
+          "that skipped the folders will then see their rows.",
+      .command = subject.FlattenCommand(),
+      .files = nested.files};
 }
 
 std::optional<Finding> JobLeftovers(const Subject& subject) {

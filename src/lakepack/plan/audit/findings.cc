@@ -1,8 +1,10 @@
 #include "lakepack/plan/audit/findings.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "lakepack/base/quoting.h"
+#include "lakepack/plan/audit/advised_layout.h"
 
 namespace lakepack {
 namespace {
@@ -34,6 +36,25 @@ std::string Subject::CompactCommand() const {
   };
   if (std::ranges::any_of(table.partitions, has_few)) command += " --min-files 2";
   return command;
+}
+
+std::string Subject::FlattenCommand() const {
+  const std::string merge = CompactCommand();
+  return table.managed ? "" : (merge.empty() ? Command("compact") : merge) + " --flatten";
+}
+
+std::string Subject::RepartitionCommand() const {
+  const std::optional<AdvisedLayout> layout = AdviseLayout(table);
+  if (!layout || table.managed || table.format == FileFormat::kOrc || table.format == FileFormat::kAvro ||
+      table.uri.prefix.empty())
+    return {};
+  const Uri beside = table.uri.At(table.uri.prefix.substr(0, table.uri.prefix.size() - 1) + "_v2/");
+  std::string command = fmt::format("{} {} --partition-by {}", Command("repartition"),
+                                    ShellWord(beside.ToString()), ShellWord(layout->partition_by));
+  if (!layout->sort_by.empty())
+    command += " --sort-by " + ShellWord(fmt::to_string(fmt::join(layout->sort_by, ",")));
+  const uint64_t target = context.policy.sizes.target_size;
+  return target == SizePolicy().target_size ? command : command + SizeFlag("--target-size", target);
 }
 
 std::string Stopgap(const Subject& subject) {

@@ -16,6 +16,10 @@ struct Subject {
 
   /// The command that merges its small files. Empty if lakepack cannot, or would find none to merge.
   std::string CompactCommand() const;
+  /// The one that lifts its nested files, and the one that gives it the advised grain. Empty if lakepack
+  /// cannot.
+  std::string FlattenCommand() const;
+  std::string RepartitionCommand() const;
 };
 
 /// Who fragments it. Nothing if it is not fragmented.

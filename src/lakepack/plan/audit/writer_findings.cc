@@ -223,7 +223,12 @@ std::vector<Finding> FindWriters(const Subject& subject) {
     findings.emplace_back(OverPartitioning(subject, *table.better_grain)).files += unexplained;
   }
   for (Finding& finding : findings) {
+    if (finding.kind == FindingKind::kOverPartitioning) finding.command = subject.RepartitionCommand();
+    if (!finding.command.empty()) continue;
     finding.command = subject.CompactCommand();
+    if (!finding.command.empty() && finding.kind == FindingKind::kIncrementalLoad)
+      finding.fix +=
+          " --key and --latest-by make the command fold, and 'lakepack write' takes them to upsert.";
     if (table.managed) {
       finding.fix += fmt::format(" As for the files that are there: {}.", table.managed->advice);
     } else if (table.format >= FileFormat::kJson && !finding.command.empty()) {

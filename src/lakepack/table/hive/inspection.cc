@@ -21,8 +21,7 @@ void NoteFirst(std::string& first, std::string_view name) {
 }  // namespace
 
 Inspection Inspect(ObjectStore& store, const std::string& folder, SwapPlan& plan) {
-  const bool copy = plan.kind == SwapKind::kCopy;
-  const auto inputs = std::span(plan.inputs).first(copy ? 0 : plan.inputs.size());
+  const auto inputs = std::span(plan.inputs).first(plan.removes_inputs() ? plan.inputs.size() : 0);
   const auto input_name = [](const SourceFile& input) -> std::string_view { return input.file.name; };
   std::map<std::string_view, PlannedOutput*> outputs;
   for (PlannedOutput& output : plan.outputs) {
@@ -45,18 +44,20 @@ Inspection Inspect(ObjectStore& store, const std::string& folder, SwapPlan& plan
       const DataFile& file = input->file;
       if (object.etag != file.etag || object.size != file.size || object.modified != file.modified)
         NoteFirst(found.replaced_input, name);
-    } else if (!copy && name > first && IsOutputName(name) &&
+    } else if (!inputs.empty() && name > first && !name.contains('/') && IsOutputName(name) &&
                !std::ranges::binary_search(plan.neighbours, name)) {
       NoteFirst(found.rival_output, name);
     }
   };
+  // Nested folders are listed whole, since on a local disk they come in no order.
+  const bool lifts = plan.lifts();
   const ListRequest range{.prefix = folder,
-                          .recursive = false,
-                          .start_after = folder + std::string(Before(first)),
+                          .recursive = lifts,
+                          .start_after = lifts ? "" : folder + std::string(Before(first)),
                           .wanted = inputs.size() + outputs.size() + kKeysPerRequest};
   ListPages(store, range, [&](const ListPage& page) {
     std::ranges::for_each(page.objects, examine);
-    return page.objects.empty() || page.objects.back().key <= last;
+    return lifts || page.objects.empty() || page.objects.back().key <= last;
   });
 
   for (const PlannedOutput& output : plan.outputs) {

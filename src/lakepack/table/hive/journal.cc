@@ -2,13 +2,15 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
+#include "lakepack/base/checksum.h"
 #include "lakepack/base/error.h"
 #include "lakepack/store/transfer.h"
 
 namespace lakepack {
 namespace {
 
-constexpr std::string_view kControlName = "_control.json";
 constexpr std::string_view kExtension = ".jsonl";
 
 // A plan of fewer files is built in memory.
@@ -81,6 +83,30 @@ SwapPlan Journal::ReadReceipt(const std::string& id) const {
   std::optional<SwapPlan> receipt = Read(key, ParseSwapPlan);
   if (!receipt) throw Error(ErrorKind::kFailed, state_.Spell(key) + " has gone; run again");
   return std::move(*receipt);
+}
+
+std::string Journal::SuffixOf(const Batch& batch) {
+  return fmt::format("-b{:016x}", StableHash(batch.lineage()));
+}
+
+std::optional<Batch> Journal::FindPublished(const Batch& batch) const {
+  const std::string suffix = SuffixOf(batch);
+  std::optional<Batch> last;
+  // Their names are no guide to the order, once a control object has been deleted.
+  for (const std::string& id : ListReceipts()) {
+    if (!id.ends_with(suffix)) continue;
+    const SwapPlan receipt = ReadReceipt(id);
+    if (receipt.ending && receipt.ending->outcome == SwapOutcome::kCommitted && receipt.batch &&
+        receipt.batch->lineage() == batch.lineage() && (!last || receipt.batch->end > last->end))
+      last = receipt.batch;
+  }
+  return last;
+}
+
+Step Journal::ReadStep(const std::string& key) const {
+  std::optional<Step> step = Read(key, ParseStep);
+  if (!step) throw Error(ErrorKind::kFailed, state_.Spell(key) + " has gone; run again");
+  return std::move(*step);
 }
 
 void Journal::Forget(const std::string& id) const {

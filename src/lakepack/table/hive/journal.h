@@ -5,12 +5,14 @@
 namespace lakepack {
 
 /// The parts of the state folder. Each mirrors the partitions' paths, so one listing finds a table's.
-enum class Area : uint8_t { kJournal, kReceipts, kArchives };
-inline constexpr auto kAreaNames = NameEnum<Area>("journal", "receipts", "archives");
+enum class Area : uint8_t { kJournal, kReceipts, kArchives, kSteps };
+inline constexpr auto kAreaNames = NameEnum<Area>("journal", "receipts", "archives", "steps");
 
 /// The state objects of one partition. Their names all begin with _, which no partition's folder does alone.
 class Journal {
  public:
+  static constexpr std::string_view kControlName = "_control.json";
+
   /// `path` mirrors the partition's folder.
   Journal(ObjectStore& store, Uri state, std::string path, std::string spool_dir)
       : store_(&store), state_(std::move(state)), path_(std::move(path)), spool_dir_(std::move(spool_dir)) {}
@@ -44,6 +46,13 @@ class Journal {
   /// The ids of the receipts, oldest first.
   std::vector<std::string> ListReceipts() const;
   SwapPlan ReadReceipt(const std::string& id) const;
+
+  /// What the id of a swap that publishes this batch ends with, so that no other receipt need be read.
+  static std::string SuffixOf(const Batch& batch);
+  /// As Transaction has it.
+  std::optional<Batch> FindPublished(const Batch& batch) const;
+
+  Step ReadStep(const std::string& key) const;
 
   /// Deletes the intent and the plan of a swap that is over.
   void Forget(const std::string& id) const;

@@ -22,18 +22,15 @@ JournalledTransaction::JournalledTransaction(const TableContext& context, const 
       swapper_(context, folder, std::move(journal), IfHeld::kGiveUp),
       recovered_(swapper_.Recover(leftovers)) {}
 
-std::string JournalledTransaction::nearby_spool_dir() const {
-  const Journal& journal = swapper_.journal();
-  return swapper_.folder().local() ? journal.state().ToString() : "";
-}
-
 std::string JournalledTransaction::MergedName(const Change& change, size_t output,
                                               const std::string& greatest_input, const std::string& id) {
   const NewFile& file = change.added[output];
   const size_t count = change.added.size();
-  return OutputName(file.named_like.empty() ? greatest_input : file.named_like,
-                    count == 1 ? id : fmt::format("{}-{:0{}}", id, output, std::to_string(count - 1).size()),
-                    file.codec);
+  const std::string marked = id + change.mark;
+  return OutputName(
+      LiftedName(file.named_like.empty() ? greatest_input : file.named_like),
+      count == 1 ? marked : fmt::format("{}-{:0{}}", marked, output, std::to_string(count - 1).size()),
+      file.codec);
 }
 
 Settlement JournalledTransaction::Commit(Change change) {
@@ -41,13 +38,14 @@ Settlement JournalledTransaction::Commit(Change change) {
                 .partition = swapper_.folder().ToString(),
                 .inputs = std::move(change.sources),
                 .undoes = change.undoes,
-                .reordered = change.reordered};
+                .reordered = change.reordered,
+                .batch = change.batch};
   std::vector<Blob> bodies;
   for (const NewFile& file : change.added) bodies.push_back(file.bytes);
 
   constexpr int kMostTries = 3;
   for (int tries = 1;; ++tries) {
-    plan.id = swapper_.NextSwapId();
+    plan.id = swapper_.NextSwapId() + (plan.batch ? Journal::SuffixOf(*plan.batch) : "");
     plan.ending.reset();
     plan.outputs.clear();
     for (const NewFile& file : change.added) {

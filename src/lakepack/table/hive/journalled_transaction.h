@@ -11,7 +11,9 @@ std::vector<std::string> SwapIdsIn(const std::vector<std::string>& names);
 class JournalledTransaction : public Transaction {
  public:
   std::optional<Settlement> recovered() const final { return recovered_; }
-  std::string nearby_spool_dir() const final;
+  std::optional<Batch> FindPublished(const Batch& batch) const final {
+    return swapper_.journal().FindPublished(batch);
+  }
   void KeepAlive() final { swapper_.lease().KeepAlive(); }
   Settlement Commit(Change change) final;
 

@@ -6,9 +6,9 @@
 
 namespace lakepack {
 
-Lease::Lease(Runtime& runtime, Journal journal, std::string partition, IfHeld if_held)
-    : runtime_(runtime), journal_(std::move(journal)), partition_(std::move(partition)) {
-  Acquire(if_held);
+Lease::Lease(const TableContext& context, Journal journal, std::string partition, IfHeld if_held)
+    : runtime_(context.runtime), journal_(std::move(journal)), partition_(std::move(partition)) {
+  Acquire(if_held, context.dead_runs);
   if (!runtime_.concurrent()) return;
   heartbeat_.emplace(kTerm / 12, [this] {
     try {
@@ -48,10 +48,11 @@ void Lease::KeepAlive(bool now) {
   if (now || failure_ || control_.expires - runtime_.clock.Now() < kTerm * 2 / 3) Write(control_);
 }
 
-void Lease::Acquire(IfHeld if_held) {
+void Lease::Acquire(IfHeld if_held, const std::set<std::string>& dead_runs) {
   std::optional<Journal::Versioned> seen = journal_.ReadControl();
   const auto held = [&] {
-    return seen && !seen->control.owner.empty() && seen->control.expires > runtime_.clock.Now();
+    return seen && !seen->control.owner.empty() && !dead_runs.contains(seen->control.owner) &&
+           seen->control.expires > runtime_.clock.Now();
   };
   if (held() && if_held == IfHeld::kWait) {
     const Journal::Versioned before = seen.value();

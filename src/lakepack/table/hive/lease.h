@@ -4,6 +4,7 @@
 
 #include "lakepack/base/ticker.h"
 #include "lakepack/table/hive/journal.h"
+#include "lakepack/table/table.h"
 
 namespace lakepack {
 
@@ -23,7 +24,7 @@ class Lease {
   static constexpr Duration kTerm = std::chrono::seconds(60);
 
   /// Throws kHeld.
-  Lease(Runtime& runtime, Journal journal, std::string partition, IfHeld if_held);
+  Lease(const TableContext& context, Journal journal, std::string partition, IfHeld if_held);
 
   /// Releases it if that is possible. An open swap stays open, for the next owner.
   ~Lease();
@@ -40,7 +41,7 @@ class Lease {
   void KeepAlive(bool now = false);
 
  private:
-  void Acquire(IfHeld if_held);
+  void Acquire(IfHeld if_held, const std::set<std::string>& dead_runs);
   void Write(Control next);
 
   Runtime& runtime_;

@@ -68,6 +68,18 @@ std::string OutputName(std::string_view greatest_input, std::string_view id, std
   return name;
 }
 
+std::string LiftedName(std::string_view path) {
+  const size_t slash = path.rfind('/');
+  if (slash == std::string_view::npos) return std::string(path);
+  const std::string_view name = path.substr(slash + 1);
+  return fmt::format("{}{}", Stem(path.substr(0, path.find('/'))), name.substr(Stem(name).size()));
+}
+
+std::string_view IdOf(std::string_view name) {
+  const size_t mark = FindMark(Stem(name));
+  return mark == std::string_view::npos ? "" : Stem(name).substr(mark + kMark.size() + kGenerationDigits + 1);
+}
+
 std::string RestoredName(std::string_view output, std::string_view id, size_t number,
                          std::string_view original) {
   const std::string stem = fmt::format("{}-{:07}", NextStem(output, id), number);

@@ -74,8 +74,8 @@ class Inquiry {
 
  private:
   void Consider(SwapPlan plan, bool committed) {
-    if (plan.kind == SwapKind::kCopy && committed) return;  // Its inputs lie elsewhere.
-    if (plan.reordered && committed) return;                // It does not say where each row went.
+    if (!plan.removes_inputs() && committed) return;
+    if (plan.reordered && committed) return;  // It does not say where each row went.
     Succession succession = SuccessionOf(std::move(plan), committed);
     const size_t before = unexplained_.size();
     for (const SourceFile& removed : succession.removed) {

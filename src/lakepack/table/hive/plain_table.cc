@@ -8,7 +8,9 @@
 #include "lakepack/base/error.h"
 #include "lakepack/store/transfer.h"
 #include "lakepack/table/hive/journalled_transaction.h"
+#include "lakepack/table/hive/layout.h"
 #include "lakepack/table/hive/markers.h"
+#include "lakepack/table/hive/nested_folders.h"
 #include "lakepack/table/hive/output_name.h"
 #include "lakepack/table/hive/survey.h"
 #include "lakepack/table/hive/warnings.h"
@@ -18,15 +20,22 @@ namespace {
 
 class InPlaceTransaction final : public JournalledTransaction {
  public:
-  InPlaceTransaction(const TableContext& context, const Uri& folder, Journal journal,
-                     const std::vector<std::string>& leftovers)
-      : JournalledTransaction(context, folder, std::move(journal), leftovers) {}
+  InPlaceTransaction(const TableContext& context, const StateDirectory& state, const Uri& folder,
+                     const std::vector<std::string>& leftovers, bool whole_partition)
+      : JournalledTransaction(context, folder, state.JournalOf(folder.prefix), leftovers),
+        whole_partition_(whole_partition) {
+    CheckNotBeingLifted(state, folder);
+    if (whole_partition)
+      swapper_.SetFence([fence = NestedFence(context, state, folder)] { return fence.Breach(); });
+  }
+
+  bool has_all_files() const override { return true; }
 
   std::vector<DataFile> Refresh(std::vector<DataFile> files) override {
     // The snapshot was listed without the lease, so another run may have swapped files during it or since.
-    if (swapper_.lease().has_history()) {
+    if (swapper_.lease().has_history() || whole_partition_ || files.empty()) {
       files = std::vector<DataFile>();
-      files = ListDataFiles(store_, runtime_.requests, swapper_.folder().prefix);
+      files = ListDataFiles(store_, runtime_.requests, swapper_.folder().prefix, whole_partition_);
     }
     for (const DataFile& file : files) {
       if (IsOutputName(file.name)) outputs_.insert(file.name);
@@ -48,13 +57,19 @@ class InPlaceTransaction final : public JournalledTransaction {
   }
 
   void Describe(const Change& change, const std::string& id, SwapPlan& plan) override {
-    plan.kind = change.undoes.empty() ? SwapKind::kCompact : SwapKind::kUndo;
-    const std::string& greatest = plan.inputs.back().file.name;
+    plan.kind = change.batch            ? SwapKind::kWrite
+                : change.undoes.empty() ? SwapKind::kCompact
+                                        : SwapKind::kUndo;
+    const std::string greatest = plan.inputs.empty()
+                                     ? fmt::format("part-{}.parquet", FormatCompactTime(runtime_.clock.Now()))
+                                     : plan.inputs.back().file.name;
     for (size_t i = 0; i < change.added.size(); ++i) {
       const NewFile& file = change.added[i];
-      plan.outputs[i].name = file.original_name.empty() ? MergedName(change, i, greatest, id)
-                                                        : RestoredName(greatest, id, i, file.original_name);
+      plan.outputs[i].name = file.original_name.empty()
+                                 ? MergedName(change, i, greatest, id)
+                                 : RestoredName(LiftedName(greatest), id, i, BaseName(file.original_name));
     }
+    if (plan.inputs.empty()) return;
     const auto input_name = [](const SourceFile& input) -> const std::string& { return input.file.name; };
     plan.neighbours.clear();
     for (auto name = outputs_.lower_bound(plan.inputs.front().file.name); name != outputs_.end(); ++name) {
@@ -66,6 +81,7 @@ class InPlaceTransaction final : public JournalledTransaction {
     for (const PlannedOutput& output : plan.outputs) outputs_.insert(output.name);
   }
 
+  const bool whole_partition_;
   std::set<std::string> outputs_;  // That are known to have been made under this journal.
 };
 
@@ -89,6 +105,10 @@ void CheckNothingOpenInUsualPlace(const TableContext& context, const Uri& root,
 Snapshot PlainTable::Load(const PartitionFilter& filter) {
   Survey survey = SurveyFolders(context_, root_, filter);
   Snapshot& snapshot = survey.snapshot;
+  whole_partitions_ = filter.whole_partitions;
+  if (const std::string table(TableRoot(root_.prefix));
+      filter.for_writing && !std::ranges::contains(survey.tables, table))
+    survey.tables.insert(survey.tables.begin(), table);
   state_ = std::make_unique<StateDirectory>(context_, context_.state, root_, survey.tables);
   state_->CheckPlacement();
   if (context_.state) CheckNothingOpenInUsualPlace(context_, root_, survey.tables, *state_);
@@ -133,8 +153,8 @@ std::vector<std::string> PlainTable::FindInterrupted() {
 }
 
 std::unique_ptr<Transaction> PlainTable::Begin(const std::string& folder) {
-  return std::make_unique<InPlaceTransaction>(context_, root_.At(folder), state_->JournalOf(folder),
-                                              LeftoversOf(folder));
+  return std::make_unique<InPlaceTransaction>(context_, *state_, root_.At(folder), LeftoversOf(folder),
+                                              whole_partitions_);
 }
 
 std::optional<Settlement> PlainTable::Recover(const std::string& folder, IfHeld if_held, bool abandon) {

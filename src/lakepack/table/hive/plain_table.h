@@ -14,6 +14,9 @@ class PlainTable final : public Table {
   ObjectStore& store() override { return context_.store_of(root_); }
   bool in_place() const override { return true; }
   std::vector<std::string> Warnings(const std::vector<std::string>& folders) override;
+  std::string NearbySpoolDir(const std::string& folder) const override {
+    return state_->NearbySpoolDir(folder);
+  }
   void CheckWritable() override { state_->CheckConditionalWrites(); }
   void RemoveExpired() override;
   std::unique_ptr<Transaction> Begin(const std::string& folder) override;
@@ -34,6 +37,7 @@ class PlainTable final : public Table {
   const TableContext& context_;
   const Uri root_;
   std::unique_ptr<StateDirectory> state_;
+  bool whole_partitions_ = false;
   std::map<std::string, std::vector<std::string>> journals_;
 };
 

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "lakepack/base/error.h"
+#include "lakepack/base/text.h"
 
 namespace lakepack {
 namespace {
@@ -42,6 +43,13 @@ std::string CheckedName(const Json& value) {
   if (name.empty() || name.contains('/') || name.contains('\0') || name.starts_with('.'))
     ThrowBadInput("it holds a name that is no file's");
   return name;
+}
+
+// An input may lie in a folder below.
+std::string CheckedPath(const Json& value) {
+  const auto path = value.get<std::string>();
+  for (const std::string_view name : Split(path, '/')) CheckedName(name);
+  return path;
 }
 
 // Calls `read` with the record on each line.
@@ -96,6 +104,13 @@ Json PlanHeader(const SwapPlan& plan) {
   if (!plan.archive.empty())
     record["archive"] = {{"name", plan.archive}, {"expires_ns", Nanoseconds(plan.archive_expires)}};
   if (plan.reordered) record["reordered"] = true;
+  if (const auto& batch = plan.batch) {
+    record["batch"] = {{"id", batch->id},
+                       {"spool", batch->spool},
+                       {"begin", batch->begin},
+                       {"end", batch->end},
+                       {"rows", batch->rows}};
+  }
   if (plan.kind == SwapKind::kUndo) record["undoes"] = plan.undoes;
   if (plan.kind == SwapKind::kCopy)
     record.update({{"source", plan.source}, {"starts_copy", plan.starts_copy}});
@@ -122,6 +137,9 @@ SwapPlan ReadPlanHeader(const Json& record) {
     plan.archive = CheckedName(archive->at("name"));
     plan.archive_expires = TimeAt(*archive, "expires_ns");
   }
+  if (const auto batch = record.find("batch"); batch != record.end())
+    plan.batch =
+        Batch{batch->at("id"), batch->at("spool"), batch->at("begin"), batch->at("end"), batch->at("rows")};
   if (const auto ending = record.find("ending"); ending != record.end()) {
     plan.ending = SwapPlan::Ending{EnumAt(*ending, "outcome", kSwapOutcomeNames), ending->at("cause"),
                                    TimeAt(*ending, "at_ns"),
@@ -151,8 +169,16 @@ PlannedOutput ReadOutput(const Json& record) {
   return output;
 }
 
+Json ToJson(const SourceFile& input) {
+  return {{"input", input.file.name},
+          {"etag", input.file.etag},
+          {"size", input.file.size},
+          {"modified_ns", Nanoseconds(input.file.modified)},
+          {"rows", input.rows}};
+}
+
 SourceFile ReadInput(const Json& record) {
-  return {.file = {CheckedName(record.at("input")), record.at("etag"), record.at("size"),
+  return {.file = {CheckedPath(record.at("input")), record.at("etag"), record.at("size"),
                    TimeAt(record, "modified_ns")},
           .rows = record.at("rows"),
           .archive_offset = record.value("archive_offset", uint64_t{0}),
@@ -185,9 +211,8 @@ Blob Encode(const SwapPlan& plan, const std::string& spool_dir) {
   out.Append(Line(PlanHeader(plan)));
   uint64_t first_row = 0;
   for (const SourceFile& input : plan.inputs) {
-    Json record = {{"input", input.file.name}, {"etag", input.file.etag},
-                   {"size", input.file.size},  {"modified_ns", Nanoseconds(input.file.modified)},
-                   {"first_row", first_row},   {"rows", input.rows}};
+    Json record = ToJson(input);
+    record["first_row"] = first_row;
     if (!plan.archive.empty())
       record.update({{"archive_offset", input.archive_offset}, {"crc32", input.crc32}});
     out.Append(Line(record));
@@ -196,6 +221,32 @@ Blob Encode(const SwapPlan& plan, const std::string& spool_dir) {
   for (const PlannedOutput& output : plan.outputs) out.Append(Line(ToJson(output)));
   for (const std::string& name : plan.neighbours) out.Append(Line({{"neighbour", name}}));
   return std::move(out).Finish();
+}
+
+Blob Encode(const Step& step) {
+  Json header = Header("lakepack-step");
+  header.update({{"batch", step.batch},
+                 {"source", step.source},
+                 {"partition_by", step.partition_by},
+                 {"starts_table", step.starts_table},
+                 {"inputs", step.inputs.size()}});
+  BlobWriter out;
+  out.Append(Line(header));
+  for (const SourceFile& input : step.inputs) out.Append(Line(ToJson(input)));
+  return std::move(out).Finish();
+}
+
+Step ParseStep(const Blob& bytes) {
+  Step step;
+  std::optional<uint64_t> expected;
+  ReadLines(bytes, [&](const Json& record) {
+    if (expected) return step.inputs.push_back(ReadInput(record));
+    CheckHeader(record, "lakepack-step");
+    step = {record.at("batch"), record.at("source"), record.at("partition_by"), record.at("starts_table")};
+    expected = record.at("inputs").get<uint64_t>();
+  });
+  if (expected != step.inputs.size()) ThrowBadInput("it is cut short");
+  return step;
 }
 
 Control ParseControl(const Blob& bytes) {
@@ -244,7 +295,8 @@ SwapPlan ParseSwapPlan(const Blob& bytes) {
   if (expected != std::array<uint64_t, 3>{plan.inputs.size(), plan.outputs.size(), plan.neighbours.size()})
     ThrowBadInput("it is cut short");
   const auto input_name = [](const SourceFile& input) -> const std::string& { return input.file.name; };
-  if (plan.inputs.empty() || plan.outputs.empty() || !std::ranges::is_sorted(plan.inputs, {}, input_name)) {
+  if ((plan.inputs.empty() && !plan.batch) || plan.outputs.empty() ||
+      !std::ranges::is_sorted(plan.inputs, {}, input_name)) {
     ThrowBadInput("its list of files is corrupt");
   }
   return plan;

@@ -35,8 +35,8 @@ struct Intent {
   std::string archive;
 };
 
-enum class SwapKind : uint8_t { kCompact, kCopy, kUndo };
-inline constexpr auto kSwapKindNames = NameEnum<SwapKind>("compact", "copy", "undo");
+enum class SwapKind : uint8_t { kCompact, kCopy, kUndo, kWrite };
+inline constexpr auto kSwapKindNames = NameEnum<SwapKind>("compact", "copy", "undo", "write");
 
 struct PlannedOutput {
   std::string name;
@@ -62,7 +62,8 @@ struct SwapPlan {
   std::string archive;  ///< Its name, or empty.
   Time archive_expires;
   std::string undoes;
-  bool reordered = false;  ///< As in Change.
+  bool reordered = false;      ///< As in Change.
+  std::optional<Batch> batch;  ///< For a write.
 
   std::string source;        ///< For a copy: the URI of the inputs' folder.
   bool starts_copy = false;  ///< The folder was empty, so earlier copies to it no longer count.
@@ -74,8 +75,26 @@ struct SwapPlan {
     Duration duplicate_window{};
   };
   std::optional<Ending> ending;
+
+  /// False if it only adds files to its folder.
+  bool removes_inputs() const { return kind != SwapKind::kCopy && !inputs.empty(); }
+  /// True if it takes files out of nested folders.
+  bool lifts() const {
+    return removes_inputs() &&
+           std::ranges::any_of(inputs, [](const SourceFile& input) { return IsNested(input.file); });
+  }
 };
 
+/// Some files of a source table, whose rows are published in a repartitioned table as one batch.
+struct Step {
+  std::string batch;
+  std::string source;  ///< Its URI.
+  std::string partition_by;
+  bool starts_table = false;       ///< The table was empty, so earlier steps no longer count.
+  std::vector<SourceFile> inputs;  ///< Named from the source's root.
+};
+
+Blob Encode(const Step& step);
 Blob Encode(const Control& control);
 Blob Encode(const Intent& intent);
 
@@ -85,6 +104,7 @@ Blob Encode(const SwapPlan& plan, const std::string& spool_dir = {});
 // Each throws kBadInput, also for a version that is newer than this release.
 Control ParseControl(const Blob& bytes);
 Intent ParseIntent(const Blob& bytes);
+Step ParseStep(const Blob& bytes);
 SwapPlan ParseSwapPlan(const Blob& bytes);
 
 }  // namespace lakepack

@@ -26,6 +26,11 @@ class StateDirectory {
 
   Journal JournalOf(const std::string& folder) const;
 
+  /// As Table has it.
+  std::string NearbySpoolDir(const std::string& folder) const {
+    return root_.local() ? PlaceOf(folder).state.ToString() : "";
+  }
+
   /// The names of the objects in one area, by the partition that they belong to. One that is of no
   /// swap, such as a control object, is left out unless it has changed `since`.
   std::map<std::string, std::vector<std::string>> List(Area area, Time since = Time::min()) const;

@@ -17,8 +17,8 @@
 namespace lakepack {
 namespace {
 
-DataFile ToDataFile(const ObjectInfo& object) {
-  return {std::string(BaseName(object.key)), object.etag, object.size, object.modified, object.kind};
+DataFile ToDataFile(const ObjectInfo& object, std::string_view folder) {
+  return {object.key.substr(folder.size()), object.etag, object.size, object.modified, object.kind};
 }
 
 void SortByName(std::vector<DataFile>& files) {
@@ -42,11 +42,14 @@ class Surveyor {
       ++hidden_files_;
       return;
     }
-    if (current_ == nullptr) current_ = &FolderOf(folder);
+    if (current_ == nullptr) {
+      home_ = filter_.whole_partitions ? WholePartitionOf(folder, root_) : folder;
+      current_ = &FolderOf(home_);
+    }
     current_->looks_like_data |= IsNamedLikeParquet(path) || path.ends_with(".c000");
     const bool is_example = filter_.for_reading && current_->files.empty() && object.size > 0;
     if (!current_->selected && !is_example) return;
-    Spend(MemoryOf(current_->files.emplace_back(ToDataFile(object))));
+    Spend(MemoryOf(current_->files.emplace_back(ToDataFile(object, home_))));
   }
 
   Survey Finish(const Ancestry& ancestry) && {
@@ -77,6 +80,7 @@ class Surveyor {
     survey.tables.assign(tables.begin(), tables.end());
     survey.snapshot.plain_tables = tables.size();
     survey.snapshot.managed = ancestry.managed ? std::vector{*ancestry.managed} : managed_.Outermost();
+    if (filter_.whole_partitions) GuardNestedTables(survey.snapshot);
     if (!tables.empty() && !filter_.for_reading) CheckFilterKeys();
     return survey;
   }
@@ -93,7 +97,20 @@ class Surveyor {
     current_ = nullptr;
     managed_.Note(ManagedByFolder(folder));
     if (const std::string_view staging = StagingFolder(folder); !staging.empty())
-      staging_.emplace(ParentFolder(staging), staging);
+      staging_.emplace(
+          filter_.whole_partitions ? WholePartitionOf(ParentFolder(staging), root_) : ParentFolder(staging),
+          staging);
+  }
+
+  // Their files have been taken for the partition's.
+  void GuardNestedTables(Snapshot& snapshot) const {
+    for (const ManagedTable& table : snapshot.managed) {
+      const auto above =
+          std::ranges::find(snapshot.partitions, PartitionRoot(table.folder), &Partition::folder);
+      if (above != snapshot.partitions.end())
+        above->busy =
+            fmt::format("{} in it is a table that another system manages", root_.Spell(table.folder));
+    }
   }
 
   Folder& FolderOf(std::string_view folder) {
@@ -135,6 +152,7 @@ class Surveyor {
   uint64_t hidden_files_ = 0;
   std::optional<std::string> last_folder_;
   Folder* current_ = nullptr;
+  std::string home_;  // Its key.
   std::map<std::string, Folder> folders_;
   ManagedTables managed_;
   std::map<std::string, std::string, std::less<>> staging_;  // By the folder that holds it.
@@ -170,8 +188,11 @@ Survey SurveyFolders(const TableContext& context, const Uri& root, const Partiti
   return survey;
 }
 
-std::vector<Partition*> PartitionsAt(const std::set<std::string>& folders, const PartitionFilter& filter,
+std::vector<Partition*> PartitionsAt(const std::set<std::string>& wanted, const PartitionFilter& filter,
                                      Snapshot& snapshot) {
+  std::set<std::string> folders;
+  for (const std::string& folder : wanted)
+    folders.emplace(filter.whole_partitions ? WholePartitionOf(folder, snapshot.root) : folder);
   std::vector<Partition>& partitions = snapshot.partitions;
   const size_t listed = partitions.size();
   for (const std::string& folder : folders) {
@@ -191,17 +212,26 @@ std::vector<Partition*> PartitionsAt(const std::set<std::string>& folders, const
   return found;
 }
 
-std::vector<DataFile> ListDataFiles(ObjectStore& store, ThreadPool& pool, const std::string& folder) {
+std::vector<DataFile> ListDataFiles(ObjectStore& store, ThreadPool& pool, const std::string& folder,
+                                    bool with_nested) {
   std::vector<DataFile> files;
   const auto add = [&](std::span<ObjectInfo> objects) {
     for (const ObjectInfo& object : objects) {
-      if (object.key != folder && !IsHidden(BaseName(object.key))) files.push_back(ToDataFile(object));
+      const std::string_view path = std::string_view(object.key).substr(folder.size());
+      if (object.key.ends_with('/') || IsHidden(path)) continue;
+      if (!path.contains('/') || PartitionRoot(ParentFolder(object.key)) == folder)
+        files.push_back(ToDataFile(object, folder));
     }
   };
-  ListInParallel(store, pool, {.prefix = folder, .recursive = false}, {add, [&] { files.clear(); }});
+  ListInParallel(store, pool, {.prefix = folder, .recursive = with_nested}, {add, [&] { files.clear(); }});
   SortByName(files);
   files.shrink_to_fit();
   return files;
+}
+
+std::string_view WholePartitionOf(std::string_view folder, const Uri& root) {
+  const std::string_view partition = PartitionRoot(folder);
+  return partition.size() >= root.prefix.size() ? partition : folder;
 }
 
 void CheckIsNotState(const Uri& uri) {

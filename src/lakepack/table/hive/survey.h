@@ -18,12 +18,17 @@ struct Survey {
 /// For a reader, it lists no more than it must, and looks above `root` only where a table could begin there.
 Survey SurveyFolders(const TableContext& context, const Uri& root, const PartitionFilter& filter);
 
-/// The selected partitions among `folders`. Any that the snapshot lacks are added to it, empty.
-std::vector<Partition*> PartitionsAt(const std::set<std::string>& folders, const PartitionFilter& filter,
+/// The selected partitions among the `wanted` folders. Any that the snapshot lacks are added to it, empty.
+std::vector<Partition*> PartitionsAt(const std::set<std::string>& wanted, const PartitionFilter& filter,
                                      Snapshot& snapshot);
 
-/// The data files that lie directly in a folder, in key order.
-std::vector<DataFile> ListDataFiles(ObjectStore& store, ThreadPool& pool, const std::string& folder);
+/// The data files that lie directly in a folder, in key order. If it is a partition, those of its nested
+/// folders may be included.
+std::vector<DataFile> ListDataFiles(ObjectStore& store, ThreadPool& pool, const std::string& folder,
+                                    bool with_nested = false);
+
+/// The partition that `folder` is nested in, if that lies under `root`, or else itself.
+std::string_view WholePartitionOf(std::string_view folder, const Uri& root);
 
 /// Throws kFailed for a location inside the state folder.
 void CheckIsNotState(const Uri& uri);

@@ -21,7 +21,7 @@ Intent IntentOf(const SwapPlan& plan) {
 
 void CheckKeyOrder(const SwapPlan& plan) {
   for (const PlannedOutput& output : plan.outputs) {
-    if (plan.kind == SwapKind::kCopy || output.name > plan.inputs.back().file.name) continue;
+    if (!plan.removes_inputs() || output.name > plan.inputs.back().file.name) continue;
     throw Error(
         ErrorKind::kFailed,
         fmt::format("the output {} would not sort after its inputs; this is a bug in lakepack", output.name));
@@ -50,7 +50,7 @@ Swapper::Swapper(const TableContext& context, Uri folder, Journal journal, IfHel
       single_writer_(context.single_writer),
       folder_(std::move(folder)),
       journal_(std::move(journal)),
-      lease_(runtime_, journal_, folder_.ToString(), if_held) {}
+      lease_(context, journal_, folder_.ToString(), if_held) {}
 
 std::optional<Settlement> Swapper::Recover(const std::vector<std::string>& leftovers) {
   std::optional<Settlement> settlement;
@@ -145,7 +145,7 @@ Settlement Swapper::Settle(SwapPlan& plan, bool resumed) {
     RollBack(plan);
     return End(plan, SwapOutcome::kRolledBack);
   }
-  if (plan.kind != SwapKind::kCopy && inputs_remain) DeleteInputs(plan);
+  if (plan.removes_inputs() && inputs_remain) DeleteInputs(plan);
   return End(plan, SwapOutcome::kCommitted);
 }
 
@@ -156,8 +156,13 @@ std::string Swapper::Publish(SwapPlan& plan, bool resumed) {
     const Inspection before = Inspect(store_, folder_.prefix, plan);
     if (std::string objection = Objection(before); !objection.empty()) return objection;
     // Its owner may have emptied the destination to start again, which a late output would hide.
-    if (plan.kind == SwapKind::kCopy && !before.missing_output.empty())
-      return "it is safer to copy those files again";
+    if (!plan.removes_inputs() && !before.missing_output.empty())
+      return "it is safer to write those files again";
+  }
+  if (plan.lifts()) {
+    // Only the run that set up the fence can tell whether it has held.
+    if (resumed || !fence_) return "it is safer to lift those files again";
+    if (std::string breach = fence_(); !breach.empty()) return breach;
   }
   std::vector<std::string> failures(plan.outputs.size());
   runtime_.requests.ParallelFor(plan.outputs.size(), kOutputsInFlight, [&](size_t i) {
@@ -189,7 +194,7 @@ std::string Swapper::Objection(const Inspection& found) const {
 // Returns whether any input remains. Time has passed since the decision, so its grounds are checked again.
 bool Swapper::CheckInputsMayGo(SwapPlan& plan) {
   const Inspection found = Inspect(store_, folder_.prefix, plan);
-  if (plan.kind == SwapKind::kCopy || (found.missing_output.empty() && found.replaced_input.empty()))
+  if (!plan.removes_inputs() || (found.missing_output.empty() && found.replaced_input.empty()))
     return found.inputs_present > 0;
   Conflict(plan, found,
            found.missing_output.empty() ? Spell(found.replaced_input) + " was replaced"
@@ -270,8 +275,7 @@ void Swapper::KillUploads(const std::string& name, const std::string& known_id) 
 Settlement Swapper::End(SwapPlan& plan, SwapOutcome outcome) {
   const Control control = lease_.control();
   const Time now = runtime_.clock.Now();
-  const Duration window =
-      plan.kind == SwapKind::kCopy ? Duration() : std::max(Duration(), now - control.since);
+  const Duration window = plan.removes_inputs() ? std::max(Duration(), now - control.since) : Duration();
   plan.ending = {outcome, control.cause, now, window};
   Settlement settlement{.id = plan.id,
                         .outcome = outcome,

@@ -30,6 +30,9 @@ class Swapper {
   /// An id that sorts after those of the partition's earlier swaps.
   std::string NextSwapId();
 
+  /// A swap that lifts files needs this. It gives the reason to roll one back, or nothing.
+  void SetFence(std::function<std::string()> fence) { fence_ = std::move(fence); }
+
   /// Stages one body for each of the plan's outputs, and swaps them in.
   Settlement Run(SwapPlan& plan, const std::vector<Blob>& bodies, const Blob& archive);
 
@@ -62,6 +65,7 @@ class Swapper {
   const Uri folder_;
   const Journal journal_;
   Lease lease_;
+  std::function<std::string()> fence_;
   bool upload_was_lost_ = false;
 };
 

@@ -47,6 +47,10 @@ class CopyHistory {
   bool empty() const { return etags_.empty(); }
   bool explains_files() const { return !empty() && !foreign_; }
 
+  bool has_lifted() const {
+    return std::ranges::any_of(etags_, [](const auto& entry) { return entry.first.contains('/'); });
+  }
+
   // A stalled run might still send one of those deletes, so no name may be used again.
   bool had_deletes() const { return had_deletes_; }
 
@@ -87,6 +91,8 @@ class CopyTransaction final : public JournalledTransaction {
         source_(source),
         left_out_(std::move(left_out)) {}
 
+  bool has_all_files() const override { return has_all_files_; }
+
   std::vector<DataFile> Refresh(std::vector<DataFile> files) override {
     CopyHistory history(swapper_.journal(), source_);
     existing_ = ListDataFiles(store_, runtime_.requests, swapper_.folder().prefix);
@@ -99,6 +105,7 @@ class CopyTransaction final : public JournalledTransaction {
     std::ranges::move(std::exchange(left_out_, {}), std::back_inserter(files));
     std::ranges::sort(files, {}, &DataFile::name);
     const size_t copied = history.TakeCopied(files).size();
+    has_all_files_ = copied == 0;
     history.CheckOnlyAppended(copied, files.size());
     fresh_names_ = history.had_deletes();
     return files;
@@ -115,8 +122,8 @@ class CopyTransaction final : public JournalledTransaction {
         plan.outputs[i].name = MergedName(change, i, plan.inputs.back().file.name, id);
       } else {
         const bool taken = std::ranges::binary_search(existing_, file.original_name, {}, &DataFile::name);
-        plan.outputs[i].name = fresh_names_ || taken
-                                   ? OutputName(file.original_name, fmt::format("{}-{}", id, i))
+        plan.outputs[i].name = fresh_names_ || taken || file.original_name.contains('/')
+                                   ? OutputName(LiftedName(file.original_name), fmt::format("{}-{}", id, i))
                                    : file.original_name;
       }
     }
@@ -132,22 +139,27 @@ class CopyTransaction final : public JournalledTransaction {
   std::vector<DataFile> left_out_;
   std::vector<DataFile> existing_;
   bool starts_copy_ = false;
+  bool has_all_files_ = true;
   bool fresh_names_ = false;
 };
 
 }  // namespace
 
-TableCopy::TableCopy(const TableContext& context, Uri source, Uri destination)
-    : context_(context), source_(std::move(source)), destination_(std::move(destination)) {
+void CheckApart(const Uri& source, const Uri& destination) {
   // Beside a partition, in the same table, the copy would double that table's rows.
-  const Uri table = source_.At(TableRoot(source_.prefix));
-  const bool is_partition = TableRoot(source_.prefix + "k=v/") == table.prefix;
-  const bool same_table = is_partition && table.Contains(destination_);
-  if (source_.Contains(destination_) || destination_.Contains(source_) || same_table) {
+  const Uri table = source.At(TableRoot(source.prefix));
+  const bool is_partition = TableRoot(source.prefix + "k=v/") == table.prefix;
+  const bool same_table = is_partition && table.Contains(destination);
+  if (source.Contains(destination) || destination.Contains(source) || same_table) {
     throw Error(ErrorKind::kUsage,
                 fmt::format("the output {} overlaps the source {}; choose a place outside it",
-                            destination_.ToString(), (same_table ? table : source_).ToString()));
+                            destination.ToString(), (same_table ? table : source).ToString()));
   }
+}
+
+TableCopy::TableCopy(const TableContext& context, Uri source, Uri destination)
+    : context_(context), source_(std::move(source)), destination_(std::move(destination)) {
+  CheckApart(source_, destination_);
 }
 
 Snapshot TableCopy::Load(const PartitionFilter& filter) {
@@ -171,7 +183,7 @@ Snapshot TableCopy::Load(const PartitionFilter& filter) {
 
   SettleSnapshot(context_, survey.tables, filter, survey.snapshot);
   journals_ = state_->List(Area::kJournal);
-  Resume(existing.snapshot, survey.snapshot);
+  Resume(existing.snapshot, filter, survey.snapshot);
   survey.snapshot.newest_outputs = NewestOutputs(existing.snapshot);
   for (const Partition& partition : existing.snapshot.partitions) {
     const auto text = std::ranges::find_if(partition.files, [](const DataFile& file) {
@@ -193,7 +205,7 @@ std::unique_ptr<Transaction> TableCopy::Begin(const std::string& folder) {
       copied == copied_.end() ? std::vector<DataFile>() : std::move(copied->second));
 }
 
-void TableCopy::Resume(const Snapshot& existing, Snapshot& snapshot) {
+void TableCopy::Resume(const Snapshot& existing, const PartitionFilter& filter, Snapshot& snapshot) {
   for (Partition& partition : snapshot.partitions) {
     const auto journal = journals_.find(DestinationOf(partition.folder));
     partition.unsettled = journal != journals_.end() && !SwapIdsIn(journal->second).empty();
@@ -210,6 +222,13 @@ void TableCopy::Resume(const Snapshot& existing, Snapshot& snapshot) {
     CopyHistory history(journal, from);
     if (open) history.Add(*open);
     if (!history.explains_files()) RefuseOccupied(destination_.At(to), from);
+    // The same files would be copied again, to another folder.
+    if (filter.whole_partitions ? WholePartitionOf(from.prefix, source_) != from.prefix
+                                : history.has_lifted()) {
+      throw Error(ErrorKind::kFailed,
+                  fmt::format("{} was copied {} --flatten; give an empty destination",
+                              destination_.At(to).ToString(), filter.whole_partitions ? "without" : "with"));
+    }
     const auto partition = std::ranges::lower_bound(snapshot.partitions, from.prefix, {}, &Partition::folder);
     if (partition != snapshot.partitions.end() && partition->folder == from.prefix)
       copied_.at(from.prefix) = history.TakeCopied(partition->files);

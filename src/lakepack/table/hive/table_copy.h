@@ -4,6 +4,9 @@
 
 namespace lakepack {
 
+/// Throws kUsage if one lies inside the other, or in its table.
+void CheckApart(const Uri& source, const Uri& destination);
+
 /// Plain tables that are only read, with changes going to a copy of them elsewhere.
 ///
 /// The destination's receipts say which source files it holds, so a second run adds only what is missing.
@@ -17,6 +20,9 @@ class TableCopy final : public Table {
   ObjectStore& store() override { return context_.store_of(source_); }
   bool in_place() const override { return false; }
   std::vector<std::string> Warnings(const std::vector<std::string>& /*folders*/) override { return {}; }
+  std::string NearbySpoolDir(const std::string& folder) const override {
+    return state_->NearbySpoolDir(DestinationOf(folder));
+  }
   void CheckWritable() override { state_->CheckConditionalWrites(); }
   void RemoveExpired() override {}
   std::unique_ptr<Transaction> Begin(const std::string& folder) override;
@@ -25,7 +31,7 @@ class TableCopy final : public Table {
   std::string DestinationOf(const std::string& folder) const {
     return destination_.prefix + folder.substr(source_.prefix.size());
   }
-  void Resume(const Snapshot& existing, Snapshot& snapshot);
+  void Resume(const Snapshot& existing, const PartitionFilter& filter, Snapshot& snapshot);
 
   const TableContext& context_;
   const Uri source_;

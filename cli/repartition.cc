@@ -1,0 +1,64 @@
+#include "lakepack/ops/repartition.h"
+
+#include "cli/arrangement_flags.h"
+#include "cli/progress_bar.h"
+#include "cli/table_command.h"
+#include "cli/text_flags.h"
+#include "lakepack/base/choices.h"
+#include "lakepack/report/text.h"
+
+namespace lakepack::cli {
+namespace {
+
+class RepartitionCommand final : public TableCommand {
+ public:
+  RepartitionCommand()
+      : TableCommand("repartition", "Build a table again, elsewhere, at another partition grain") {}
+
+ private:
+  void DeclareOwn(Flags& flags) override {
+    flags.Positional("SRC", "The table, which is only read", Into(options_.source, Uri::Parse));
+    flags.Positional("DST", "An empty place, or where an earlier run of this wrote",
+                     Into(options_.destination, Uri::Parse));
+    flags.Group("What to write");
+    flags.Option(
+        "--partition-by", "SPEC",
+        "Columns, path keys and year, month, day or hour of one, as in 'country,event_date=day(event_ts)'; "
+        "or auto, for the audit's advice; or none",
+        Into(options_.partition_by));
+    DeclareSortFlag(flags, options_.sort_by);
+    flags.Option("--target-size", "SIZE", "Size of an output (default 256MiB)",
+                 Into(options_.target_size, ParseSize));
+    flags.Option("--row-group-size", "SIZE",
+                 "Size of a row group (default 128MB, or if sorted half a source partition)",
+                 Into(options_.row_group_size, ParseSize));
+    flags.Option("--compression", "CODEC", "snappy, zstd, gzip, lz4, brotli or none (default: the inputs')",
+                 Into(options_.compression, ParseCodec));
+    flags.Option("--verify", "LEVEL", "rows, values (default) or full",
+                 Into(options_.verify, OneOf(kVerifyLevelNames)));
+    flags.Option("--step-size", "SIZE", "Publish after about this much of the source (default 8GiB)",
+                 Into(options_.step_size, ParseSize));
+    DeclareTextFlags(flags, options_.text);
+  }
+
+  ExitCode Execute(Session& session) override {
+    Repartition repartition(session, options_);
+    const FileTotals work = repartition.plan().read;
+    if (const auto code = Review(repartition, PlanText(repartition), work.files > 0)) return *code;
+    StopGentlyOnSignal(session);
+    const Duration before = session.elapsed();
+    const RunResult result = [&] {
+      ProgressBar progress(work);
+      return repartition.Run(progress);
+    }();
+    return Conclude(result, SummaryText(repartition, result, session.elapsed() - before));
+  }
+
+  RepartitionOptions options_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeRepartitionCommand() { return std::make_unique<RepartitionCommand>(); }
+
+}  // namespace lakepack::cli

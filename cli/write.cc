@@ -1,0 +1,96 @@
+#include <unistd.h>
+
+#include <iostream>
+
+#include "cli/arrangement_flags.h"
+#include "cli/table_command.h"
+#include "cli/text_flags.h"
+#include "lakepack/base/choices.h"
+#include "lakepack/ops/write_inputs.h"
+#include "lakepack/report/text.h"
+
+namespace lakepack::cli {
+namespace {
+
+class WriteCommand final : public TableCommand, private Observer {
+ public:
+  WriteCommand() : TableCommand("write", "Take a stream of records, and write right-sized files") {}
+
+ private:
+  bool has_plan() const override { return false; }
+
+  void DeclareOwn(Flags& flags) override {
+    WriteSettings& settings = options_.settings;
+    flags.Positional("URI", "The table, which need not exist yet", Into(options_.table, Uri::Parse));
+    flags.Positionals("FILE", "JSON lines, CSV or Arrow (default: standard input)", inputs_);
+    flags.Group("What to read");
+    flags.Option("--format", "FORMAT", "json, csv or arrow (default: told from the input)",
+                 Into(options_.format, OneOf(kInputFormatNames)));
+    flags.Option("--rejects", "FILE", "Append bad records here and go on (default: stop at the first)",
+                 Into(options_.rejects));
+    flags.Option("--batch-id", "ID", "Take the input whole or not at all, and only once under this id",
+                 [&](const std::string& id) {
+                   Require(!id.empty(), "it is empty");
+                   settings.batch_id = id;
+                 });
+    flags.Switch("--acknowledge", "Print to stderr how many records are safe, each time that grows",
+                 acknowledges_);
+    flags.Group("What to write");
+    flags.Option("--partition-by", "SPEC",
+                 "Columns, and year, month, day or hour of one, as in 'event_date=day(event_ts)'",
+                 Into(options_.partition_by, shuffle::ParsePartitionSpec));
+    flags.Option("--max-delay", "TIME", "Publish a record after this long at most (default 15m)",
+                 Into(options_.max_delay, ParseDuration));
+    flags.Switch("--top-up", "Merge new rows into the partition's small file", settings.top_up);
+    flags.Option("--target-size", "SIZE", "Size of a file (default 256MiB)",
+                 Into(settings.sizes.target_size, ParseSize));
+    flags.Option("--small-size", "SIZE", "Top up files under this size (default: 75% of the target)",
+                 Into(settings.sizes.small_size, ParseSize));
+    flags.Option("--row-group-size", "SIZE", "Size of a row group (default 128MB)",
+                 Into(settings.row_group_size, ParseSize));
+    flags.Option("--compression", "CODEC",
+                 "snappy, zstd, gzip, lz4, brotli or none (default zstd, or the topped-up file's)",
+                 Into(settings.compression, ParseCodec));
+    flags.Option("--verify", "LEVEL", "rows, values (default) or full",
+                 Into(settings.verify, OneOf(kVerifyLevelNames)));
+    DeclareArrangementFlags(flags, settings.arrangement);
+    DeclareTextFlags(flags, options_.text);
+  }
+
+  ExitCode Execute(Session& session) override {
+    Require(!inputs_.empty() || ::isatty(STDIN_FILENO) == 0, "name the files to write, or pipe records in");
+    StopGentlyOnSignal(session);
+    TableWriter writer(session, options_);
+    WriteInputs inputs(session, writer, *this);
+    std::optional<Error> failure;
+    try {
+      inputs.Read(inputs_.empty() ? std::vector<std::string>{"-"} : inputs_);
+    } catch (const std::exception& error) {
+      failure = AsError(error);
+    }
+    const WriteResult result = inputs.Close(failure);
+    const ExitCode code = Conclude(result.run, SummaryText(writer.options(), result));
+    report().SetRecords(result.records);
+    return code;
+  }
+
+  void OnAccepted(uint64_t records) override {
+    if (acknowledges_ && records > std::exchange(acknowledged_, records))
+      std::cerr << "accepted " + std::to_string(records) + '\n';
+  }
+
+  void OnRejected(const std::string& where, const std::string& cause) override {
+    std::cerr << ErrorText("rejected " + where + ": " + cause);
+  }
+
+  WriteOptions options_;
+  std::vector<std::string> inputs_;
+  bool acknowledges_ = false;
+  uint64_t acknowledged_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeWriteCommand() { return std::make_unique<WriteCommand>(); }
+
+}  // namespace lakepack::cli

@@ -1,0 +1,76 @@
+#include "lakepack/api/options.h"
+#include "lakepack/client.h"
+#include "lakepack/ops/write_inputs.h"
+#include "lakepack/report/json.h"
+#include "lakepack/report/text.h"
+
+namespace lakepack {
+
+struct Writer::State {
+  State(SessionSettings settings, WriteOptions options)
+      : session(std::move(settings)), writer(session, std::move(options)), inputs(session, writer, silent) {}
+
+  // Part of a batch may be in the spool once a call has failed, so the batch can no longer be whole.
+  void Take(const std::function<void()>& read) {
+    const std::scoped_lock lock(mutex);
+    Require(!closed, "the writer is closed");
+    try {
+      read();
+    } catch (const std::exception& error) {
+      if (!writer.options().settings.batch_id.empty()) failure = AsError(error);
+      throw;
+    }
+  }
+
+  RunReport Close() {
+    const std::scoped_lock lock(mutex);
+    Require(!std::exchange(closed, true), "the writer is closed");
+    const WriteResult result = inputs.Close(failure);
+    JsonReport document("write", {"plan", "result"});
+    document.SetRecords(result.records);
+    return ReportOf(session, document, result.run, SummaryText(writer.options(), result));
+  }
+
+  Session session;
+  Observer silent;
+  TableWriter writer;
+  WriteInputs inputs;
+  std::mutex mutex;
+  std::optional<Error> failure;
+  bool closed = false;
+};
+
+Writer Client::Write(const WriteRequest& request) const {
+  return Writer(std::make_shared<Writer::State>(SettingsOf(settings_), OptionsOf(request)));
+}
+
+void Writer::Write(ArrowArrayStream* stream) const {
+  state_->Take([&] { state_->inputs.ReadArrow("the Arrow stream", rows::Import(stream)); });
+}
+
+void Writer::Write(std::string_view bytes) const {
+  state_->Take([&] { state_->inputs.ReadBytes("the records", Blob(bytes)); });
+}
+
+void Writer::WriteFile(const std::string& name) const {
+  state_->Take([&] { state_->inputs.Read({name}); });
+}
+
+uint64_t Writer::count() const {
+  const std::scoped_lock lock(state_->mutex);
+  return state_->inputs.count();
+}
+
+void Writer::Stop() const { state_->session.RequestStop(); }
+
+RunReport Writer::Close() const { return state_->Close(); }
+
+RunReport Writer::Abort() const {
+  state_->Take([&] {
+    if (!state_->writer.options().settings.batch_id.empty())
+      state_->failure = Error(ErrorKind::kFailed, "the batch was aborted");
+  });
+  return state_->Close();
+}
+
+}  // namespace lakepack

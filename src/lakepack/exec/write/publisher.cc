@@ -1,0 +1,195 @@
+#include "lakepack/exec/write/publisher.h"
+
+#include <fmt/format.h>
+
+#include "lakepack/exec/fetcher.h"
+
+namespace lakepack {
+
+Publisher::Publisher(const Job& job, const Spool& spool, const std::string& folder, Spool::Backlog& backlog,
+                     const PartitionMemory& memory, PartitionResult& result)
+    : job_(job),
+      spool_(spool),
+      settings_(spool.header().settings),
+      folder_(job.root.At(job.root.prefix + folder)),
+      backlog_(backlog),
+      memory_(memory),
+      result_(result),
+      verifier_(settings_.verify, job.workspace),
+      decoder_({}, verifier_, job.workspace) {}
+
+bool Publisher::MayFillFile(const Spool::Backlog& backlog, const WriteSettings& settings) {
+  return static_cast<double>(backlog.bytes) * backlog.shrinkage.value_or(1) >=
+         static_cast<double>(settings.sizes.target_size);
+}
+
+void Publisher::PublishFull() {
+  ForgetPublished();
+  const uint64_t target = settings_.sizes.target_size;
+  for (bool has_shrunk = false; MayFillFile(backlog_, settings_);) {
+    auto end = backlog_.pieces.cbegin();
+    double bytes = 0;
+    while (bytes * backlog_.shrinkage.value_or(1) < static_cast<double>(target) &&
+           end != backlog_.pieces.cend())
+      bytes += (end++)->size;
+    const Pieces pieces(backlog_.pieces.cbegin(), end);
+    std::vector<Candidate> outputs = Encode(pieces, 2 * target, /*with_stored=*/false);
+    uint64_t size = 0;
+    for (const Candidate& candidate : outputs) {
+      for (const Blob& file : candidate.files()) size += file.size();
+    }
+    backlog_.shrinkage = static_cast<double>(size) / bytes;
+    if (size < target - (target / 20)) continue;
+    if (size > target + (target / 8) && pieces.size() > 1 && !std::exchange(has_shrunk, true)) continue;
+    has_shrunk = false;
+    Commit(pieces,
+           settings_.arrangement.folds() ? Encode(pieces, target, /*with_stored=*/true) : std::move(outputs));
+  }
+}
+
+uint64_t Publisher::PublishAll() {
+  const uint64_t earlier = ForgetPublished();
+  if (backlog_.pieces.empty()) return earlier;
+  // A stream's backlog is seldom more than a file, and then the file takes a little more, and leaves no
+  // sliver.
+  const uint64_t target = settings_.sizes.target_size;
+  const Pieces pieces(backlog_.pieces.cbegin(), backlog_.pieces.cend());
+  Commit(pieces,
+         Encode(pieces, settings_.batch_id.empty() && !settings_.top_up ? target + (target / 8) : target,
+                settings_.top_up));
+  return earlier;
+}
+
+Transaction& Publisher::transaction() {
+  if (!transaction_) {
+    transaction_ = job_.table.Begin(folder_.prefix);
+    if (transaction_->recovered()) result_.recovered = transaction_->recovered();
+  }
+  return *transaction_;
+}
+
+Batch Publisher::BatchOf(const Pieces& pieces) const {
+  Batch batch{settings_.batch_id, spool_.header().id, pieces.front().position,
+              pieces.back().position + pieces.back().size};
+  for (const Spool::Piece& piece : pieces) batch.rows += piece.sum.rows;
+  return batch;
+}
+
+// A batch with an id may have come by another spool, and the lease is then kept until it is committed.
+uint64_t Publisher::ForgetPublished() {
+  if (!backlog_.in_doubt && settings_.batch_id.empty()) return 0;
+  const Batch batch = BatchOf({backlog_.pieces.cbegin(), backlog_.pieces.cend()});
+  const std::optional<Batch> earlier = transaction().FindPublished(batch);
+  backlog_.in_doubt = false;
+  if (!earlier) return 0;
+  backlog_.Release(batch.id.empty() ? earlier->end : UINT64_MAX);
+  if (!batch.id.empty() && earlier->rows != batch.rows) {
+    throw Error(
+        ErrorKind::kConflict,
+        fmt::format("the batch '{}' was published in {} with {}, and now has {} there, which were not "
+                    "written; give another batch another id",
+                    batch.id, result_.uri, Counted(earlier->rows, "row"), FormatCount(batch.rows)));
+  }
+  return batch.rows -
+         (backlog_.pieces.empty() ? 0 : BatchOf({backlog_.pieces.cbegin(), backlog_.pieces.cend()}).rows);
+}
+
+void Publisher::ForEachScratch(const Pieces& pieces, const ScratchVisitor& visit) const {
+  std::vector<Pieces> groups;
+  uint64_t bytes = 0;
+  for (auto piece = pieces.begin(); piece != pieces.end(); bytes += (piece++)->size) {
+    if (groups.empty() || bytes >= kMiB || piece->shape != groups.back().front().shape) {
+      groups.emplace_back(piece, piece);
+      bytes = 0;
+    }
+    groups.back() = {groups.back().begin(), piece + 1};
+  }
+  job_.workspace.cpu.ParallelFor(groups.size(), [&](size_t i) {
+    shuffle::PackedRows rows;
+    shuffle::RowSum accepted;
+    for (const Spool::Piece& piece : groups[i]) {
+      spool_.Read(piece, rows);
+      accepted += piece.sum;
+    }
+    const auto file = shuffle::Unpack(*groups[i].front().shape, rows, job_.workspace);
+    if (verifier_.compares_values() && shuffle::SumRows(*file, job_.workspace) != accepted)
+      throw Error(ErrorKind::kFailed,
+                  fmt::format("verification failed: rows changed in {}; please report this", spool_.path()));
+    visit(file, i);
+  });
+}
+
+std::vector<Candidate> Publisher::Encode(const Pieces& pieces, uint64_t file_size, bool with_stored) {
+  const bool folds = settings_.arrangement.folds() && with_stored;
+  // A trial for size alone leaves the folding to the encoding that follows it.
+  const shuffle::Arrangement arrangement =
+      folds ? settings_.arrangement : shuffle::Arrangement{.sort_by = settings_.arrangement.order()};
+  const Shuffler::Upsert upsert = folds ? KeysOf(pieces) : Shuffler::Upsert();
+  const std::vector<Stored> stored =
+      with_stored ? ChooseStored(pieces, folds ? &upsert : nullptr) : std::vector<Stored>();
+  const pq::Unifier unifier = Unite(stored, pieces);
+  if (folds && !unifier.reasons().empty()) throw FoldRefusal(result_.uri, unifier.reasons().front());
+  Shuffler shuffler(arrangement,
+                    {.target_size = file_size,
+                     .row_group_size = settings_.row_group_size,
+                     .codec = settings_.compression,
+                     .working_memory = memory_.working(),
+                     .spool_dir = job_.spool_dir},
+                    memory_, job_.workspace, folds ? &upsert : nullptr);
+
+  std::deque<DataFile> files;
+  for (const Stored& each : stored) files.push_back(each.file);
+  std::vector<size_t> family_of(files.size());
+  std::map<size_t, std::vector<SourceFile>> sources;
+  Fetcher fetcher(job_.runtime, job_.table.store(), folder_, std::move(files), memory_, job_.spool_dir,
+                  [&](uint64_t keep_bytes, Input& input) {
+                    const std::string uri = folder_.Spell(folder_.prefix + input.file.name);
+                    decoder_.Decode({folder_, job_.spool_dir, &unifier}, keep_bytes, input);
+                    if (input.skip) return;
+                    input.Try([&] {
+                      verifier_.CheckMoved(input, uri);
+                      family_of[input.number] =
+                          shuffler.Add({*input.parquet, uri, input.number, input.attributes});
+                    });
+                  });
+  while (std::optional<Input> input = fetcher.Next()) {
+    if (input->skip && folds)
+      throw FoldRefusal(result_.uri, WhyLeft(input->file.name, *input->skip, input->cause));
+    if (!input->skip) sources[family_of[input->number]].emplace_back(std::move(input->file), input->rows());
+  }
+
+  const Attributes attributes = stored.empty() ? Attributes() : stored.front().attributes;
+  ForEachScratch(pieces, [&](std::shared_ptr<const pq::InputFile> file, size_t number) {
+    if (const pq::Adaptation* adaptation = unifier.Find(*file->shape()))
+      file = std::make_shared<const pq::InputFile>(file, *adaptation, job_.workspace);
+    shuffler.Add({.file = *file,
+                  .name = spool_.path(),
+                  .number = stored.size() + number,
+                  .attributes = attributes,
+                  .is_new = true});
+  });
+  if (folds && shuffler.families() > 1)
+    throw FoldRefusal(result_.uri,
+                      "the files that hold its keys differ in KMS key, storage class, tags or owner");
+  std::vector<Candidate> outputs;
+  const auto collect = [&](uint32_t /*folder*/, std::map<size_t, Candidate> made) {
+    for (auto& [family, candidate] : made)
+      outputs.emplace_back(std::move(candidate)).sources = std::move(sources[family]);
+  };
+  shuffler.Finish(collect, [] { return true; });
+  return outputs;
+}
+
+void Publisher::Commit(const Pieces& pieces, std::vector<Candidate> outputs) {
+  const Batch batch = BatchOf(pieces);
+  const shuffle::FoldCounts folded = outputs.front().folded;
+  Change change = verifier_.ApproveWrite(std::move(outputs), batch, result_.uri);
+  Transaction& open = transaction();
+  backlog_.in_doubt = true;
+  CommitAndNote(open, std::move(change), result_);
+  result_.folded += folded;
+  backlog_.in_doubt = false;
+  backlog_.Release(batch.end);
+}
+
+}  // namespace lakepack

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "lakepack/format/parquet/row_block.h"
+
+namespace lakepack::shuffle {
+
+/// Stands for some rows in any order: their count, and the sum of their hashes.
+struct RowSum {
+  uint64_t rows = 0;
+  uint64_t hashes = 0;
+
+  void Add(uint64_t hash) { *this += {1, hash}; }
+  RowSum& operator+=(const RowSum& other) {
+    rows += other.rows;
+    hashes += other.hashes;
+    return *this;
+  }
+  RowSum operator-(const RowSum& other) const { return {rows - other.rows, hashes - other.hashes}; }
+  bool operator==(const RowSum&) const = default;
+};
+
+/// Gives each row a hash of all its levels and values. A writer's spool stores sums of them, so they are the
+/// same in every release.
+void HashRows(const pq::Shape& shape, const pq::RowBlock& block, std::vector<uint64_t>& hashes);
+
+RowSum SumRows(const pq::InputFile& file, const pq::Workspace& workspace);
+
+}  // namespace lakepack::shuffle

@@ -1,0 +1,74 @@
+#pragma once
+
+#include "lakepack/exec/observer.h"
+#include "lakepack/exec/verifier.h"
+#include "lakepack/ops/conversion.h"
+#include "lakepack/ops/output_options.h"
+#include "lakepack/ops/run_result.h"
+#include "lakepack/ops/text_options.h"
+#include "lakepack/plan/repartition_plan.h"
+#include "lakepack/store/keeping_store.h"
+#include "lakepack/table/hive/plain_table.h"
+#include "lakepack/table/hive/step_log.h"
+#include "lakepack/table/table_reader.h"
+
+namespace lakepack {
+
+struct RepartitionOptions {
+  Uri source;
+  Uri destination;
+  std::string partition_by;  ///< Or auto, for the audit's advice.
+  shuffle::Order sort_by;
+  uint64_t target_size = SizePolicy().target_size;
+  std::optional<uint64_t> row_group_size;
+  std::optional<pq::Codec> compression;
+  VerifyLevel verify = VerifyLevel::kValues;
+  uint64_t step_size = 8 * kGiB;  ///< Of the source. It bounds the spool, and what a crash repeats.
+  TextOptions text;
+};
+
+struct RepartitionPlan {
+  shuffle::PartitionSpec spec;
+  shuffle::Order sort_by;
+  uint64_t row_group_size = 0;
+  FileTotals read;
+  FileTotals done;  ///< By earlier runs.
+  uint64_t rows_done = 0;
+  std::vector<shuffle::DroppedKey> dropped_keys;
+  std::string ddl;
+  std::vector<std::string> notes;
+  std::vector<std::string> warnings;
+};
+
+/// Builds a table again, elsewhere, in other folders. It only reads the source. Making one only plans.
+class Repartition {
+ public:
+  /// Throws kUsage, kFailed or kConflict.
+  Repartition(Session& session, RepartitionOptions options);
+
+  const RepartitionOptions& options() const { return options_; }
+  const RepartitionPlan& plan() const { return plan_; }
+
+  /// Call it once.
+  RunResult Run(Observer& observer);
+
+ private:
+  void ChooseSpec();
+  void PlanColumns();
+  void Resume();
+
+  Session& session_;
+  const RepartitionOptions options_;
+  const TextReading text_;
+  const std::unique_ptr<TableReader> source_;
+  KeepingStore store_;
+  Snapshot snapshot_;
+  PlainTable destination_;
+  Snapshot existing_;
+  std::optional<StepLog> log_;
+  std::vector<Partition> left_;  // The files that no step has.
+  txt::Schema text_schema_;
+  RepartitionPlan plan_;
+};
+
+}  // namespace lakepack

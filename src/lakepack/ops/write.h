@@ -1,0 +1,92 @@
+#pragma once
+
+#include "lakepack/base/ticker.h"
+#include "lakepack/exec/observer.h"
+#include "lakepack/exec/write/publisher.h"
+#include "lakepack/ops/output_options.h"
+#include "lakepack/ops/run_result.h"
+#include "lakepack/ops/session.h"
+#include "lakepack/ops/text_options.h"
+
+namespace lakepack {
+
+enum class InputFormat : uint8_t { kJson, kCsv, kArrow };
+inline constexpr auto kInputFormatNames = NameEnum<InputFormat>("json", "csv", "arrow");
+
+struct WriteOptions {
+  Uri table;
+  shuffle::PartitionSpec partition_by;
+  WriteSettings settings;
+  Duration max_delay = std::chrono::minutes(15);
+  std::optional<InputFormat> format;  ///< By default, told from each input.
+  std::string rejects;                ///< A local file for bad records. With none, the first is an error.
+  TextOptions text;
+};
+
+/// Where each record went.
+struct RecordCounts {
+  uint64_t accepted = 0;
+  uint64_t rejected = 0;
+  uint64_t recovered = 0;    ///< Found in the spools of dead writers, and not known to be published.
+  uint64_t repeated = 0;     ///< Of either kind: receipts show that they were published before.
+  uint64_t unpublished = 0;  ///< Of either kind: they are still in a spool.
+};
+
+struct WriteResult {
+  RunResult run;
+  RecordCounts records;
+};
+
+/// Keeps the rows that it is given in a durable spool, and publishes them as right-sized files. Thread-safe.
+///
+/// Making one publishes what dead writers of the table left in their spools. One that is destroyed without
+/// Close leaves its own for the next.
+class TableWriter {
+ public:
+  /// Throws kUsage, or kFailed if the table may not be written.
+  TableWriter(Session& session, WriteOptions options);
+
+  const WriteOptions& options() const { return options_; }
+  const Snapshot& snapshot() const { return snapshot_; }
+  const pq::Workspace& workspace() const { return workspace_; }
+
+  /// When it returns, the rows are accepted, or with a batch id will be at Close. If it throws they are not.
+  void Accept(const Frame& frame);
+  /// Throws what has been stopping its rows from being published, if anything has.
+  void ThrowIfFailing();
+
+  /// Publishes for the folders whose delay is over. With threads, that happens by itself.
+  void PublishDue();
+
+  /// Publishes all that was accepted. A batch is accepted only if it `is_whole`. Call it once.
+  WriteResult Close(bool is_whole);
+
+ private:
+  enum class Urgency : uint8_t { kWhenDue, kNow };
+
+  void Publish(Spool& spool, Urgency urgency);
+  void Drain(Spool& spool, bool waits);
+  void CheckPublishable(const std::shared_ptr<const pq::Shape>& shape);
+  const Spool::Backlog* EarlierUpsert(const Spool& spool, const std::string& folder);
+
+  Session& session_;
+  const WriteOptions options_;
+  TableContext context_;
+  const std::unique_ptr<Table> table_;
+  const Snapshot snapshot_;
+  MemoryBudget pages_;
+  MemoryBudget partitions_;
+  const pq::Workspace workspace_;
+  const Publisher::Job job_;
+
+  std::mutex mutex_;
+  std::vector<std::string> warnings_;
+  std::vector<std::unique_ptr<Spool>> spools_;  // Its own is the last.
+  std::map<std::string, PartitionResult> results_;
+  std::optional<double> shrinkage_;
+  std::vector<pq::Unifier::Example> shapes_;  // That it has accepted.
+  RecordCounts records_;
+  std::optional<Ticker> ticker_;
+};
+
+}  // namespace lakepack

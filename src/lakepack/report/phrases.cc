@@ -1,0 +1,57 @@
+#include "lakepack/report/phrases.h"
+
+namespace lakepack {
+
+std::string Describe(const FileTotals& totals) {
+  return fmt::format("{} ({})", Counted(totals.files, "file"), FormatSize(totals.bytes));
+}
+
+void WriteFold(std::string& out, const shuffle::FoldCounts& counts) {
+  Line(out, "Rows: {} kept, {} superseded, {} deleted.", FormatCount(counts.kept),
+       FormatCount(counts.superseded), FormatCount(counts.deleted));
+}
+
+void WriteRemarks(std::string& out, const txt::Remarks& remarks, const RunResult& result) {
+  if (remarks.records_split > 0)
+    Line(out, "Split off {} that followed another on the same line.",
+         Counted(remarks.records_split, "record"));
+  if (remarks.records_not_split > 0)
+    Line(out,
+         "Kept {} on the line of the one before, where Athena does not count them. --split-records splits "
+         "them.",
+         Counted(remarks.records_not_split, "record"));
+  if (remarks.lines_left_out > 0)
+    Line(out, "Left out {} of CSV: titles, and rows with no value in them.",
+         Counted(remarks.lines_left_out, "line"));
+  if (remarks.windows_1252_files > 0)
+    Line(out, "Read {} as Windows-1252, for not being UTF-8.", Counted(remarks.windows_1252_files, "file"));
+  size_t notes = 0;
+  for (const PartitionResult& partition : result.partitions) {
+    for (const std::string& note : partition.notes) {
+      if (++notes <= kMostRows) Line(out, "In {}, {}.", partition.uri, note);
+    }
+  }
+  if (notes > kMostRows) Line(out, "--json has {}.", Counted(notes - kMostRows, "more such note"));
+}
+
+void WriteRecoveries(std::string& out, const RunResult& result) {
+  for (const PartitionResult& partition : result.partitions) {
+    if (!partition.recovered) continue;
+    const Settlement& settled = *partition.recovered;
+    const auto verbs = NameEnum<SwapOutcome>("Finished", "Rolled back", "Abandoned");
+    Line(out, "{} the interrupted swap {} in {}{}{}.", verbs[settled.outcome], settled.id, partition.uri,
+         settled.cause.empty() ? "" : ": ", settled.cause);
+  }
+}
+
+void WriteStop(std::string& out, const RunResult& result) {
+  const auto causes = NameEnum<StopCause>("", "at --max-bytes", "at --max-time", "on request",
+                                          "because the store keeps failing");
+  if (result.stopped != StopCause::kNone)
+    Line(out, "Stopped {}. The next run goes on from here.", causes[result.stopped]);
+  const auto unfinished = std::ranges::count_if(
+      result.partitions, [](const PartitionResult& each) { return each.problem.has_value(); });
+  if (unfinished > 0) Line(out, "Could not finish {}.", Counted(unfinished, "partition"));
+}
+
+}  // namespace lakepack

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include "lakepack/base/text.h"
+#include "lakepack/format/shuffle/arrangement.h"
+#include "lakepack/ops/run_result.h"
+
+// Private to this folder: what the texts of several commands share.
+namespace lakepack {
+
+/// Of a list in a plan or a summary.
+inline constexpr size_t kMostRows = 10;
+
+template <typename... Args>
+void Line(std::string& out, fmt::format_string<Args...> format, Args&&... args) {
+  out += Printable(fmt::format(format, std::forward<Args>(args)...));
+  out += '\n';
+}
+
+std::string Describe(const FileTotals& totals);
+
+void WriteFold(std::string& out, const shuffle::FoldCounts& counts);
+void WriteRemarks(std::string& out, const txt::Remarks& remarks, const RunResult& result);
+void WriteRecoveries(std::string& out, const RunResult& result);
+void WriteStop(std::string& out, const RunResult& result);
+
+}  // namespace lakepack

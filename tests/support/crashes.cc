@@ -1,0 +1,31 @@
+#include "tests/support/crashes.h"
+
+namespace lakepack::test {
+
+bool RunWithFault(Lake& lake, int at, Fault fault, const std::function<void(Session&)>& work,
+                  SessionSettings settings) {
+  int sent = 0;
+  const auto session = lake.Start(
+      Intercept(lake.store(),
+                [&](Operation operation, const std::function<void()>& send) {
+                  const int number = sent++;
+                  if ((number > at && fault != Fault::kLoseReply) ||
+                      (number == at && fault == Fault::kDieBefore))
+                    throw Error(ErrorKind::kFailed, "dead");
+                  send();
+                  if (operation == Operation::kDelete) {
+                    EXPECT_TRUE(lake.NoRowIsMissing());
+                  }
+                  if (number == at)
+                    throw Error(fault == Fault::kLoseReply ? ErrorKind::kRetry : ErrorKind::kFailed, "dead");
+                }),
+      std::move(settings));
+  try {
+    work(*session);
+  } catch (const Error& error) {
+    EXPECT_TRUE(std::string_view(error.what()).contains("dead")) << error.what();
+  }
+  return sent > at;
+}
+
+}  // namespace lakepack::test

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "tests/support/lake.h"
+
+namespace lakepack::test {
+
+enum class Fault : uint8_t { kDieBefore, kDieAfter, kLoseReply };
+inline constexpr std::array kDeaths = {Fault::kDieBefore, Fault::kDieAfter};
+
+/// Runs `work` with a fault at one request. Returns false if it made too few requests to meet the fault.
+bool RunWithFault(Lake& lake, int at, Fault fault, const std::function<void(Session&)>& work,
+                  SessionSettings settings = {.threads = 0});
+
+}  // namespace lakepack::test
