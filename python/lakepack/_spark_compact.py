@@ -97,7 +97,9 @@ def spread(partitions: Sequence[PartitionPlan], tasks: int) -> list[list[Partiti
     return shares
 
 
-def add_up[Summed: (Total, Requests, TextCounts, FoldCounts)](kind: type[Summed], terms: Iterable[Summed]) -> Summed:
+def add_up[Summed: (Total, Requests, TextCounts, FoldCounts)](
+    kind: type[Summed], terms: Iterable[Summed]
+) -> Summed:
     listed = list(terms)
     return kind(*(sum(getattr(term, field.name) for term in listed) for field in fields(kind)))
 

@@ -18,7 +18,7 @@ def test_nested_files_are_merged_or_lifted_into_their_partition(lake):
     lake.put("t/d=1/run/large.parquet", large)
     lake.put("t/d=1/run/_SUCCESS", b"")
     rows, greatest = by_partition(lake), max(lake.files("t/d=1"))
-    done = lake.compact("--flatten", "--small-size", "20KB", "--min-files", "5")
+    done = lake.compact("--flatten", "--small-size", "20KB")
     assert "Engines that skip nested folders will now see the rows of the 4 files" in done.stdout
     assert by_partition(lake) == rows
     lifted = {name: content for name, content in lake.files("t/d=1").items() if name != "run/_SUCCESS"}

@@ -24,7 +24,9 @@ def test_the_latest_row_of_each_key_stays_and_the_rest_are_counted(lake):
     lake.put_tables(
         [changes((3, 6, "I", "back"), (1, 5, "U", "new"), (1, 4, "U", "late"), (None, 2, "U", "y"))]
     )
-    done = lake.compact(*FOLD, "--small-size", "1", "--min-files", "9")
+    done = lake.run(
+        "compact", lake.uri("t"), *FOLD, "--small-size", "1", "--min-age", "0s", "--yes"
+    ).checked()
     assert "DROPS ROWS" in done.stdout
     assert "Rows: 5 kept, 6 superseded, 1 deleted." in done.stdout
     found = lake.output().read().to_pydict()

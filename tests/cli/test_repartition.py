@@ -145,9 +145,9 @@ def test_auto_and_the_audits_command_follow_its_advice(folder):
     assert words[-4:] == ["--partition-by", plan["partition_by"], "--sort-by", "ts"]
     folder.run(*words[1:], "--yes").checked()
     assert (
-        read(folder, "id, dt, hour")
-        == read(folder, "id, dt, hour", "t_v2")
-        == read(folder, "id, dt, hour", "t")
+        read(folder, "id, dt::TEXT, hour")
+        == read(folder, "id, dt::TEXT, hour", "t_v2")
+        == read(folder, "id, dt::TEXT, hour", "t")
     )
 
 

@@ -30,6 +30,12 @@ TEST(JournalVersion1, AnIntentOpens) {
   EXPECT_EQ(Encode(ParseIntent(Blob(Stored("intent.jsonl")))).ToString(), Stored("intent.jsonl"));
 }
 
+TEST(JournalVersion1, StepsAndBatchesOpenWhole) {
+  EXPECT_EQ(Encode(ParseStep(Blob(Stored("step.jsonl")))).ToString(), Stored("step.jsonl"));
+  EXPECT_EQ(Encode(ParseSwapPlan(Blob(Stored("receipt-write.jsonl")))).ToString(),
+            Stored("receipt-write.jsonl"));
+}
+
 TEST(JournalVersion1, PlansAndReceiptsOpenWhole) {
   for (const char* name : {"compact-receipt.jsonl", "copy-plan.jsonl", "undo-receipt.jsonl"}) {
     EXPECT_EQ(Encode(ParseSwapPlan(Blob(Stored(name)))).ToString(), Stored(name));

@@ -169,12 +169,10 @@ PlannedOutput ReadOutput(const Json& record) {
   return output;
 }
 
-Json ToJson(const SourceFile& input) {
-  return {{"input", input.file.name},
-          {"etag", input.file.etag},
-          {"size", input.file.size},
-          {"modified_ns", Nanoseconds(input.file.modified)},
-          {"rows", input.rows}};
+Json ToJson(const SourceFile& input, uint64_t first_row) {
+  return {{"input", input.file.name}, {"etag", input.file.etag},
+          {"size", input.file.size},  {"modified_ns", Nanoseconds(input.file.modified)},
+          {"first_row", first_row},   {"rows", input.rows}};
 }
 
 SourceFile ReadInput(const Json& record) {
@@ -211,8 +209,7 @@ Blob Encode(const SwapPlan& plan, const std::string& spool_dir) {
   out.Append(Line(PlanHeader(plan)));
   uint64_t first_row = 0;
   for (const SourceFile& input : plan.inputs) {
-    Json record = ToJson(input);
-    record["first_row"] = first_row;
+    Json record = ToJson(input, first_row);
     if (!plan.archive.empty())
       record.update({{"archive_offset", input.archive_offset}, {"crc32", input.crc32}});
     out.Append(Line(record));
@@ -232,7 +229,8 @@ Blob Encode(const Step& step) {
                  {"inputs", step.inputs.size()}});
   BlobWriter out;
   out.Append(Line(header));
-  for (const SourceFile& input : step.inputs) out.Append(Line(ToJson(input)));
+  for (uint64_t first_row = 0; const SourceFile& input : step.inputs)
+    out.Append(Line(ToJson(input, std::exchange(first_row, first_row + input.rows))));
   return std::move(out).Finish();
 }
 
