@@ -92,9 +92,10 @@ void Repartition::Resume() {
            log_->steps().back().partition_by == Spell(plan_.spec);
   };
   // The receipts are read before the listing that counts, so a first file that is just appearing is seen.
-  if (!HasFiles(existing_) && (!is_ours() || log_->HasPublished()) &&
-      !HasFiles(existing_ = LoadForWriting(destination_)))
-    log_->Restart();
+  if (!HasFiles(existing_) && (!is_ours() || log_->HasPublished())) {
+    existing_ = LoadForWriting(destination_);
+    if (!HasFiles(existing_)) log_->Restart();
+  }
   if (HasFiles(existing_) && !is_ours()) {
     throw Error(
         ErrorKind::kFailed,

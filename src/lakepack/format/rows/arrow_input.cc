@@ -98,7 +98,7 @@ Batch Conform(const Batch& batch, const Schema& schema) {
     fields.push_back(arrow::field(name, PlainType(values->type())));
     columns.push_back(CastTo(values, fields.back()->type()));
   }
-  const Batch plain = arrow::RecordBatch::Make(arrow::schema(fields), batch->num_rows(), columns);
+  Batch plain = arrow::RecordBatch::Make(arrow::schema(fields), batch->num_rows(), columns);
   if (!schema) return plain;
   columns.clear();
   for (const auto& field : schema->fields()) {

@@ -114,9 +114,9 @@ class Judge {
   }
 
   Field TimestampOf(const Evidence& evidence, const std::string& path) {
-    const Field field{.kind = Kind::kTimestamp,
-                      .in_utc = evidence.has(Evidence::kUtcTime),
-                      .in_nanoseconds = evidence.has(Evidence::kNanoseconds)};
+    Field field{.kind = Kind::kTimestamp,
+                .in_utc = evidence.has(Evidence::kUtcTime),
+                .in_nanoseconds = evidence.has(Evidence::kNanoseconds)};
     if (field.in_nanoseconds && evidence.has(Evidence::kPastNanoseconds))
       return AsString(path, "its times need nanoseconds, which reach only from 1677 to 2262");
     if (field.in_utc)

@@ -112,8 +112,8 @@ bool Shredder::AddNumber(const Slot& slot, uint8_t repetition, const Number& num
   }
   const std::optional<__int128> scaled = number.Scaled(slot.field->precision, slot.field->scale);
   if (!scaled) return false;
-  const auto big_endian = std::bit_cast<std::array<char, sizeof(*scaled)>>(
-      __builtin_bswap128(static_cast<unsigned __int128>(*scaled)));
+  auto big_endian = std::bit_cast<std::array<char, sizeof(*scaled)>>(*scaled);
+  std::ranges::reverse(big_endian);
   const size_t width = shape_.columns[slot.first_column].width;
   AddEntry(slot, repetition, width).Append({big_endian.end() - width, width});
   return true;

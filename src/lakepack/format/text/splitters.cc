@@ -100,7 +100,8 @@ const char* CsvSplitter::SkipQuoted(const char* quote) const {
   while (true) {
     quote = static_cast<const char*>(std::memchr(quote + 1, '"', end - quote - 1));
     if (quote == nullptr) return nullptr;
-    if (++quote == end || *quote != '"') return quote;
+    ++quote;
+    if (quote == end || *quote != '"') return quote;
   }
 }
 
