@@ -14,5 +14,6 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   check(ParseControl);
   check(ParseIntent);
   check(ParseSwapPlan);
+  check(ParseStep);
   return 0;
 }
