@@ -13,7 +13,8 @@ namespace {
 constexpr std::string_view kMark = "_lp";
 constexpr size_t kGenerationDigits = 6;
 constexpr int kLastGeneration = 999'999;
-constexpr size_t kLongestName = 255;
+// A longer one would have no room for another mark, and could not be merged again.
+constexpr size_t kLongestName = 255 - 40;
 
 std::string_view Stem(std::string_view name) { return name.substr(0, name.find('.')); }
 
