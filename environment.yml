@@ -44,8 +44,9 @@ dependencies:
   - pytest=9.1.1
   - pytest-xdist=3.8.0
   - time=1.10
-  # S3 servers
+  # S3 and Glue servers
   - minio-server=2025.01.20.14.49.07
+  - moto=5.1.22
   - seaweedfs=4.18
   # Other people's readers and writers: the oracles and the benchmark's peers
   - duckdb-extension-httpfs=1.5.1
@@ -54,5 +55,7 @@ dependencies:
   - pandas=3.0.6
   - polars=1.44.2
   - pyarrow=25.0.0
+  - pyiceberg=0.11.1
   - pyspark=4.1.2
   - python-duckdb=1.5.1
+  - sqlalchemy=2.1.4

@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Callable
 
-from bench import audit, grain, interop, limits, listing, requests, scan, sorting, speed
+from bench import audit, delta, grain, interop, limits, listing, requests, scan, sorting, speed
 from bench.command import ROOT
 from bench.workloads import WORKLOADS
 
@@ -16,6 +16,7 @@ def main() -> None:
         ),
         "sort": lambda: sorting.run(cache, options.rounds),
         "grain": lambda: grain.run(cache),
+        "delta": lambda: delta.run(cache, options.rounds),
         "requests": lambda: requests.run(cache),
         "interop": interop.run,
         "limits": lambda: limits.run(cache),
@@ -28,7 +29,7 @@ def main() -> None:
     parser.add_argument("suite", nargs="*", choices=suites, help="default: all")
     parser.add_argument("--workload", action="append", choices=WORKLOADS, help="for speed; repeatable")
     parser.add_argument(
-        "--rounds", type=int, default=3, help="for speed, sort, scan and threshold (default 3)"
+        "--rounds", type=int, default=3, help="for speed, sort, delta, scan and threshold (default 3)"
     )
     options = parser.parse_args()
     cache.mkdir(parents=True, exist_ok=True)

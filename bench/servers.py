@@ -1,4 +1,4 @@
-"""Real S3 servers on loopback, which call nowhere else."""
+"""Real S3 servers and moto's Glue on loopback, which call nowhere else."""
 
 import json
 import os
@@ -55,6 +55,12 @@ class Server:
                 request_checksum_calculation="when_required",
                 response_checksum_validation="when_required",
             ),
+        )
+
+    @cached_property
+    def glue(self) -> Any:
+        return boto3.session.Session(ACCESS_KEY, SECRET_KEY, region_name=REGION).client(
+            "glue", endpoint_url=self.env["AWS_ENDPOINT_URL"], config=Config(proxies={})
         )
 
     def upload(self, folder: Path, bucket: str, prefix: str) -> None:
@@ -152,3 +158,13 @@ def seaweedfs() -> Iterator[Server]:
         ]
         with serve(words, {}, ports["s3.port"], folder) as server:
             yield server
+
+
+@contextmanager
+def moto() -> Iterator[Server]:
+    [port] = free_ports(1)
+    with (
+        data_folder() as folder,
+        serve(["moto_server", "-H", "127.0.0.1", "-p", str(port)], {}, port, folder) as server,
+    ):
+        yield server

@@ -31,9 +31,10 @@ class AuditCommand final : public SessionCommand {
 
   void Declare(Flags& flags) override {
     AuditPolicy& policy = options_.policy;
-    flags.OptionalPositional(
-        "URI", "A bucket, a prefix, a table or a folder. It may be left out with --listing or --inventory.",
-        Into(options_.root, Uri::Parse));
+    flags.OptionalPositional("URI",
+                             "A bucket, a prefix, a table or a folder, or glue://database[/table]. It may be "
+                             "left out with --listing or --inventory.",
+                             Into(options_.root, Address::Parse));
     flags.Switch("--check", "Exit 4 if a partition is over the alarm", check_);
     flags.Option("--html", "FILE", "Also write one self-contained page", Into(html_));
     flags.Option("--format", "FORMAT", "text (default), json or prometheus",

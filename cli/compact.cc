@@ -17,8 +17,10 @@ class CompactCommand final : public TableCommand {
 
  private:
   void DeclareOwn(Flags& flags) override {
-    flags.Positional("URI", "A table, a partition or a prefix of many tables: a folder or s3://bucket/prefix",
-                     Into(options_.table, Uri::Parse));
+    flags.Positional("URI",
+                     "A table, a partition or a prefix of many tables: a folder, s3://bucket/prefix or "
+                     "glue://database/table",
+                     Into(options_.table, Address::Parse));
 
     flags.Group("What to take");
     flags.Option("--where", "CONDITION",
@@ -58,6 +60,15 @@ class CompactCommand final : public TableCommand {
                  options_.unify_schemas);
 
     flags.Switch("--flatten", "Lift files out of folders that are nested in a partition", options_.flatten);
+
+    flags.Group("Glue");
+    flags.Option("--swap", "HOW",
+                 "direct (default), or catalog: send readers to an image meanwhile, in three runs",
+                 Into(options_.swap, ParseSwapStyle));
+    flags.Option("--grace", "TIME", "For --swap catalog: how long a query may take, at most (default 1h)",
+                 Into(options_.grace, ParseDuration));
+    flags.Option("--register", "TABLE", "With --to parquet: enter the result as glue://database/table",
+                 Into(options_.register_as, CatalogName::OfTable));
     DeclareArrangementFlags(flags, options_.arrangement);
     DeclareTextFlags(flags, options_.text);
     flags.Switch("--split-records", "Give JSON records that share a line, as in }{, a line each",
@@ -67,16 +78,16 @@ class CompactCommand final : public TableCommand {
   ExitCode Execute(Session& session) override {
     Compaction compaction(session, options_);
     const PartitionPlan total = compaction.plan().Total();
-    if (const auto code = Review(compaction, PlanText(compaction), total.has_work())) return *code;
+    if (const auto code = Review(compaction, PlanText(compaction), compaction.has_work())) return *code;
     StopGentlyOnSignal(session);
     const Duration before = session.elapsed();
     const RunResult result = [&] {
       ProgressBar progress(FileTotals(total.merged) += total.copied);
       return compaction.Run(progress);
     }();
-    return Conclude(result, total.has_work() ? SummaryText(compaction, result, session.runtime().run_id,
-                                                           session.elapsed() - before)
-                                             : "");
+    return Conclude(result, compaction.has_work() ? SummaryText(compaction, result, session.runtime().run_id,
+                                                                session.elapsed() - before)
+                                                  : "");
   }
 
   CompactOptions options_;

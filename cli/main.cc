@@ -36,7 +36,7 @@ int main(int argc, char** argv) {
   const std::array commands = {cli::MakeAuditCommand(),       cli::MakeCompactCommand(),
                                cli::MakeRecoverCommand(),     cli::MakeUndoCommand(),
                                cli::MakeRepartitionCommand(), cli::MakeWriteCommand(),
-                               cli::MakeScanCommand()};
+                               cli::MakeScanCommand(),        cli::MakePruneCommand()};
   const lakepack::ExitCode code = cli::Dispatch(commands, argc, argv);
   // The AWS SDK's threads outlive main, and must not see its statics destroyed.
   std::cout.flush();

@@ -15,7 +15,7 @@ class RecoverCommand final : public TableCommand {
 
   void DeclareOwn(Flags& flags) override {
     flags.Positional("URI", "A table, a partition or a prefix of many tables",
-                     Into(options_.table, Uri::Parse));
+                     Into(options_.table, Address::Parse));
     flags.Switch("--force", "Do not wait up to a minute for a dead run's lease to lapse", options_.force);
     flags.Switch("--abandon", "Close a swap that is in conflict, leaving its files as they are",
                  options_.abandon);

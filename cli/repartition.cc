@@ -17,7 +17,7 @@ class RepartitionCommand final : public TableCommand {
 
  private:
   void DeclareOwn(Flags& flags) override {
-    flags.Positional("SRC", "The table, which is only read", Into(options_.source, Uri::Parse));
+    flags.Positional("SRC", "The table, which is only read", Into(options_.source, Address::Parse));
     flags.Positional("DST", "An empty place, or where an earlier run of this wrote",
                      Into(options_.destination, Uri::Parse));
     flags.Group("What to write");
@@ -38,13 +38,16 @@ class RepartitionCommand final : public TableCommand {
                  Into(options_.verify, OneOf(kVerifyLevelNames)));
     flags.Option("--step-size", "SIZE", "Publish after about this much of the source (default 8GiB)",
                  Into(options_.step_size, ParseSize));
+    flags.Option("--register", "TABLE", "Enter the result as glue://database/table",
+                 Into(options_.register_as, CatalogName::OfTable));
     DeclareTextFlags(flags, options_.text);
   }
 
   ExitCode Execute(Session& session) override {
     Repartition repartition(session, options_);
     const FileTotals work = repartition.plan().read;
-    if (const auto code = Review(repartition, PlanText(repartition), work.files > 0)) return *code;
+    if (const auto code = Review(repartition, PlanText(repartition), work.files > 0 || options_.register_as))
+      return *code;
     StopGentlyOnSignal(session);
     const Duration before = session.elapsed();
     const RunResult result = [&] {

@@ -62,7 +62,7 @@ class ScanCommand final : public SessionCommand {
 
   void Declare(Flags& flags) override {
     flags.Positional("URI", "A table or a partition: a folder or s3://bucket/prefix",
-                     Into(options_.table, Uri::Parse));
+                     Into(options_.table, Address::Parse));
     flags.Option("--columns", "A,B", "Only these columns, in this order", Into(options_.columns, ParseNames));
     flags.Option("--where", "CONDITION",
                  "On partitions and data, as in \"day = '2026-08-01' AND amount > 10\"",

@@ -24,16 +24,6 @@ void TableCommand::Declare(Flags& flags) {
   SessionCommand::Declare(flags);
 }
 
-ExitCode TableCommand::Conclude(const RunResult& result, const std::string& text) {
-  std::cerr << ProblemsText(result);
-  if (json_) {
-    report().SetResult(result);
-  } else {
-    std::cout << text;
-  }
-  return result.exit_code();
-}
-
 std::optional<ExitCode> TableCommand::Confirm(const std::string& plan, bool has_work) {
   if (!json_) std::cout << plan << std::flush;
   if (dry_run_) return ExitCode::kDone;

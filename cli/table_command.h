@@ -1,6 +1,9 @@
 #pragma once
 
+#include <iostream>
+
 #include "cli/session_command.h"
+#include "lakepack/report/text.h"
 
 namespace lakepack::cli {
 
@@ -26,7 +29,15 @@ class TableCommand : public SessionCommand {
   }
 
   /// Shows a result, and returns its exit code.
-  ExitCode Conclude(const RunResult& result, const std::string& text);
+  ExitCode Conclude(const auto& result, const std::string& text) {
+    std::cerr << ProblemsText(result);
+    if (json_) {
+      report().SetResult(result);
+    } else {
+      std::cout << text;
+    }
+    return result.exit_code();
+  }
 
  private:
   std::optional<ExitCode> Confirm(const std::string& plan, bool has_work);

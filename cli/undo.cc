@@ -12,7 +12,7 @@ class UndoCommand final : public TableCommand {
 
  private:
   void DeclareOwn(Flags& flags) override {
-    flags.Positional("URI", "The table or partition that the run changed", Into(table_, Uri::Parse));
+    flags.Positional("URI", "The table or partition that the run changed", Into(table_, Address::Parse));
     flags.Positional("RUN_ID", "The id that the run printed", Into(run_id_));
   }
 
@@ -25,7 +25,7 @@ class UndoCommand final : public TableCommand {
     return Conclude(result, has_work ? UndoSummaryText(result) : "");
   }
 
-  Uri table_;
+  Address table_;
   std::string run_id_;
 };
 

@@ -21,7 +21,8 @@ class WriteCommand final : public TableCommand, private Observer {
 
   void DeclareOwn(Flags& flags) override {
     WriteSettings& settings = options_.settings;
-    flags.Positional("URI", "The table, which need not exist yet", Into(options_.table, Uri::Parse));
+    flags.Positional("URI", "The table's folder, which need not exist yet, or glue://database/table",
+                     Into(options_.table, Address::Parse));
     flags.Positionals("FILE", "JSON lines, CSV or Arrow (default: standard input)", inputs_);
     flags.Group("What to read");
     flags.Option("--format", "FORMAT", "json, csv or arrow (default: told from the input)",

@@ -6,7 +6,8 @@ add_executable(lakepack_tests ${sources})
 target_include_directories(lakepack_tests PRIVATE ${PROJECT_SOURCE_DIR})
 # Optimising the tests' own code takes far longer than it saves.
 target_compile_options(lakepack_tests PRIVATE -O0)
-target_link_libraries(lakepack_tests PRIVATE lakepack_ops fmt::fmt GTest::gmock_main Parquet::parquet_shared Snappy::snappy)
+target_link_libraries(lakepack_tests PRIVATE lakepack_ops fmt::fmt nlohmann_json::nlohmann_json
+                      GTest::gmock_main Parquet::parquet_shared Snappy::snappy)
 lakepack_precompile(lakepack_tests <gmock/gmock.h> <gtest/gtest.h>)
 gtest_discover_tests(lakepack_tests DISCOVERY_MODE PRE_TEST WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 

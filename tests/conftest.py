@@ -1,9 +1,11 @@
 import tempfile
 
 import pytest
+from catalogs import Database
 from lakes import BucketLake, FolderLake
 
 from bench import servers
+from bench.delta_rs import delta_rs as start_delta_rs
 from bench.proxy import proxy_for
 
 
@@ -51,3 +53,28 @@ def proxy(bucket):
     with proxy_for(bucket.server) as proxy:
         bucket.env = proxy.env
         yield proxy
+
+
+@pytest.fixture(scope="session")
+def moto():
+    with servers.moto() as server:
+        yield server
+
+
+@pytest.fixture
+def glue(moto, bucket):
+    return Database(moto, bucket)
+
+
+@pytest.fixture
+def glue_proxy(moto, glue):
+    """From here on, the commands reach the catalog through it."""
+    with proxy_for(moto) as proxy:
+        glue.port = proxy.server_port
+        yield proxy
+
+
+@pytest.fixture(scope="session")
+def delta_rs():
+    with start_delta_rs() as oracle:
+        yield oracle

@@ -84,6 +84,7 @@ class Client {
   RunReport Compact(const CompactRequest& request, const std::stop_token& stop = {}) const;
   RunReport Recover(const RecoverRequest& request, const std::stop_token& stop = {}) const;
   RunReport Repartition(const RepartitionRequest& request, const std::stop_token& stop = {}) const;
+  RunReport Prune(const PruneRequest& request, const std::stop_token& stop = {}) const;
   Writer Write(const WriteRequest& request) const;
   Scanner Scan(const ScanRequest& request, const std::stop_token& stop = {}) const;
 

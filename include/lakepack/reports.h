@@ -14,6 +14,7 @@ struct RequestReport {
   uint64_t lists = 0;
   uint64_t puts = 0;
   uint64_t deletes = 0;
+  uint64_t catalog = 0;  ///< To Glue.
   double usd = 0;
 };
 

@@ -79,6 +79,9 @@ struct CompactRequest {
   std::string sort_by;
   bool flatten = false;
   FoldRequest fold;
+  std::string swap;
+  std::optional<std::chrono::nanoseconds> grace;
+  std::string register_as;  ///< The flag --register.
 };
 
 struct RepartitionRequest {
@@ -93,6 +96,7 @@ struct RepartitionRequest {
   std::string verify;
   std::optional<uint64_t> step_size;
   TextRequest text;
+  std::string register_as;
 };
 
 struct WriteRequest {
@@ -117,6 +121,13 @@ struct RecoverRequest {
   std::string uri;
   bool force = false;
   bool abandon = false;
+};
+
+struct PruneRequest {
+  std::string table;
+  bool dry_run = false;
+  std::string where;
+  std::optional<std::chrono::nanoseconds> min_age;
 };
 
 struct ScanRequest {

@@ -122,6 +122,9 @@ CompactRequest Arguments::TakeCompact() {
   Take("unify_schemas", request.unify_schemas);
   TakeNames("sort_by", request.sort_by);
   Take("flatten", request.flatten);
+  Take("swap", request.swap);
+  TakeDuration("grace", request.grace);
+  Take("register", request.register_as);
   request.fold = TakeFold();
   return request;
 }
@@ -131,6 +134,15 @@ RecoverRequest Arguments::TakeRecover() {
   TakePath("uri", request.uri);
   Take("force", request.force);
   Take("abandon", request.abandon);
+  return request;
+}
+
+PruneRequest Arguments::TakePrune() {
+  PruneRequest request;
+  Take("table", request.table);
+  Take("dry_run", request.dry_run);
+  Take("where", request.where);
+  TakeDuration("min_age", request.min_age);
   return request;
 }
 
@@ -146,6 +158,7 @@ RepartitionRequest Arguments::TakeRepartition() {
   Take("compression", request.compression);
   Take("verify", request.verify);
   TakeSize("step_size", request.step_size);
+  Take("register", request.register_as);
   request.text = TakeTextRequest();
   return request;
 }

@@ -16,6 +16,7 @@ class Arguments {
   AuditRequest TakeAudit();
   CompactRequest TakeCompact();
   RecoverRequest TakeRecover();
+  PruneRequest TakePrune();
   RepartitionRequest TakeRepartition();
   WriteRequest TakeWrite();
   ScanRequest TakeScan();

@@ -3,6 +3,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "lakepack/api/distributed.h"
+#include "lakepack/api/external.h"
 #include "lakepack/base/text.h"
 #include "lakepack/base/units.h"
 #include "lakepack/base/version.h"
@@ -43,6 +44,10 @@ auto CallClient(const nb::dict& given, auto take, auto method) {
 }
 
 auto Texts(const RunReport& report) { return std::tuple(report.json, report.text, report.problems); }
+
+auto Texts(const AuditReport& report) {
+  return std::tuple(report.json, report.text, report.html, report.prometheus);
+}
 
 std::vector<std::string> AllPrintable(std::vector<std::string> texts) {
   for (std::string& text : texts) text = Printable(text);
@@ -115,8 +120,7 @@ void DefineWriter(nb::module_& module) {
 
 void DefineCommands(nb::module_& module) {
   module.def("audit", [](const nb::dict& given) {
-    const AuditReport report = CallClient(given, &Arguments::TakeAudit, &Client::Audit);
-    return std::tuple(report.json, report.text, report.html, report.prometheus);
+    return Texts(CallClient(given, &Arguments::TakeAudit, &Client::Audit));
   });
   module.def("compact", [](const nb::dict& given) {
     return Texts(CallClient(given, &Arguments::TakeCompact, &Client::Compact));
@@ -124,11 +128,38 @@ void DefineCommands(nb::module_& module) {
   module.def("recover", [](const nb::dict& given) {
     return Texts(CallClient(given, &Arguments::TakeRecover, &Client::Recover));
   });
+  module.def("prune", [](const nb::dict& given) {
+    return Texts(CallClient(given, &Arguments::TakePrune, &Client::Prune));
+  });
   module.def("repartition", [](const nb::dict& given) {
     return Texts(CallClient(given, &Arguments::TakeRepartition, &Client::Repartition));
   });
   module.def("scan",
              [](const nb::dict& given) { return CallClient(given, &Arguments::TakeScan, &Client::Scan); });
+}
+
+void DefineExternal(nb::module_& module) {
+  module.def("audit_external", [](const nb::dict& given, const std::string& facts) {
+    return Texts(
+        Call(given, &Arguments::TakeAudit, [&](const auto& settings, const auto& request, const auto& stop) {
+          return AuditExternal(settings, request, {facts}, stop);
+        }));
+  });
+  module.def(
+      "compact_external", [](const nb::dict& given, const std::string& facts, const nb::callable& publish) {
+        const auto with_gil = [&](const std::string& replacements) {
+          const nb::gil_scoped_acquire acquired;
+          try {
+            return nb::cast<std::string>(publish(replacements));
+          } catch (const nb::python_error& error) {
+            throw Error(ErrorKind::kFailed, std::string("cannot commit: ") + nb::repr(error.value()).c_str());
+          }
+        };
+        return Texts(Call(given, &Arguments::TakeCompact,
+                          [&](const auto& settings, const auto& request, const auto& stop) {
+                            return CompactExternal(settings, request, {facts, with_gil}, stop);
+                          }));
+      });
 }
 
 void DefineDistributed(nb::module_& module) {
@@ -172,5 +203,6 @@ NB_MODULE(_core, module) {
   DefineScanner(module);
   DefineWriter(module);
   DefineCommands(module);
+  DefineExternal(module);
   DefineDistributed(module);
 }

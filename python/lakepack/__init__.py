@@ -6,11 +6,11 @@ release the GIL, and Ctrl-C stops them.
 """
 
 from lakepack import _core
-from lakepack._commands import audit, compact, recover, repartition, scan
+from lakepack._commands import audit, compact, prune, recover, repartition, scan
 from lakepack._errors import ConflictError, Error, IncompleteError, UsageError
 from lakepack._scan import Scan
 from lakepack._writer import Writer
-from lakepack.results import Audit, RepartitionRun, Run, WriteRun
+from lakepack.results import Audit, PruneRun, RepartitionRun, Run, WriteRun
 
 __version__ = _core.version
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "ConflictError",
     "Error",
     "IncompleteError",
+    "PruneRun",
     "RepartitionRun",
     "Run",
     "Scan",
@@ -26,6 +27,7 @@ __all__ = [
     "Writer",
     "audit",
     "compact",
+    "prune",
     "recover",
     "repartition",
     "scan",

@@ -7,12 +7,13 @@ from lakepack._options import (
     AuditOptions,
     CompactOptions,
     Location,
+    PruneOptions,
     RecoverOptions,
     RepartitionOptions,
     ScanOptions,
 )
 from lakepack._scan import Scan
-from lakepack.results import Audit, RepartitionRun, Run
+from lakepack.results import Audit, PruneRun, RepartitionRun, Run
 
 
 def audit(uri: Location | None = None, **options: Unpack[AuditOptions]) -> Audit:
@@ -27,6 +28,11 @@ def compact(uri: Location, *, check: bool = True, **options: Unpack[CompactOptio
     IncompleteError, unless `check` is false. Ctrl-C waits for the swaps under way.
     """
     return checked(load(Run, *_core.compact({"uri": uri, **options})), check)
+
+
+def prune(table: str, *, check: bool = True, **options: Unpack[PruneOptions]) -> PruneRun:
+    """Drop the partitions of glue://database/table whose data is gone. `check` is as for `compact`."""
+    return checked(load(PruneRun, *_core.prune({"table": table, **options})), check)
 
 
 def recover(uri: Location, *, check: bool = True, **options: Unpack[RecoverOptions]) -> Run:

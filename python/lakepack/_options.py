@@ -25,10 +25,7 @@ class Settings(TypedDict, total=False):
     trace: bool
 
 
-class AuditOptions(Settings, total=False):
-    listing: Location | None
-    inventory: Location | None
-    access_logs: Location | None
+class JudgingOptions(Settings, total=False):
     prices: Location | None
     sample: int | None
     alarm_files: int | None
@@ -39,6 +36,12 @@ class AuditOptions(Settings, total=False):
     gets_per_file: float | None
 
 
+class AuditOptions(JudgingOptions, total=False):
+    listing: Location | None
+    inventory: Location | None
+    access_logs: Location | None
+
+
 class TextOptions(Settings, total=False):
     schema: Location | None
     header: bool | Literal["yes", "no"] | None
@@ -46,7 +49,7 @@ class TextOptions(Settings, total=False):
     timestamp_format: str | None
 
 
-class OutputOptions(TextOptions, total=False):
+class OutputOptions(Settings, total=False):
     sort_by: Names | None
     target_size: Size | None
     row_group_size: Size | None
@@ -60,13 +63,14 @@ class FoldOptions(TypedDict, total=False):
     delete_when: str | None
 
 
-class RepartitionOptions(OutputOptions, total=False):
+class RepartitionOptions(OutputOptions, TextOptions, total=False):
     dry_run: bool
     partition_by: Names | None
     step_size: Size | None
+    register: str | None
 
 
-class WriteOptions(OutputOptions, FoldOptions, total=False):
+class WriteOptions(OutputOptions, TextOptions, FoldOptions, total=False):
     partition_by: Names | None
     max_delay: Time | None
     batch_id: str | None
@@ -76,7 +80,7 @@ class WriteOptions(OutputOptions, FoldOptions, total=False):
     rejects: Location | None
 
 
-class CompactOptions(OutputOptions, FoldOptions, total=False):
+class MergeOptions(OutputOptions, total=False):
     dry_run: bool
     where: str | None
     shard: str | None
@@ -85,12 +89,24 @@ class CompactOptions(OutputOptions, FoldOptions, total=False):
     min_age: Time | None
     max_bytes: Size | None
     max_time: Time | None
+
+
+class CompactOptions(MergeOptions, TextOptions, FoldOptions, total=False):
     output: Location | None
     keep_originals: Time | None
     to: Literal["parquet"] | None
     split_records: bool
     unify_schemas: bool
     flatten: bool
+    swap: Literal["direct", "catalog"] | None
+    grace: Time | None
+    register: str | None
+
+
+class PruneOptions(Settings, total=False):
+    dry_run: bool
+    where: str | None
+    min_age: Time | None
 
 
 class RecoverOptions(Settings, total=False):

@@ -8,7 +8,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Unpack
 
 from lakepack import _core
-from lakepack._errors import Error, checked
+from lakepack._errors import Error, UsageError, checked
 from lakepack._loading import load
 from lakepack._options import CompactOptions, Location, Time
 from lakepack.results import (
@@ -67,7 +67,7 @@ class Job:
         except Error as error:  # As in the command, a problem in one partition does not stop the others.
             failed = PartitionResult(partition.uri, "failed", str(error), None, [], [], [])
             result = replace(combine_results([]), partitions=[failed])
-            return Run(self.run_id, FAILED, 0, add_up(Requests, []), result, "", f"lakepack: {error}\n", None)
+            return Run(self.run_id, FAILED, 0, add_up(Requests, []), "", f"lakepack: {error}\n", None, result)
 
 
 def status_of(run: Run) -> str | None:
@@ -126,6 +126,7 @@ def combine_results(results: Sequence[Result], untouched: Sequence[PartitionPlan
         text=add_up(TextCounts, (result.text for result in results)),
         fold=add_up(FoldCounts, (result.fold for result in results)),
         warnings=[warning for result in results for warning in result.warnings],
+        registered=None,
         stopped=next((result.stopped for result in results if result.stopped), capped),
         partitions=partitions,
     )
@@ -164,6 +165,10 @@ def compact(
     and `max_rps` hold for each task. A task that is retried or speculative waits for its partition's lease,
     and then finds what is left to do. The result has the work of the attempts that Spark kept.
     """
+    if os.fspath(uri).lower().startswith("glue://") or options.get("register"):
+        raise UsageError(
+            "executors take partitions by path, and know no catalog; use lakepack.compact, with shard"
+        )
     start = time.time()
     planned = load(Run, *_core.compact({"uri": uri, **options, "dry_run": True}))
     plan = planned.plan

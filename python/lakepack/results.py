@@ -11,6 +11,7 @@ class Requests:
     list: int
     put: int
     delete: int
+    catalog: int
     usd: float
 
 
@@ -60,6 +61,7 @@ class Schema:
 @dataclass(frozen=True)
 class Plan(Planned):
     output: str | None
+    swap: str
     drops_rows: bool
     hidden_files: int
     requests: Requests
@@ -119,6 +121,13 @@ class FoldCounts:
 
 
 @dataclass(frozen=True)
+class Registered:
+    table: str
+    created: bool
+    partitions_added: int
+
+
+@dataclass(frozen=True)
 class Result:
     inputs: Total
     outputs: Total
@@ -129,6 +138,7 @@ class Result:
     text: TextCounts
     fold: FoldCounts
     warnings: list[str]
+    registered: Registered | None
     stopped: str | None
     partitions: list[PartitionResult] = field(repr=False)
 
@@ -141,7 +151,6 @@ class Outcome:
     exit_code: int
     seconds: float
     requests: Requests
-    result: Result | None
     text: str = field(repr=False)
     problems: str = field(repr=False)
 
@@ -154,6 +163,7 @@ class Run(Outcome):
     """A compaction, or a recovery, which has no plan."""
 
     plan: Plan | None
+    result: Result | None
 
 
 @dataclass(frozen=True)
@@ -173,6 +183,7 @@ class RepartitionPlan:
 @dataclass(frozen=True)
 class RepartitionRun(Outcome):
     plan: RepartitionPlan
+    result: Result | None
 
 
 @dataclass(frozen=True)
@@ -186,7 +197,37 @@ class RecordCounts:
 
 @dataclass(frozen=True)
 class WriteRun(Outcome):
+    result: Result
     records: RecordCounts
+
+
+@dataclass(frozen=True)
+class Pruned:
+    values: list[str]
+    location: str
+    status: str
+    error: str | None
+
+
+@dataclass(frozen=True)
+class PrunePlan:
+    table: str
+    seen: int
+    drop: int
+    partitions: list[Pruned] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class PruneResult:
+    dropped: int
+    receipt: str | None
+    partitions: list[Pruned] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class PruneRun(Outcome):
+    plan: PrunePlan
+    result: PruneResult | None
 
 
 @dataclass(frozen=True)
@@ -277,6 +318,7 @@ class AccessLogs:
 @dataclass(frozen=True)
 class Table(Measures):
     uri: str
+    name: str
     health: str
     kind: str
     approximate: bool

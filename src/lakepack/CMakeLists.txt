@@ -18,12 +18,12 @@ lakepack_layer(aws USES store PRIVATE ${AWSSDK_LINK_LIBRARIES} pugixml::pugixml)
 lakepack_layer(format USES base
                PRIVATE Parquet::parquet_shared Snappy::snappy zstd::libzstd_shared xxhash_inline ${deflate} ${json}
                        simdjson::simdjson zlib-ng::zlib Iconv::Iconv)
-lakepack_layer(table USES store PRIVATE ${json})
-lakepack_layer(plan USES format table PRIVATE ${json})
+lakepack_layer(table USES aws format PRIVATE ${json})
+lakepack_layer(plan USES table PRIVATE ${json})
 lakepack_layer(exec USES plan PRIVATE ${json})
-lakepack_layer(ops USES aws exec PRIVATE ${json})
+lakepack_layer(ops USES exec PRIVATE ${json})
 lakepack_layer(report USES ops PRIVATE ${json} pantor::inja)
-lakepack_layer(api USES report)
+lakepack_layer(api USES report PRIVATE ${json})
 target_include_directories(lakepack_api PUBLIC ${PROJECT_SOURCE_DIR}/include)
 
 # The audit's page is compiled in, with its style sheet.

@@ -179,9 +179,8 @@ def test_tables_are_found_whatever_their_layout(tmp_path):
 @pytest.mark.parametrize(
     ("marker", "kind", "advice"),
     [
-        ("_delta_log/00.json", "delta", "OPTIMIZE"),
-        ("metadata/v3.metadata.json", "iceberg", "rewrite_data_files"),
-        (".hoodie/hoodie.properties", "hudi", "run_clustering"),
+        ("_delta_log/00.json", "delta", "lakepack compact"),
+        ("metadata/v3.metadata.json", "iceberg", "lakepack.iceberg"),
         ("_spark_metadata/0", "spark-stream", "trigger"),
     ],
 )

@@ -1,3 +1,4 @@
+#include "lakepack/table/glue/pointer_record.h"
 #include "lakepack/table/hive/records.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -15,5 +16,6 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   check(ParseIntent);
   check(ParseSwapPlan);
   check(ParseStep);
+  check(glue::ParsePointerRecord);
   return 0;
 }

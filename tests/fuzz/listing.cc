@@ -20,7 +20,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   });
   const AuditPolicy policy{.alarm_files = 0};
   for (TableCensus& census : std::move(taker).Finish().tables) {
-    const Measures measures = AuditTable(std::move(census), {}, {}, {policy, root}).measures;
+    const Measures measures = AuditTable(std::move(census), {}, {}, {policy}).measures;
     fuzz::Require(measures.files_after <= measures.files);
   }
   return 0;

@@ -50,6 +50,11 @@ SEEDS = {
         pa.compress(str(list(range(n)) * 3).encode(), "snappy", asbytes=True) for n in (3, 90)
     ],
     "journal": lambda: [path.read_bytes() for path in TESTS.glob("data/journal-v1/*")],
+    "delta_log": lambda: [
+        b'{"add":{"path":"a","size":1,"partitionValues":{"k":null},"modificationTime":1}}\n{"commitInfo":{}}',
+        rb'{"metaData":{"format":{"provider":"parquet"},"partitionColumns":["a"],"schemaString":'
+        rb'"{\"type\":\"struct\",\"fields\":[{\"name\":\"a\",\"type\":\"decimal(9,2)\"}]}"}}',
+    ],
     "listing": lambda: [
         b"2026-08-27 13:05:09   12.1 KiB t/dt=1/part-00001-a.csv\n\nTotal Objects: 1\n",
         b'o b [06/Feb/2019:00:00:38 +0000] i r q REST.GET.BUCKET - "/?prefix=a H" 503 - 1 - 7 - "-" "a" -',

@@ -9,6 +9,7 @@
 #include "lakepack/ops/recover.h"
 #include "lakepack/ops/undo.h"
 #include "lakepack/store/transfer.h"
+#include "lakepack/table/hive/lease.h"
 #include "tests/support/lake.h"
 #include "tests/support/parquet_files.h"
 #include "tests/support/scheduler.h"

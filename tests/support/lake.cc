@@ -5,6 +5,7 @@
 #include "lakepack/ops/recover.h"
 #include "lakepack/table/hive/layout.h"
 #include "lakepack/table/hive/records.h"
+#include "tests/support/fake_glue.h"
 #include "tests/support/parquet_files.h"
 
 namespace lakepack::test {
@@ -147,9 +148,9 @@ testing::AssertionResult Lake::IsAtRest() {
 std::unique_ptr<Session> Lake::Start(std::shared_ptr<ObjectStore> store, SessionSettings settings,
                                      Clock* clock) {
   if (!store) store = store_;
-  return std::make_unique<Session>(
-      std::move(settings),
-      Surroundings{clock != nullptr ? clock : &clock_, ++next_seed_, [store](const Uri&) { return store; }});
+  return std::make_unique<Session>(std::move(settings),
+                                   Surroundings{clock != nullptr ? clock : &clock_, ++next_seed_,
+                                                [store](const Uri&) { return store; }, FakeGlue(store)});
 }
 
 RunResult Lake::Compact(const CompactOptions& options, const Interceptor& interceptor) {

@@ -8,6 +8,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "lakepack/table/glue/pointer_record.h"
 #include "tests/support/errors.h"
 
 namespace lakepack::test {
@@ -34,6 +35,11 @@ TEST(JournalVersion1, StepsAndBatchesOpenWhole) {
   EXPECT_EQ(Encode(ParseStep(Blob(Stored("step.jsonl")))).ToString(), Stored("step.jsonl"));
   EXPECT_EQ(Encode(ParseSwapPlan(Blob(Stored("receipt-write.jsonl")))).ToString(),
             Stored("receipt-write.jsonl"));
+}
+
+TEST(JournalVersion1, APointerSwapOpensWhole) {
+  EXPECT_EQ(Encode(glue::ParsePointerRecord(Blob(Stored("pointer.json")))).ToString(),
+            Stored("pointer.json"));
 }
 
 TEST(JournalVersion1, PlansAndReceiptsOpenWhole) {

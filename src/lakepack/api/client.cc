@@ -1,12 +1,12 @@
 #include "lakepack/api/distributed.h"
 #include "lakepack/api/options.h"
+#include "lakepack/api/runs.h"
 #include "lakepack/ops/recover.h"
 #include "lakepack/report/audit_report.h"
 #include "lakepack/report/json.h"
 #include "lakepack/report/text.h"
 
 namespace lakepack {
-namespace {
 
 RunReport RunCompaction(const SessionSettings& settings, const CompactOptions& options, bool dry_run,
                         const std::stop_token& stop) {
@@ -29,19 +29,20 @@ RunReport RunCompaction(const SessionSettings& settings, const CompactOptions& o
       plan + SummaryText(compaction, result, session.runtime().run_id, session.elapsed() - before));
 }
 
-}  // namespace
-
-AuditReport Client::Audit(const AuditRequest& request, const std::stop_token& stop) const {
+AuditReport RunAudit(const SessionSettings& settings, const AuditRequest& request,
+                     const std::optional<Address>& address, const std::stop_token& stop) {
   // A saved listing is read with no request, so a cancelled session would not stop that.
   struct Watch final : Observer {
     explicit Watch(const Session& watched) : session(watched) {}
     void OnProgress(const FileTotals& /*done*/) override { session.ThrowIfCancelled(); }
     const Session& session;
   };
-  Session session(SettingsOf(settings_));
+  Session session(settings);
   const std::stop_callback on_stop(stop, [&] { session.Cancel(); });
   Watch watch(session);
-  lakepack::Audit audit = RunAudit(session, OptionsOf(request, session), watch);
+  AuditOptions options = OptionsOf(request, session);
+  if (address) options.root = address;
+  Audit audit = RunAudit(session, options, watch);
   AuditReport report{.warnings = audit.warnings,
                      .requests = ReportOf(session.requests(), audit.policy.prices),
                      .text = AuditText(audit),
@@ -58,6 +59,10 @@ AuditReport Client::Audit(const AuditRequest& request, const std::stop_token& st
   document.SetAudit(std::move(audit));
   report.json = Finish(document, session, ExitCode::kDone);
   return report;
+}
+
+AuditReport Client::Audit(const AuditRequest& request, const std::stop_token& stop) const {
+  return RunAudit(SettingsOf(settings_), request, std::nullopt, stop);
 }
 
 RunReport Client::Compact(const CompactRequest& request, const std::stop_token& stop) const {
@@ -93,11 +98,29 @@ RunReport Client::Repartition(const RepartitionRequest& request, const std::stop
                   plan + SummaryText(*repartition, result, session.elapsed() - before));
 }
 
+RunReport Client::Prune(const PruneRequest& request, const std::stop_token& stop) const {
+  Session session(SettingsOf(settings_));
+  const std::stop_callback on_stop(stop, [&] { session.RequestStop(); });
+  lakepack::Prune prune(session, OptionsOf(request));
+  JsonReport document("prune", {"plan", "result"});
+  document.SetPlan(prune);
+  const PruneResult result = request.dry_run ? prune.plan() : prune.Run();
+  if (!request.dry_run) document.SetResult(result);
+  const bool only_planned = request.dry_run && result.CountOf(Pruned::Fate::kFailed) == 0;
+  const ExitCode code = only_planned ? ExitCode::kDone : result.exit_code();
+  return {.exit_code = static_cast<int>(code),
+          .run_id = session.runtime().run_id,
+          .requests = ReportOf(session.requests()),
+          .text = PlanText(prune) + (request.dry_run ? "" : SummaryText(result)),
+          .problems = ProblemsText(result),
+          .json = Finish(document, session, code)};
+}
+
 RunReport Client::Recover(const RecoverRequest& request, const std::stop_token& stop) const {
   Session session(SettingsOf(settings_));
   const std::stop_callback on_stop(stop, [&] { session.RequestStop(); });
   const RunResult result =
-      lakepack::Recover(session, {Uri::Parse(request.uri), request.force, request.abandon});
+      lakepack::Recover(session, {Address::Parse(request.uri), request.force, request.abandon});
   JsonReport document("recover", {"plan", "result"});
   return ReportOf(session, document, result, RecoverSummaryText(result));
 }

@@ -53,7 +53,7 @@ AuditOptions OptionsOf(const AuditRequest& request, Session& session) {
   AuditOptions options{
       .inventory = request.inventory, .listing = request.listing, .access_logs = request.access_logs};
   AuditPolicy& policy = options.policy;
-  Override(options.root, request.uri, Uri::Parse);
+  Override(options.root, request.uri, Address::Parse);
   Override(options.sample, request.sample);
   Override(policy.prices, request.prices, [&](const std::string& name) { return ReadPrices(session, name); });
   Override(policy.alarm_files, request.alarm_files);
@@ -66,7 +66,7 @@ AuditOptions OptionsOf(const AuditRequest& request, Session& session) {
 }
 
 CompactOptions OptionsOf(const CompactRequest& request) {
-  CompactOptions options{.table = Uri::Parse(request.uri),
+  CompactOptions options{.table = Address::Parse(request.uri),
                          .keep_originals = request.keep_originals,
                          .max_time = request.max_time,
                          .max_bytes = request.max_bytes,
@@ -74,7 +74,10 @@ CompactOptions OptionsOf(const CompactRequest& request) {
                          .split_records = request.split_records,
                          .unify_schemas = request.unify_schemas,
                          .arrangement = ArrangementOf(request.sort_by, request.fold),
-                         .flatten = request.flatten};
+                         .flatten = request.flatten,
+                         .grace = request.grace};
+  Override(options.swap, request.swap, ParseSwapStyle);
+  Override(options.register_as, request.register_as, CatalogName::OfTable);
   Override(options.to, request.to, OneOf(kOutputFormatNames));
   Override(options.output, request.output, Uri::Parse);
   Override(options.filter.where, request.where, ParsePredicate);
@@ -90,7 +93,7 @@ CompactOptions OptionsOf(const CompactRequest& request) {
 }
 
 ScanOptions OptionsOf(const ScanRequest& request) {
-  ScanOptions options{.table = Uri::Parse(request.uri),
+  ScanOptions options{.table = Address::Parse(request.uri),
                       .columns = request.columns,
                       .limit = request.limit,
                       .with_path = request.with_path,
@@ -104,7 +107,7 @@ ScanOptions OptionsOf(const ScanRequest& request) {
 }
 
 RepartitionOptions OptionsOf(const RepartitionRequest& request) {
-  RepartitionOptions options{.source = Uri::Parse(request.source),
+  RepartitionOptions options{.source = Address::Parse(request.source),
                              .destination = Uri::Parse(request.destination),
                              .partition_by = request.partition_by,
                              .row_group_size = request.row_group_size,
@@ -113,12 +116,20 @@ RepartitionOptions OptionsOf(const RepartitionRequest& request) {
   Override(options.target_size, request.target_size);
   Override(options.compression, request.compression, ParseCodec);
   Override(options.verify, request.verify, OneOf(kVerifyLevelNames));
+  Override(options.register_as, request.register_as, CatalogName::OfTable);
   Override(options.step_size, request.step_size);
   return options;
 }
 
+PruneOptions OptionsOf(const PruneRequest& request) {
+  PruneOptions options{.table = CatalogName::OfTable(request.table)};
+  Override(options.where, request.where, ParsePredicate);
+  Override(options.min_age, request.min_age);
+  return options;
+}
+
 WriteOptions OptionsOf(const WriteRequest& request) {
-  WriteOptions options{.table = Uri::Parse(request.uri),
+  WriteOptions options{.table = Address::Parse(request.uri),
                        .settings = {.sizes = {.small_size = request.small_size},
                                     .arrangement = ArrangementOf(request.sort_by, request.fold),
                                     .top_up = request.top_up,
@@ -136,7 +147,7 @@ WriteOptions OptionsOf(const WriteRequest& request) {
 }
 
 RequestReport ReportOf(const RequestCounts& counts, const Prices& prices) {
-  return {counts.gets, counts.lists, counts.puts, counts.deletes, prices.Of(counts)};
+  return {counts.gets, counts.lists, counts.puts, counts.deletes, counts.catalog, prices.Of(counts)};
 }
 
 std::string Finish(JsonReport& document, Session& session, ExitCode code) {

@@ -3,6 +3,7 @@
 #include "lakepack/client.h"
 #include "lakepack/ops/audit.h"
 #include "lakepack/ops/compact.h"
+#include "lakepack/ops/prune.h"
 #include "lakepack/ops/repartition.h"
 #include "lakepack/ops/scan.h"
 #include "lakepack/ops/write.h"
@@ -17,6 +18,7 @@ AuditOptions OptionsOf(const AuditRequest& request, Session& session);
 CompactOptions OptionsOf(const CompactRequest& request);
 ScanOptions OptionsOf(const ScanRequest& request);
 RepartitionOptions OptionsOf(const RepartitionRequest& request);
+PruneOptions OptionsOf(const PruneRequest& request);
 WriteOptions OptionsOf(const WriteRequest& request);
 
 RequestReport ReportOf(const RequestCounts& counts, const Prices& prices = {});

@@ -1,86 +1,26 @@
 #include "lakepack/aws/s3_connection.h"
 
-#include <aws/core/Aws.h>
-#include <aws/core/auth/AWSCredentialsProviderChain.h>
-#include <aws/core/client/DefaultRetryStrategy.h>
 #include <aws/core/config/EndpointResolver.h>
-#include <aws/core/platform/Environment.h>
 #include <aws/s3/model/ListObjectsV2Request.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 
+#include "lakepack/aws/sdk.h"
 #include "lakepack/base/error.h"
-#include "lakepack/base/text.h"
 
 namespace lakepack {
 namespace {
 
-constexpr int kConnectTimeoutMs = 3000;
-constexpr int kStallTimeoutMs = 30'000;
-
-// The SDK is never shut down: another library in the process, such as Arrow, may be using it.
-void StartSdk() {
-  static const bool started = [] {
-    Aws::SDKOptions options;
-    options.httpOptions.installSigPipeHandler = true;
-    options.httpOptions.preservePathSeparators = true;
-    Aws::InitAPI(options);
-    return true;
-  }();
-  std::ignore = started;
-}
-
-// As in the AWS CLI, a profile that is named outranks keys in the environment.
-class ProfileCredentials final : public Aws::Auth::AWSCredentialsProviderChain {
- public:
-  explicit ProfileCredentials(
-      const Aws::Client::ClientConfiguration::CredentialProviderConfiguration& config) {
-    const Aws::Auth::DefaultAWSCredentialsProviderChain chain(config);
-    for (const auto& provider : chain.GetProviders()) {
-      if (!std::dynamic_pointer_cast<Aws::Auth::EnvironmentAWSCredentialsProvider>(provider))
-        AddProvider(provider);
-    }
-  }
-};
-
-std::string ChooseRegion(const AwsSettings& settings, const std::string& profile) {
-  for (const std::string& region : {settings.region, Aws::Environment::GetEnv("AWS_REGION"),
-                                    Aws::Environment::GetEnv("AWS_DEFAULT_REGION"),
-                                    Aws::Config::GetCachedConfigValue(profile, "region")}) {
-    if (!region.empty()) return region;
-  }
-  return "us-east-1";  // S3 then names the bucket's own region, and the client moves there.
-}
-
-Aws::S3::S3ClientConfiguration Configure(const AwsSettings& settings, size_t max_connections) {
-  StartSdk();
-  const std::string profile = settings.profile.empty() ? Aws::Auth::GetConfigProfileName() : settings.profile;
-  if (profile != "default" && !Aws::Config::HasCachedConfigProfile(profile) &&
-      !Aws::Config::HasCachedCredentialsProfile(profile)) {
-    throw Error(ErrorKind::kFailed, fmt::format("the AWS profile '{}' is in neither the config file nor the "
-                                                "credentials file; check --profile and AWS_PROFILE",
-                                                profile));
-  }
+Aws::S3::S3ClientConfiguration ConfigureS3(const AwsSettings& settings, size_t max_connections) {
+  const std::string profile = ChooseProfile(settings);
   Aws::S3::S3ClientConfiguration config(profile.c_str(), /*shouldDisableIMDS=*/true);
-  // That spared a slow question about the region. An instance's role must still be found.
-  config.credentialProviderConfig.imdsConfig.disableImds =
-      Lowercase(Aws::Environment::GetEnv("AWS_EC2_METADATA_DISABLED")) == "true";
-  config.profileName = config.credentialProviderConfig.profile = profile;
-  config.region = config.credentialProviderConfig.region = ChooseRegion(settings, profile);
+  Configure(settings, profile, max_connections, config);
   config.endpointOverride = settings.endpoint_url.empty()
                                 ? Aws::Config::EndpointResolver::EndpointSource("s3", profile)
                                 : settings.endpoint_url;
   config.useVirtualAddressing = config.endpointOverride.empty();
-  config.allowSystemProxy = true;
-  if (const std::string bundle = Aws::Environment::GetEnv("AWS_CA_BUNDLE"); !bundle.empty())
-    config.caFile = bundle;
-  config.maxConnections = static_cast<unsigned>(std::max<size_t>(max_connections, 1));
-  config.connectTimeoutMs = kConnectTimeoutMs;
-  config.requestTimeoutMs = kStallTimeoutMs;
-  config.retryStrategy = std::make_shared<Aws::Client::DefaultRetryStrategy>(0);
-  config.disableExpectHeader = true;
   // Writes carry checksums of our own. The SDK's come as trailers, which not every server reads.
   config.checksumConfig.requestChecksumCalculation = Aws::Client::RequestChecksumCalculation::WHEN_REQUIRED;
   config.checksumConfig.responseChecksumValidation = Aws::Client::ResponseChecksumValidation::WHEN_REQUIRED;
@@ -89,12 +29,6 @@ Aws::S3::S3ClientConfiguration Configure(const AwsSettings& settings, size_t max
 
 bool IsOneOf(std::string_view code, std::initializer_list<std::string_view> codes) {
   return std::ranges::contains(codes, code);
-}
-
-// curl's codes for a name that does not resolve, a refused or timed-out connection, and a failed handshake.
-bool NeverConnected(std::string_view message) {
-  return std::ranges::any_of(std::array{1, 3, 5, 6, 7, 28, 35, 60, 77},
-                             [&](int code) { return message.contains(fmt::format("curlCode: {},", code)); });
 }
 
 struct Diagnosis {
@@ -145,19 +79,8 @@ std::optional<Aws::S3::S3Error> S3Client::SendListing(const Aws::S3::Model::List
 S3Connection::S3Connection(std::string bucket, AwsSettings settings, size_t max_connections)
     : bucket_(std::move(bucket)),
       settings_(std::move(settings)),
-      configuration_(Configure(settings_, max_connections)) {
-  const auto& config = configuration_.credentialProviderConfig;
-  if (settings_.profile.empty()) {
-    credentials_ = std::make_shared<Aws::Auth::DefaultAWSCredentialsProviderChain>(config);
-  } else {
-    credentials_ = std::make_shared<ProfileCredentials>(config);
-  }
-  if (credentials_->GetAWSCredentials().IsEmpty()) {
-    throw Error(ErrorKind::kFailed,
-                fmt::format("found no AWS credentials for s3://{}; set AWS_ACCESS_KEY_ID and "
-                            "AWS_SECRET_ACCESS_KEY, name a --profile, or run 'aws sso login'",
-                            bucket_));
-  }
+      configuration_(ConfigureS3(settings_, max_connections)),
+      credentials_(FindCredentials(settings_, configuration_, "s3://" + bucket_)) {
   Connect();
 }
 

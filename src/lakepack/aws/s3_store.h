@@ -3,17 +3,10 @@
 #include <memory>
 #include <string>
 
+#include "lakepack/aws/settings.h"
 #include "lakepack/store/object_store.h"
 
 namespace lakepack {
-
-/// How to reach AWS. What is left empty is found as the AWS CLI finds it.
-struct AwsSettings {
-  std::string endpoint_url;
-  std::string profile;
-  std::string region;
-  bool requester_pays = false;
-};
 
 /// One bucket. Each call is one HTTP request: the SDK's own retries are off. Only libcurl, if a connection
 /// that it reuses closes with no reply, sends the request again unseen.

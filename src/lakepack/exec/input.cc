@@ -6,7 +6,7 @@ namespace lakepack {
 
 void Download(ObjectStore& store, const std::string& folder, const std::string& spool_dir, Input& input) {
   const DataFile& file = input.file;
-  const std::string key = folder + file.name;
+  const std::string key = KeyOf(folder, file);
   // A link is listed as itself, and read as what it points to.
   const bool linked = file.kind == ObjectKind::kSpecial;
   try {

@@ -8,7 +8,7 @@ namespace lakepack {
 namespace {
 
 std::string UriOf(const InputDecoder::Place& place, const Input& input) {
-  return place.folder.Spell(place.folder.prefix + input.file.name);
+  return Locate(place.folder, input.file);
 }
 
 const pq::Adaptation* AdaptationFor(const InputDecoder::Place& place, const pq::InputFile& file) {

@@ -18,6 +18,8 @@ struct MemoryPlan {
   size_t connections() const { return std::clamp<uint64_t>(total / (8 * kMiB), 32, 128); }
 
   uint64_t listing() const { return total * 3 / 8; }
+  /// For an audit. The rest is for measuring the largest table, and for the program.
+  uint64_t census() const { return total * 5 / 8; }
 
   /// For the tasks that read a chunk page by page.
   uint64_t pages() const { return total / 4; }

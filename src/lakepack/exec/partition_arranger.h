@@ -41,9 +41,7 @@ class PartitionArranger {
 
   void CheckColumns(std::span<const std::shared_ptr<const pq::Shape>> shapes) const;
   void CheckFoldIsWhole(const std::map<size_t, Taken>& families, const std::string& missing) const;
-  std::string UriOf(const DataFile& file) const {
-    return place_.folder.Spell(place_.folder.prefix + file.name);
-  }
+  std::string UriOf(const DataFile& file) const { return Locate(place_.folder, file); }
 
   const CompactionJob& job_;
   Transaction& transaction_;

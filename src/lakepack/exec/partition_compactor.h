@@ -42,7 +42,7 @@ class PartitionCompactor {
   void CopySkipped();
   void Skip(DataFile file, SkipReason reason, const std::string& cause = {});
   void RefuseUnclearHeaders() const;
-  std::string UriOf(const DataFile& file) const { return folder_.Spell(folder_.prefix + file.name); }
+  std::string UriOf(const DataFile& file) const { return Locate(folder_, file); }
   const std::string& spool_dir() const { return settings_.output.merge.spool_dir; }
   void CommitLater(std::move_only_function<Change()> approve, const Tally& tally);
   Change Approve(Candidate candidate) const;

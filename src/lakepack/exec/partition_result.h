@@ -34,7 +34,7 @@ struct PartitionResult {
   std::vector<BadFile> bad_files;
   txt::Remarks remarks;  ///< On the inputs of those swaps.
   shuffle::FoldCounts folded;
-  std::vector<std::string> notes;  ///< Why schemas were not united.
+  std::vector<std::string> notes;  ///< Why schemas were not united, and what is left for a later run.
   std::optional<Error> problem;    ///< What stopped the work here, if something did.
 };
 

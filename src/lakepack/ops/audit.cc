@@ -7,8 +7,10 @@
 #include "lakepack/base/quoting.h"
 #include "lakepack/exec/footer_sampler.h"
 #include "lakepack/ops/audit_keys.h"
+#include "lakepack/ops/audit_tables.h"
 #include "lakepack/ops/audit_traffic.h"
 #include "lakepack/ops/named_file.h"
+#include "lakepack/store/routing_store.h"
 
 namespace lakepack {
 namespace {
@@ -17,7 +19,10 @@ void CheckOptions(const AuditOptions& options) {
   const bool saved = !options.inventory.empty() || !options.listing.empty();
   Require(options.root || saved, "give a URI to audit, or its keys with --listing or --inventory");
   Require(options.inventory.empty() || options.listing.empty(), "give --inventory or --listing, not both");
-  Require(!saved || !options.root || !options.root->local(),
+  const Uri* folder = options.root ? options.root->folder() : nullptr;
+  Require(options.access_logs.empty() || !options.root || folder != nullptr,
+          "--access-logs are of one bucket, so the URI must be s3://bucket/prefix");
+  Require(!saved || !options.root || (folder != nullptr && !folder->local()),
           "--listing and --inventory hold S3 keys, so the URI must be s3://bucket/prefix");
   Require(options.sample == 0 || options.root || !options.inventory.empty(),
           "--sample reads files, so it needs the URI of the listing's bucket");
@@ -36,15 +41,15 @@ std::string StoreFlags(const AwsSettings& aws) {
   return aws.requester_pays ? flags + " --request-payer requester" : flags;
 }
 
-std::vector<std::optional<FooterSample>> SampleTables(Session& session, const Uri& root,
-                                                      const Census& census) {
+std::vector<std::optional<FooterSample>> SampleTables(Session& session, const Census& census) {
   constexpr size_t kTablesAtOnce = 4;
   std::vector<std::optional<FooterSample>> samples(census.tables.size());
   ThreadPool& requests = session.runtime().requests;
   requests.ParallelFor(samples.size(), kTablesAtOnce, [&](size_t i) {
-    if (const std::vector<ObjectInfo>& files = census.tables[i].sample; !files.empty())
-      samples[i] =
-          SampleFooters(session.tables().store_of(root), requests, root, files, session.memory().limits());
+    const TableCensus& table = census.tables[i];
+    if (table.sample.empty()) return;
+    RoutingStore store(session.tables().store_of, table.uri);
+    samples[i] = SampleFooters(store, requests, table.uri, table.sample, session.memory().limits());
   });
   return samples;
 }
@@ -104,14 +109,16 @@ Audit RunAudit(Session& session, const AuditOptions& options, Observer& observer
   CheckOptions(options);
   Audit audit{.policy = options.policy};
   Census census = TakeCensus(session, options, observer, audit);
+  audit.name = audit.root ? audit.root->ToString() : options.root.value().ToString();
+  if (audit.source == KeySource::kLive) CountLiveFiles(session, options, census, audit);
   audit.hidden_files = census.hidden_files;
   audit.other_files = census.other_files;
-  std::vector<std::optional<FooterSample>> samples = SampleTables(session, audit.root, census);
+  std::vector<std::optional<FooterSample>> samples = SampleTables(session, census);
   std::vector<std::optional<LoggedTraffic>> traffic(census.tables.size());
   if (!options.access_logs.empty())
-    traffic = ReadTraffic(session, options.access_logs, audit.root, census, audit.warnings);
+    traffic = ReadTraffic(session, options.access_logs, audit.root.value(), census, audit.warnings);
 
-  const AuditContext context{audit.policy, audit.root, audit.as_of, StoreFlags(session.settings().aws),
+  const AuditContext context{audit.policy, audit.as_of, StoreFlags(session.settings().aws),
                              session.settings().state};
   audit.tables.resize(census.tables.size());
   session.runtime().cpu.ParallelFor(audit.tables.size(), [&](size_t i) {

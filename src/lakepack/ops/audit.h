@@ -3,6 +3,7 @@
 #include "lakepack/exec/observer.h"
 #include "lakepack/ops/session.h"
 #include "lakepack/plan/audit/table_audit.h"
+#include "lakepack/table/address.h"
 
 namespace lakepack {
 
@@ -11,11 +12,11 @@ Grain ParseQueryGrain(const std::string& text);
 Prices ReadPrices(Session& session, const std::string& file);
 
 struct AuditOptions {
-  std::optional<Uri> root;  ///< It may be left out if the keys come from a file.
-  std::string inventory;    ///< The manifest of an S3 Inventory to read, in place of listing.
-  std::string listing;      ///< Or the saved output of `aws s3 ls --recursive`.
-  std::string access_logs;  ///< A folder or a file of S3 server access logs.
-  uint64_t sample = 0;      ///< Footers to read for each table.
+  std::optional<Address> root;  ///< It may be left out if the keys come from a file.
+  std::string inventory;        ///< The manifest of an S3 Inventory to read, in place of listing.
+  std::string listing;          ///< Or the saved output of `aws s3 ls --recursive`.
+  std::string access_logs;      ///< A folder or a file of S3 server access logs.
+  uint64_t sample = 0;          ///< Footers to read for each table.
   AuditPolicy policy;
 };
 
@@ -23,7 +24,8 @@ enum class KeySource : uint8_t { kLive, kInventory, kListing };
 inline constexpr auto kKeySourceNames = NameEnum<KeySource>("live", "inventory", "listing");
 
 struct Audit {
-  Uri root;
+  std::string name;         ///< Of what was audited.
+  std::optional<Uri> root;  ///< Unless that is no folder.
   KeySource source = KeySource::kLive;
   Time as_of;  ///< When its keys were listed, as far as is known.
   AuditPolicy policy;

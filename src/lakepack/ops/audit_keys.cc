@@ -6,6 +6,7 @@
 
 #include "lakepack/format/listing/inventory.h"
 #include "lakepack/format/listing/saved_listing.h"
+#include "lakepack/ops/audit_tables.h"
 #include "lakepack/ops/named_file.h"
 #include "lakepack/ops/open_table.h"
 #include "lakepack/store/parallel_listing.h"
@@ -18,9 +19,8 @@
 namespace lakepack {
 namespace {
 
-// The rest is for measuring the largest table, and for the program.
 CensusTaker NewTaker(const Session& session, const AuditOptions& options, const Uri& root) {
-  return {root, options.sample, session.memory().total * 5 / 8};
+  return {root, options.sample, session.memory().census()};
 }
 
 void Add(const ListedKey& listed, CensusTaker& taker, Observer& observer) {
@@ -30,7 +30,7 @@ void Add(const ListedKey& listed, CensusTaker& taker, Observer& observer) {
 
 void LookAbove(ObjectStore& store, CensusTaker& taker, Audit& audit) {
   try {
-    if (const std::optional<ManagedTable> owner = ExamineAncestors(store, audit.root).managed)
+    if (const std::optional<ManagedTable> owner = ExamineAncestors(store, audit.root.value()).managed)
       taker.NoteOwner(*owner);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kDenied) throw;
@@ -47,7 +47,7 @@ void LookAtJournal(Session& session, CensusTaker& taker, const Uri& root) {
 }
 
 Census FromStore(Session& session, const AuditOptions& options, Observer& observer, Audit& audit) {
-  const Uri& root = audit.root = *options.root;
+  const Uri& root = audit.root.emplace(*options.root.value().folder());
   CheckIsNotState(root);
   CheckExists(root);
   audit.as_of = session.runtime().clock.Now();
@@ -74,8 +74,9 @@ Census FromStore(Session& session, const AuditOptions& options, Observer& observ
 
 Census FromListing(Session& session, const AuditOptions& options, Observer& observer, Audit& audit) {
   audit.source = KeySource::kListing;
-  audit.root = options.root.value_or(Uri{std::string(kUnknownBucket)});
-  CensusTaker taker = NewTaker(session, options, audit.root);
+  const Uri& root =
+      audit.root.emplace(options.root ? *options.root->folder() : Uri{std::string(kUnknownBucket)});
+  CensusTaker taker = NewTaker(session, options, root);
   const ListingSummary summary = Reading(options.listing, [&] {
     return ReadSavedListing(ReadNamedFile(session, options.listing),
                             [&](const ListedKey& listed) { Add(listed, taker, observer); });
@@ -118,12 +119,12 @@ Census FromInventory(Session& session, const AuditOptions& options, Observer& ob
     if (text.size() > session.memory().total / 32) ThrowBadInput("it is too large for a manifest.json");
     return InventoryManifest::Parse(text.ToString());
   });
-  audit.root = options.root.value_or(Uri{manifest.source_bucket});
-  if (audit.root.bucket != manifest.source_bucket) {
+  const Uri& root = audit.root.emplace(options.root ? *options.root->folder() : Uri{manifest.source_bucket});
+  if (root.bucket != manifest.source_bucket) {
     throw Error(ErrorKind::kUsage, fmt::format("{} is an inventory of s3://{}, not of s3://{}",
-                                               options.inventory, manifest.source_bucket, audit.root.bucket));
+                                               options.inventory, manifest.source_bucket, root.bucket));
   }
-  CensusTaker taker = NewTaker(session, options, audit.root);
+  CensusTaker taker = NewTaker(session, options, root);
   std::mutex mutex;
   // One thread counts at a time, and a few more are enough to keep it fed.
   constexpr size_t kFilesAtOnce = 3;
@@ -149,6 +150,7 @@ Census FromInventory(Session& session, const AuditOptions& options, Observer& ob
 Census TakeCensus(Session& session, const AuditOptions& options, Observer& observer, Audit& audit) {
   if (!options.inventory.empty()) return FromInventory(session, options, observer, audit);
   if (!options.listing.empty()) return FromListing(session, options, observer, audit);
+  if (options.root.value().folder() == nullptr) return TakeCensusByName(session, options, observer, audit);
   return FromStore(session, options, observer, audit);
 }
 

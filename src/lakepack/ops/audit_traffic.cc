@@ -33,7 +33,7 @@ class Tally {
       : root_(root), traffic_(census.tables.size(), LoggedTraffic()) {
     // A local folder is taken for a copy of the bucket.
     for (size_t i = 0; i < census.tables.size(); ++i)
-      tables_[census.tables[i].folder.substr(root.local() ? root.prefix.size() : 0)] = i;
+      tables_[census.tables[i].uri.prefix.substr(root.local() ? root.prefix.size() : 0)] = i;
   }
 
   void Read(const std::string& name, const Blob& log) {

@@ -3,6 +3,7 @@
 #include "lakepack/base/choices.h"
 #include "lakepack/base/text.h"
 #include "lakepack/ops/open_table.h"
+#include "lakepack/ops/registration.h"
 
 namespace lakepack {
 namespace {
@@ -10,7 +11,9 @@ namespace {
 // Each waits on a dozen requests in a row, so many must overlap. Memory may allow fewer.
 constexpr size_t kMostPartitionsAtOnce = 32;
 
-CompactOptions Checked(CompactOptions options) {
+constexpr Duration kUsualGrace = std::chrono::hours(1);
+
+void CheckAndComplete(CompactOptions& options) {
   CheckOutputSettings(options.sizes, options.row_group_size, options.compression);
   Require(!options.output || !options.keep_originals,
           "--keep-originals has no use with --output, which leaves the originals alone");
@@ -19,16 +22,39 @@ CompactOptions Checked(CompactOptions options) {
           "--schema and --timestamp-format go with --to parquet; without it, records keep their bytes");
   Require(!options.to || !options.text.schema.empty() || options.filter.shard.count == 1,
           "with --shard, each machine would infer its own schema; pass --schema, which --dry-run can print");
+  Require(options.swap == SwapStyle::kCatalog || !options.grace, "--grace goes with --swap catalog");
+  Require(options.swap != SwapStyle::kCatalog || !options.output,
+          "--swap catalog has no use with --output, which swaps nothing");
+  Require(!options.register_as || options.to, "--register goes with --to parquet");
   options.arrangement.Check();
   options.unify_schemas |= options.arrangement.folds();
   options.filter.whole_partitions = options.flatten || options.arrangement.folds();
-  return options;
 }
 
-Snapshot Load(Table& table, const CompactOptions& options) {
-  Snapshot snapshot = LoadOrRefuse(table, options.filter);
-  if (options.to) DropSideFiles(snapshot);
-  return snapshot;
+void CheckAllowed(const Table& table, const CompactOptions& options) {
+  const auto check = [&](bool is_asked, Rewrite rewrite, std::string_view flag) {
+    if (const std::string objection = is_asked ? table.ObjectionTo(rewrite) : ""; !objection.empty())
+      throw Error(ErrorKind::kUsage,
+                  fmt::format("{} cannot be used on {}: {}", flag, options.table.ToString(), objection));
+  };
+  check(options.to.has_value(), Rewrite::kConvert, "--to");
+  check(options.arrangement.folds(), Rewrite::kFold, "--key");
+  check(options.flatten, Rewrite::kFlatten, "--flatten");
+  check(options.unify_schemas, Rewrite::kUnify, "--unify-schemas");
+  check(options.keep_originals.has_value(), Rewrite::kKeepOriginals, "--keep-originals");
+}
+
+LoadedTable Load(Session& session, CompactOptions& options) {
+  CheckAndComplete(options);
+  Route route{options.output};
+  if (options.swap == SwapStyle::kCatalog)
+    route.pointer = {options.grace.value_or(kUsualGrace), options.sizes.min_age};
+  LoadedTable loaded = LoadForChange(session.tables(), options.table, options.filter, route);
+  CheckAllowed(*loaded.table, options);
+  if (options.to) DropSideFiles(loaded.snapshot);
+  if (options.register_as)
+    CheckRegistrable(session, *options.register_as, options.output.value_or(loaded.snapshot.root));
+  return loaded;
 }
 
 // A file is held in the listing, and later in a swap's plan. The allocator cannot always reuse one for the
@@ -43,20 +69,29 @@ uint64_t ListingMemory(const Snapshot& snapshot) {
 
 }  // namespace
 
+SwapStyle ParseSwapStyle(const std::string& text) {
+  if (text != "direct" && text != "catalog")
+    RefuseChoice(text, std::array<std::string_view, 2>{"direct", "catalog"});
+  return kSwapStyleNames.Find(text).value();
+}
+
 Compaction::Compaction(Session& session, CompactOptions options)
+    : Compaction(session, options, Load(session, options)) {}
+
+Compaction::Compaction(Session& session, const CompactOptions& options, LoadedTable loaded)
     : session_(session),
-      options_(Checked(std::move(options))),
-      text_(PrepareTextReading(session, options_.text)),
-      table_(OpenTable(session.tables(), options_.table, options_.output)),
+      options_(options),
+      table_(std::move(loaded.table)),
       store_(table_->store(), session.SpoolDir({}),
              PartitionMemory{session.memory().total / 2}.kept_in_spool()),
-      snapshot_(Load(*table_, options_)),
+      snapshot_(std::move(loaded.snapshot)),
+      text_(PrepareTextReading(session, options_.text, snapshot_.declared)),
       plan_(PlanCompaction(snapshot_, options_.sizes,
                            {.now = session.runtime().clock.Now(),
                             .max_bytes = options_.max_bytes.value_or(UINT64_MAX),
-                            .in_place = table_->in_place(),
+                            .swap_style = table_->swap_style(),
                             .keeps_originals = options_.keep_originals.has_value(),
-                            .remote_destination = !options_.output.value_or(options_.table).local(),
+                            .remote_destination = !options_.output.value_or(snapshot_.root).local(),
                             .treatment = treatment()})) {
   std::vector<std::string> folders;
   for (const PartitionPlan& partition : plan_.partitions) {
@@ -80,7 +115,7 @@ Treatment Compaction::treatment() const {
 }
 
 void Compaction::PlanSchema() {
-  schema_ = PlanConversion(session_, store_, snapshot_, text_, options_.output.value_or(options_.table));
+  schema_ = PlanConversion(session_, store_, snapshot_, text_, options_.output.value_or(snapshot_.root));
   if (schema_.columns.empty()) return;
   std::vector<std::string>& warnings = snapshot_.warnings;
   if (!text_.options.schema && !options_.filter.where.empty())
@@ -147,6 +182,7 @@ RunResult Compaction::Run(Observer& observer) {
     });
   }
   tasks.Wait();
+  SettlePending(*table_, run);
 
   const auto has_work_left = [](const PartitionResult& result) {
     return result.skipped.contains(SkipReason::kNotReached);
@@ -154,6 +190,10 @@ RunResult Compaction::Run(Observer& observer) {
   if (std::ranges::any_of(run.partitions, has_work_left))
     run.stopped = stopped_ == StopCause::kNone ? StopCause::kMaxBytes : stopped_.load();
   RemoveExpired(*table_, run);
+  if (const auto& name = options_.register_as) {
+    Register(session_, *name, options_.output ? *options_.output : options_.table,
+             {schema_.columns, snapshot_.declared.keys}, run);
+  }
   return run;
 }
 
@@ -194,6 +234,8 @@ void Compaction::CompactPartition(const CompactionJob& job, const PartitionPlan&
                       "the copy has some of its files already; empty that partition of the destination");
   PartitionCompactor(job, *transaction, snapshot_.root.At(partition.folder), settings, memory, result)
       .Run(std::move(partition.files), reasons);
+  if (std::string note = transaction->Finish(CheckSignal() != Signal::kGoOn); !note.empty())
+    result.notes.push_back(std::move(note));
 }
 
 void Compaction::NoteUncopied(const PartitionPlan& plan, PartitionResult& result) const {

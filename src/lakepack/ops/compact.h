@@ -2,6 +2,7 @@
 
 #include "lakepack/exec/partition_compactor.h"
 #include "lakepack/ops/conversion.h"
+#include "lakepack/ops/open_table.h"
 #include "lakepack/ops/output_options.h"
 #include "lakepack/ops/run_result.h"
 #include "lakepack/store/keeping_store.h"
@@ -11,8 +12,11 @@ namespace lakepack {
 enum class OutputFormat : uint8_t { kParquet };
 inline constexpr auto kOutputFormatNames = NameEnum<OutputFormat>("parquet");
 
+/// Reads the value of --swap. Throws kUsage.
+SwapStyle ParseSwapStyle(const std::string& text);
+
 struct CompactOptions {
-  Uri table;
+  Address table;
   std::optional<Uri> output;  ///< Write a copy there, and leave the table alone.
   PartitionFilter filter;
   SizePolicy sizes;
@@ -28,6 +32,9 @@ struct CompactOptions {
   bool unify_schemas = false;
   shuffle::Arrangement arrangement;
   bool flatten = false;
+  SwapStyle swap = SwapStyle::kDirect;  ///< Or kCatalog.
+  std::optional<Duration> grace;
+  std::optional<CatalogName> register_as;
 };
 
 /// Rewrites small files as right-sized ones. Making one only plans, though to convert text with no
@@ -40,6 +47,8 @@ class Compaction {
   const CompactOptions& options() const { return options_; }
   const CompactionPlan& plan() const { return plan_; }
 
+  SwapStyle swap_style() const { return table_->swap_style(); }
+  bool has_work() const { return plan_.partitions_with_work() > 0 || options_.register_as; }
   /// Empty unless text is converted.
   const ConversionSchema& schema() const { return schema_; }
 
@@ -50,6 +59,8 @@ class Compaction {
   RunResult Run(Observer& observer);
 
  private:
+  Compaction(Session& session, const CompactOptions& options, LoadedTable loaded);
+
   void CompactPartition(const CompactionJob& job, const PartitionPlan& plan, const PartitionMemory& memory,
                         PartitionResult& result);
   void NoteUncopied(const PartitionPlan& plan, PartitionResult& result) const;
@@ -59,10 +70,10 @@ class Compaction {
 
   Session& session_;
   const CompactOptions options_;
-  const TextReading text_;
   const std::unique_ptr<Table> table_;
   KeepingStore store_;
   Snapshot snapshot_;
+  const TextReading text_;
   CompactionPlan plan_;
   ConversionSchema schema_;
   std::atomic<StopCause> stopped_ = StopCause::kNone;

@@ -30,9 +30,7 @@ ConversionSchema Infer(Session& session, ObjectStore& store, const Snapshot& sna
   std::deque<DataFile> files = TextFilesOf(snapshot);
   if (files.empty()) return {};
   const txt::Schema earlier = EarlierSchema(session, snapshot);
-  const auto uri_of = [&](const Input& input) {
-    return snapshot.root.Spell(snapshot.root.prefix + input.file.name);
-  };
+  const auto uri_of = [&](const Input& input) { return Locate(snapshot.root, input.file); };
   txt::Inference inference(text.options);
   MemoryBudget budget(session.memory().pages());
   const auto survey = [&](uint64_t /*keep_bytes*/, Input& input) {
@@ -58,16 +56,6 @@ ConversionSchema Infer(Session& session, ObjectStore& store, const Snapshot& sna
   if (unread > 0)
     notes.push_back(fmt::format("{} could not be read, such as {}.", Counted(unread, "file"), example));
   return {std::move(columns), std::move(notes)};
-}
-
-txt::Schema PartitionKeysOf(const Snapshot& snapshot) {
-  txt::Schema keys;
-  if (snapshot.partitions.empty()) return keys;
-  for (const std::string_view name :
-       Split(std::string_view(snapshot.partitions.front().folder).substr(snapshot.root.prefix.size()), '/')) {
-    if (const auto pair = ReadKeyValue(name)) keys.push_back({.name = pair->first});
-  }
-  return keys;
 }
 
 }  // namespace

@@ -4,44 +4,190 @@
 
 #include <filesystem>
 
-#include "lakepack/base/error.h"
-#include "lakepack/table/hive/plain_reader.h"
-#include "lakepack/table/hive/plain_table.h"
+#include "lakepack/table/delta/delta_table.h"
+#include "lakepack/table/external_table.h"
+#include "lakepack/table/glue/glue_table.h"
+#include "lakepack/table/hive/reading.h"
+#include "lakepack/table/hive/settled_listing.h"
 #include "lakepack/table/hive/table_copy.h"
 
 namespace lakepack {
+namespace {
 
-std::unique_ptr<Table> OpenTable(const TableContext& context, const Uri& uri,
-                                 const std::optional<Uri>& output) {
-  if (output) return std::make_unique<TableCopy>(context, uri, *output);
-  return std::make_unique<PlainTable>(context, uri);
+// What is known of a table before its files are listed.
+struct Target {
+  Uri root;
+  std::optional<glue::Description> entry;
+
+  bool is_listed_by_catalog() const { return entry && entry->declared.has_keys; }
+
+  // `list` is not called for a table that the catalog says is managed.
+  Snapshot List(const std::function<Snapshot()>& list) const {
+    if (entry && entry->managed) return {.root = root, .managed = {*entry->managed}};
+    Snapshot snapshot = list();
+    if (entry) snapshot.declared = entry->declared;
+    return snapshot;
+  }
+
+  std::string NameOf(const ManagedTable& table) const {
+    return entry ? entry->name() : root.At(table.folder).ToString();
+  }
+  std::string SignOf(const ManagedTable& table) const {
+    return table.marker.empty() ? "its entry in the catalog" : root.Spell(table.marker);
+  }
+};
+
+Target Resolve(const TableContext& context, const Address& address) {
+  if (const Uri* folder = address.folder()) return {*folder};
+  const glue::Description entry(glue::Catalog(context.glue).GetTable(std::get<CatalogName>(address)));
+  if (std::string fault = entry.managed ? "" : entry.FaultOf(entry.entry.storage); !fault.empty())
+    throw Error(ErrorKind::kFailed, fmt::format("cannot use {}: {}", entry.name(), fault));
+  return {entry.root, entry};
 }
 
-std::unique_ptr<TableReader> OpenReader(const TableContext& context, const Uri& uri) {
-  CheckExists(uri);
-  return std::make_unique<PlainReader>(context, uri);
+// Null unless the snapshot's root is a Delta table, or lies in one.
+std::unique_ptr<Table> DeltaTableOf(const TableContext& context, const Snapshot& snapshot) {
+  if (snapshot.managed.size() != 1) return nullptr;
+  const ManagedTable& owner = snapshot.managed.front();
+  if (owner.kind != "delta" || !snapshot.root.prefix.starts_with(owner.folder)) return nullptr;
+  return std::make_unique<DeltaTable>(context, snapshot.root.At(owner.folder),
+                                      snapshot.root.prefix.substr(owner.folder.size()));
+}
+
+std::unique_ptr<Table> OpenInPlace(const TableContext& context, const Target& target,
+                                   const std::optional<PointerSettings>& pointer = {}) {
+  if (target.is_listed_by_catalog())
+    return std::make_unique<GlueTable>(context, target.entry.value(), pointer);
+  return std::make_unique<PlainTable>(context, target.root);
+}
+
+std::unique_ptr<Table> OpenCopy(const TableContext& context, const Target& target, const Uri& output) {
+  const auto list = [&context, target](const PartitionFilter& filter) {
+    if (!target.is_listed_by_catalog()) return SurveySettled(context, target.root, filter);
+    const glue::Description& entry = target.entry.value();
+    const auto list_place = [&](const Uri& place, const PartitionFilter& narrowed) {
+      return SurveySettled(context, place, narrowed).snapshot;
+    };
+    return Survey{ListSites(context, entry, {glue::Catalog(context.glue), entry}, filter, list_place,
+                            glue::IfFaulty::kRefuse),
+                  {target.root.prefix}};
+  };
+  return std::make_unique<TableCopy>(context, target.root, list, output);
+}
+
+void CheckChangeable(const Target& target, const Snapshot& snapshot) {
+  if (!snapshot.partitions.empty()) return;
+  if (!snapshot.managed.empty() && snapshot.plain_tables == 0) {
+    const ManagedTable& managed = snapshot.managed.front();
+    throw Error(ErrorKind::kFailed,
+                fmt::format("refusing to change {}, because of {}: {}", target.NameOf(managed),
+                            target.SignOf(managed), managed.advice));
+  }
+  CheckExists(snapshot.root);
+}
+
+void CheckTakesRows(const Target& target, const Snapshot& snapshot) {
+  if (!snapshot.managed.empty()) {
+    throw Error(ErrorKind::kFailed,
+                fmt::format("cannot write to {}, because of {}: another system keeps track of its files",
+                            target.entry ? target.entry->name() : target.root.ToString(),
+                            target.SignOf(snapshot.managed.front())));
+  }
+  if (!target.entry) return;
+  if (!target.entry->is_parquet())
+    throw Error(ErrorKind::kFailed,
+                fmt::format("cannot write to {}: it is not stored as Parquet", target.entry->name()));
+  if (target.entry->has_own_template())
+    throw Error(ErrorKind::kFailed,
+                fmt::format("cannot write to {}: it projects its partitions to other folders "
+                            "than key=value ones",
+                            target.entry->name()));
+}
+
+}  // namespace
+
+LoadedTable LoadForChange(const TableContext& context, const Address& address, const PartitionFilter& filter,
+                          const Route& route) {
+  LoadedTable loaded;
+  if (const auto* facts = std::get_if<std::shared_ptr<const ExternalTableFacts>>(&address)) {
+    Require(!route.output, "--output would copy files that mean nothing without their table");
+    loaded.table = std::make_unique<ExternalTable>(context, *facts);
+    loaded.snapshot = loaded.table->Load(filter);
+    return loaded;
+  }
+  const Target target = Resolve(context, address);
+  Require(!route.pointer || target.entry,
+          "--swap catalog needs the table by its name, as glue://database/table");
+  if (route.pointer && target.entry && target.entry->is_projected && !target.entry->managed) {
+    throw Error(ErrorKind::kFailed,
+                fmt::format("{} uses partition projection, so its readers would not follow the "
+                            "catalog to an image; leave out --swap catalog",
+                            address.ToString()));
+  }
+  loaded.snapshot = target.List([&] {
+    loaded.table =
+        route.output ? OpenCopy(context, target, *route.output) : OpenInPlace(context, target, route.pointer);
+    return loaded.table->Load(filter);
+  });
+  if (std::unique_ptr<Table> delta = route.output ? nullptr : DeltaTableOf(context, loaded.snapshot)) {
+    loaded.snapshot = delta->Load(filter);
+    loaded.table = std::move(delta);
+  }
+  CheckChangeable(target, loaded.snapshot);
+  return loaded;
+}
+
+LoadedTable LoadForWriting(const TableContext& context, const Address& address) {
+  const Target target = Resolve(context, address);
+  LoadedTable loaded{OpenInPlace(context, target)};
+  loaded.snapshot = target.List([&] { return loaded.table->Load({.for_writing = true}); });
+  CheckTakesRows(target, loaded.snapshot);
+  return loaded;
+}
+
+Snapshot LoadForReading(const TableContext& context, const Address& address,
+                        const std::vector<Comparison>& where) {
+  const Target target = Resolve(context, address);
+  CheckExists(target.root);
+  const PartitionFilter filter{.where = where, .for_reading = true};
+  Snapshot snapshot = target.List([&] {
+    const auto list = std::bind_front(ListForReading, std::cref(context));
+    if (!target.is_listed_by_catalog()) return list(target.root, filter);
+    const glue::Description& entry = target.entry.value();
+    return ListSites(context, entry, {glue::Catalog(context.glue), entry}, filter, list,
+                     glue::IfFaulty::kRefuse);
+  });
+  if (const std::unique_ptr<Table> delta = DeltaTableOf(context, snapshot)) return delta->Load(filter);
+  if (snapshot.managed.empty()) return snapshot;
+  const ManagedTable& table = snapshot.managed.front();
+  throw Error(
+      ErrorKind::kFailed,
+      fmt::format("cannot scan {}: {} shows a table of the kind {}, whose files read as they lie would give "
+                  "wrong rows; {}",
+                  target.NameOf(table), target.SignOf(table), table.kind,
+                  table.kind == "delta" ? "scan that table alone" : "read it with an engine that knows it"));
+}
+
+std::unique_ptr<Table> OpenForRecovery(const TableContext& context, const Address& address) {
+  return OpenInPlace(context, Resolve(context, address));
+}
+
+std::vector<Uri> PlacesOf(const TableContext& context, const Address& address) {
+  const Target target = Resolve(context, address);
+  if (!target.is_listed_by_catalog()) return {target.root};
+  return GlueTable(context, target.entry.value(), std::nullopt).Places();
 }
 
 Snapshot LoadOrRefuse(Table& table, const PartitionFilter& filter) {
   Snapshot snapshot = table.Load(filter);
-  const Uri& root = snapshot.root;
-  if (!snapshot.partitions.empty()) return snapshot;
-  if (!snapshot.managed.empty() && snapshot.plain_tables == 0) {
-    const ManagedTable& managed = snapshot.managed.front();
-    throw Error(ErrorKind::kFailed,
-                fmt::format("refusing to change {}, because of {}: {}", root.At(managed.folder).ToString(),
-                            root.Spell(managed.marker), managed.advice));
-  }
-  CheckExists(root);
+  CheckChangeable({snapshot.root}, snapshot);
   return snapshot;
 }
 
 Snapshot LoadForWriting(Table& table) {
   Snapshot snapshot = table.Load({.for_writing = true});
-  if (snapshot.managed.empty()) return snapshot;
-  throw Error(ErrorKind::kFailed,
-              fmt::format("cannot write to {}, because of {}: another system keeps track of its files",
-                          snapshot.root.ToString(), snapshot.root.Spell(snapshot.managed.front().marker)));
+  CheckTakesRows({snapshot.root}, snapshot);
+  return snapshot;
 }
 
 void CheckExists(const Uri& uri) {

@@ -2,11 +2,12 @@
 
 #include "lakepack/ops/run_result.h"
 #include "lakepack/ops/session.h"
+#include "lakepack/table/address.h"
 
 namespace lakepack {
 
 struct RecoverOptions {
-  Uri table;
+  Address table;
   bool force = false;    ///< Take a partition over without waiting for its lease to lapse.
   bool abandon = false;  ///< Close a swap that is in conflict, leaving its files as they are.
 };

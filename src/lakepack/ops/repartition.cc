@@ -5,6 +5,7 @@
 #include "lakepack/base/text.h"
 #include "lakepack/ops/audit.h"
 #include "lakepack/ops/open_table.h"
+#include "lakepack/ops/registration.h"
 #include "lakepack/ops/repartition_step.h"
 #include "lakepack/ops/table_columns.h"
 #include "lakepack/plan/audit/advised_layout.h"
@@ -16,32 +17,60 @@ namespace {
 
 constexpr uint64_t kFootersForAdvice = 8;
 
-RepartitionOptions Checked(RepartitionOptions options, const Session& session) {
+RepartitionOptions Checked(RepartitionOptions options) {
   Require(!options.partition_by.empty(),
           "give --partition-by, as in 'event_date=day(event_ts)', or auto or none");
   if (options.partition_by != "auto") shuffle::ParsePartitionSpec(options.partition_by);
   CheckOutputSettings({.target_size = options.target_size}, options.row_group_size.value_or(kMiB),
                       options.compression);
-  CheckApart(options.source, options.destination);
-  Require(!session.settings().state || !options.source.Contains(*session.settings().state),
-          "--state lies inside the source, which repartition leaves alone");
+  if (const Uri* source = options.source.folder()) CheckApart(*source, options.destination);
   return options;
+}
+
+Snapshot LoadSource(Session& session, const RepartitionOptions& options) {
+  Snapshot source = LoadForReading(session.tables(), options.source, {});
+  if (source.declared.binds_files) {
+    throw Error(ErrorKind::kFailed,
+                fmt::format("cannot repartition {}: its files mean nothing without its log; pipe "
+                            "'lakepack scan --format arrow' to 'lakepack write'",
+                            options.source.ToString()));
+  }
+  CheckApart(source.root, options.destination);
+  for (const Partition& partition : source.partitions) {
+    if (partition.location) CheckApart(*partition.location, options.destination);
+  }
+  Require(!session.settings().state || !source.root.Contains(*session.settings().state),
+          "--state lies inside the source, which repartition leaves alone");
+  if (options.register_as) CheckRegistrable(session, *options.register_as, options.destination);
+  return source;
 }
 
 bool HasFiles(const Snapshot& snapshot) {
   return std::ranges::any_of(snapshot.partitions, [](const Partition& each) { return !each.files.empty(); });
 }
 
+// A step's record has its files by their folders in the snapshot.
+Step Relocated(Step step, const Snapshot& source) {
+  for (SourceFile& input : step.inputs) {
+    const std::string key = source.root.prefix + input.file.name;
+    const auto partition =
+        std::ranges::lower_bound(source.partitions, ParentFolder(key), {}, &Partition::folder);
+    if (partition != source.partitions.end() && partition->folder == ParentFolder(key) && partition->location)
+      input.file.elsewhere = source.UriOf(*partition) + '/' + std::string(BaseName(key));
+  }
+  return step;
+}
+
 }  // namespace
 
 Repartition::Repartition(Session& session, RepartitionOptions options)
     : session_(session),
-      options_(Checked(std::move(options), session)),
-      text_(PrepareTextReading(session, options_.text)),
-      source_(OpenReader(session.tables(), options_.source)),
-      store_(source_->store(), session.SpoolDir({}),
+      options_(Checked(std::move(options))),
+      snapshot_(LoadSource(session, options_)),
+      text_(PrepareTextReading(session, options_.text, snapshot_.declared)),
+      source_(session.tables(), snapshot_),
+      store_(source_.store(), session.SpoolDir({}),
              PartitionMemory{session.memory().total / 2}.kept_in_spool()),
-      snapshot_(source_->Load({})),
       destination_(session.tables(), options_.destination),
       existing_(LoadForWriting(destination_)),
       log_(std::in_place, destination_.state(), options_.destination) {
@@ -49,6 +78,7 @@ Repartition::Repartition(Session& session, RepartitionOptions options)
   if (snapshot_.partitions.empty()) throw Error(ErrorKind::kFailed, source + " holds no data files");
   Require(snapshot_.plain_tables <= 1, fmt::format("{} holds {}; repartition each by itself", source,
                                                    Counted(snapshot_.plain_tables, "table")));
+  plan_.source = snapshot_.root;
   DropSideFiles(snapshot_);
   ChooseSpec();
   Resume();
@@ -169,10 +199,18 @@ void Repartition::PlanColumns() {
   std::erase_if(columns,
                 [&](const txt::Field& column) { return FindField(key_columns, column.name) != nullptr; });
   plan_.ddl = DdlOf(options_.destination, columns, key_columns);
+  plan_.declared = {std::move(columns), std::move(key_columns)};
 }
 
 RunResult Repartition::Run(Observer& observer) {
   RunResult run;
+  RunSteps(observer, run);
+  if (const auto& name = options_.register_as)
+    Register(session_, *name, options_.destination, plan_.declared, run);
+  return run;
+}
+
+void Repartition::RunSteps(Observer& observer, RunResult& run) {
   destination_.CheckWritable();
   if (std::ranges::any_of(existing_.partitions, &Partition::unsettled)) {
     for (const Partition& partition : existing_.partitions) {
@@ -186,7 +224,8 @@ RunResult Repartition::Run(Observer& observer) {
   }
   StepRunner runner(session_, {options_, plan_, text_, text_schema_}, store_, destination_, *log_, observer,
                     run);
-  if (const Step* step = log_->unfinished(); step != nullptr && !runner.Resume(*step)) return run;
+  if (const Step* step = log_->unfinished(); step != nullptr && !runner.Resume(Relocated(*step, snapshot_)))
+    return;
   for (const std::vector<size_t>& step :
        PlanSteps(left_, snapshot_.root.prefix.size(), plan_.spec, options_.step_size)) {
     std::deque<DataFile> files;
@@ -196,7 +235,6 @@ RunResult Repartition::Run(Observer& observer) {
     }
     if (!runner.Begin(std::move(files))) break;
   }
-  return run;
 }
 
 }  // namespace lakepack

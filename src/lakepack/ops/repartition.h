@@ -8,6 +8,7 @@
 #include "lakepack/ops/text_options.h"
 #include "lakepack/plan/repartition_plan.h"
 #include "lakepack/store/keeping_store.h"
+#include "lakepack/table/address.h"
 #include "lakepack/table/hive/plain_table.h"
 #include "lakepack/table/hive/step_log.h"
 #include "lakepack/table/table_reader.h"
@@ -15,7 +16,7 @@
 namespace lakepack {
 
 struct RepartitionOptions {
-  Uri source;
+  Address source;
   Uri destination;
   std::string partition_by;  ///< Or auto, for the audit's advice.
   shuffle::Order sort_by;
@@ -25,9 +26,11 @@ struct RepartitionOptions {
   VerifyLevel verify = VerifyLevel::kValues;
   uint64_t step_size = 8 * kGiB;  ///< Of the source. It bounds the spool, and what a crash repeats.
   TextOptions text;
+  std::optional<CatalogName> register_as;
 };
 
 struct RepartitionPlan {
+  Uri source;
   shuffle::PartitionSpec spec;
   shuffle::Order sort_by;
   uint64_t row_group_size = 0;
@@ -36,6 +39,7 @@ struct RepartitionPlan {
   uint64_t rows_done = 0;
   std::vector<shuffle::DroppedKey> dropped_keys;
   std::string ddl;
+  Declaration declared;  ///< The new table's columns and keys.
   std::vector<std::string> notes;
   std::vector<std::string> warnings;
 };
@@ -56,13 +60,14 @@ class Repartition {
   void ChooseSpec();
   void PlanColumns();
   void Resume();
+  void RunSteps(Observer& observer, RunResult& run);
 
   Session& session_;
   const RepartitionOptions options_;
-  const TextReading text_;
-  const std::unique_ptr<TableReader> source_;
-  KeepingStore store_;
   Snapshot snapshot_;
+  const TextReading text_;
+  TableReader source_;
+  KeepingStore store_;
   PlainTable destination_;
   Snapshot existing_;
   std::optional<StepLog> log_;

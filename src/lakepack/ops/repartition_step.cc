@@ -108,8 +108,8 @@ bool StepRunner::Run(std::deque<DataFile> files, const Step* recorded) {
 
 std::vector<SourceFile> StepRunner::Read(std::deque<DataFile> files, bool needs_all, Shuffler& shuffler,
                                          PartitionResult& source) {
-  const Uri& root = job_.options.source;
-  const auto uri_of = [&](const Input& input) { return root.Spell(root.prefix + input.file.name); };
+  const Uri& root = job_.plan.source;
+  const auto uri_of = [&](const Input& input) { return Locate(root, input.file); };
   const auto take = [&](uint64_t keep_bytes, Input& input) {
     decoder_.Decode({root, spool_dir_}, keep_bytes, input);
     if (input.skip) return;

@@ -51,6 +51,22 @@ RunTotals::RunTotals(const RunResult& result) {
   }
 }
 
+void SettlePending(Table& table, RunResult& run) {
+  const Table::Outcomes outcomes = table.Flush();
+  for (PartitionResult& partition : run.partitions) {
+    for (SwapResult& swap : partition.swaps) {
+      const auto outcome = outcomes.find(swap.settlement.id);
+      if (outcome == outcomes.end()) continue;
+      if (outcome->second) {
+        swap.settlement = *outcome->second;
+      } else {
+        partition.problem = outcome->second.error();
+      }
+    }
+    std::erase_if(partition.swaps, [](const SwapResult& swap) { return swap.settlement.pending; });
+  }
+}
+
 void RemoveExpired(Table& table, RunResult& run) {
   if (run.stopped == StopCause::kInterrupted || run.stopped == StopCause::kStoreFailing) return;
   try {

@@ -20,6 +20,13 @@ enum class StopCause : uint8_t { kNone, kMaxBytes, kMaxTime, kInterrupted, kStor
 inline constexpr auto kStopCauseNames =
     NameEnum<StopCause>("none", "max_bytes", "max_time", "interrupted", "store_failing");
 
+/// What --register did.
+struct Registration {
+  std::string table;
+  bool created = false;
+  uint64_t partitions_added = 0;
+};
+
 /// What a command that changes tables did.
 struct RunResult {
   std::vector<PartitionResult> partitions;
@@ -31,6 +38,7 @@ struct RunResult {
   /// By a repartitioning, in the steps that it finished.
   FileTotals read;
   uint64_t rows_read = 0;
+  std::optional<Registration> registration;
 
   /// The most urgent thing that happened: doubled rows, a conflict, a failure, a held partition, a bad file.
   ExitCode exit_code() const;
@@ -50,6 +58,10 @@ struct RunTotals {
   shuffle::FoldCounts folded;
   Duration longest_duplicate_window{};
 };
+
+/// Ends the commits that are pending. One that comes to nothing leaves the run, and is its partition's
+/// problem.
+void SettlePending(Table& table, RunResult& run);
 
 /// Ends a run by removing expired archives. A failure there is only a warning, and must not hide the result.
 void RemoveExpired(Table& table, RunResult& run);

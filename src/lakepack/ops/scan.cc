@@ -73,8 +73,8 @@ void CheckPathLiterals(const std::string& column, rows::ConstantType type,
 std::set<std::string> ImpliedNames(const TableReader& table, const Snapshot& snapshot,
                                    const std::vector<Comparison>& where) {
   std::set<std::string> names;
-  for (const Partition& partition :
-       snapshot.partitions | std::views::take(where.empty() ? 0 : snapshot.partitions.size())) {
+  if (where.empty()) return names;
+  for (const Partition& partition : snapshot.partitions) {
     PartitionValues implied = table.ImpliedValuesOf(partition.folder);
     for (const FolderValue& value : table.ValuesOf(partition.folder)) implied.erase(Lowercase(value.name));
     for (const Comparison& comparison : where) {
@@ -108,61 +108,88 @@ std::vector<std::string> AllColumns(const SchemasSeen& seen, const std::vector<s
 
 uint64_t ParseWholeFileThreshold(std::string_view text) { return text == "-1" ? 0 : ParseSize(text); }
 
-Scan::Scan(Session& session, ScanOptions options, std::unique_ptr<TableReader> table)
-    : session_(session),
-      options_(std::move(options)),
-      table_(std::move(table)),
-      opener_(table_->store(), options_.table, ThresholdOf(options_, session.memory()), session.memory(),
-              session.SpoolDir({}), PrepareTextReading(session, options_.text)) {
-  Require(options_.group_size > 0, "--group-size must be above zero");
-}
-
 Scan::Scan(Session& session, const ScanOptions& options, Purpose purpose)
-    : Scan(session, options, OpenReader(session.tables(), options.table)) {
-  Prepare(table_->Load(options_.where), nullptr, purpose);
-}
+    : Scan(session, options, LoadForReading(session.tables(), options.table, options.where), nullptr,
+           purpose) {}
 
 Scan::Scan(Session& session, const ScanOptions& options, ScanTask task)
-    : Scan(session, options, OpenReader(session.tables(), options.table)) {
-  Prepare({.partitions = std::move(task.partitions)}, &task, Purpose::kRows);
-}
+    : Scan(session, options, std::move(task.snapshot), &task.outputs, Purpose::kRows) {}
 
-void Scan::Prepare(Snapshot snapshot, const ScanTask* task, Purpose purpose) {
-  warnings_ = std::move(snapshot.warnings);
-  const std::vector<ScanFile> examples = ExamplesOf(snapshot);
-  if (examples.empty())
+Scan::Scan(Session& session, ScanOptions options, Snapshot snapshot, const OutputsByFolder* of_task,
+           Purpose purpose)
+    : session_(session),
+      options_(std::move(options)),
+      table_(session.tables(), snapshot),
+      opener_(table_.store(), snapshot.root, ThresholdOf(options_, session.memory()), session.memory(),
+              session.SpoolDir({}), PrepareTextReading(session, options_.text, snapshot.declared)),
+      warnings_(std::move(snapshot.warnings)) {
+  Require(options_.group_size > 0, "--group-size must be above zero");
+  const bool files_show_columns = !snapshot.declared.binds_files;
+  const std::vector<ScanFile> examples = files_show_columns ? ExamplesOf(snapshot) : std::vector<ScanFile>();
+  if (files_show_columns && examples.empty())
     throw Error(ErrorKind::kFailed,
                 fmt::format("there are no data files under {}", options_.table.ToString()));
-  std::vector<std::string> path_columns;
-  for (const auto& [name, type] : PathColumnsOf(*table_, snapshot)) {
-    layout_.AddConstant(path_columns.emplace_back(name), type);
-    if (task == nullptr)
-      CheckPathLiterals(name, type, options_.where);  // A task sees too few values to know the type.
-  }
-  if (options_.with_path)
-    layout_.AddConstant(path_columns.emplace_back(kPathColumn), rows::ConstantType::kText);
 
-  // A file's own column comes before what its folder only implies.
-  std::set<std::string> implied = ImpliedNames(*table_, snapshot, options_.where);
+  const std::vector<std::string> path_columns = AddPathColumns(snapshot, of_task != nullptr);
+  const std::set<std::string> implied = NamesOnlyImplied(snapshot, examples);
+  files_ = SelectForScan(table_, snapshot.partitions, options_.where, implied,
+                         of_task != nullptr ? *of_task : OutputsByFolder());
+  // With no file selected, any other shows the columns.
+  if (files_.empty() && files_show_columns) files_.push_back(examples.back());
+  const SchemasSeen seen = Probe(path_columns, purpose);
+  std::erase_if(files_, [](const ScanFile& file) { return file.rows.empty(); });
+  file_count_ = files_.size();
+  text_schema_ = seen.text;
+  ChooseColumns(seen, path_columns, implied, of_task != nullptr);
+}
+
+std::vector<std::string> Scan::AddPathColumns(const Snapshot& snapshot, bool is_task) {
+  std::vector<std::string> names;
+  if (snapshot.declared.has_keys) {
+    for (const txt::Field& key : snapshot.declared.keys) {
+      layout_.AddConstant(key);
+      names.push_back(key.name);
+    }
+  } else {
+    for (const auto& [name, type] : PathColumnsOf(table_, snapshot)) {
+      layout_.AddConstant(names.emplace_back(name), type);
+      // A task sees too few values to know the type.
+      if (!is_task) CheckPathLiterals(name, type, options_.where);
+    }
+  }
+  if (options_.with_path) layout_.AddConstant(names.emplace_back(kPathColumn), rows::ConstantType::kText);
+  return names;
+}
+
+// A file's own column comes before what its folder only implies.
+std::set<std::string> Scan::NamesOnlyImplied(const Snapshot& snapshot,
+                                             const std::vector<ScanFile>& examples) {
+  std::set<std::string> implied = ImpliedNames(table_, snapshot, options_.where);
   for (const ScanFile& example : examples) {
     if (const OpenedFile opened =
             implied.empty() ? OpenedFile() : opener_.Open(example, /*only_footer=*/true)) {
       for (const std::string& name : opened.names()) implied.erase(Lowercase(name));
     }
   }
-  files_ = SelectForScan(*table_, snapshot.partitions, options_.where, implied,
-                         task != nullptr ? task->outputs : OutputsByFolder());
-  // With no file selected, any other shows the columns.
-  if (files_.empty()) files_.push_back(examples.back());
-  const SchemasSeen seen = Probe(path_columns, purpose);
-  std::erase_if(files_, [](const ScanFile& file) { return file.rows.empty(); });
-  file_count_ = files_.size();
-  text_schema_ = seen.text;
+  return implied;
+}
 
-  const std::vector<std::string> columns = AllColumns(seen, path_columns);
+void Scan::ChooseColumns(const SchemasSeen& seen, const std::vector<std::string>& path_columns,
+                         const std::set<std::string>& implied, bool is_task) {
+  const Declaration& declared = table_.declared();
+  std::vector<std::string> columns;
+  if (declared.binds_files) {
+    for (const txt::Field& column : declared.columns) {
+      if (!std::ranges::contains(path_columns, columns.emplace_back(column.name)))
+        layout_.AddDeclared(column);
+    }
+    if (options_.with_path) columns.emplace_back(kPathColumn);
+  } else {
+    columns = AllColumns(seen, path_columns);
+  }
   const auto find = [&](const std::string& name) {
     std::optional<std::string> found = FindColumn(columns, name);
-    if (!found && task == nullptr) RefuseColumn(name, columns, seen.of_all_files);
+    if (!found && !is_task) RefuseColumn(name, columns, seen.of_all_files);
     return found;
   };
   std::vector<std::string> selected;
@@ -176,12 +203,13 @@ void Scan::Prepare(Snapshot snapshot, const ScanTask* task, Purpose purpose) {
     if (!implied.contains(Lowercase(comparison.name))) find(comparison.name);
   }
   Respell(columns, files_);
+
   for (const auto& [schema, uri] : seen.schemas) layout_.AddFile(schema, selected, uri);
   layout_.Select(selected, !options_.columns);
 }
 
 SchemasSeen Scan::Probe(const std::vector<std::string>& path_columns, Purpose purpose) {
-  SchemaProbe probe(session_.runtime().requests, *table_, opener_);
+  SchemaProbe probe(session_.runtime().requests, table_, opener_);
   const bool filters_rows =
       std::ranges::any_of(files_, [](const ScanFile& file) { return !file.folder->where.empty(); });
   // The files of a larger limit might not fit in memory.
@@ -190,8 +218,10 @@ SchemasSeen Scan::Probe(const std::vector<std::string>& path_columns, Purpose pu
     std::vector<std::string> stored = options_.columns.value_or({});
     std::erase_if(stored,
                   [&](const std::string& name) { return FindColumn(path_columns, name).has_value(); });
-    return probe.OpenUntil(files_, *options_.limit, stored);
+    if (!table_.declared().binds_files) return probe.OpenUntil(files_, *options_.limit, stored);
+    if (!files_.empty()) probe.OpenUntil(files_, *options_.limit, {});
   }
+  if (table_.declared().binds_files) return {};
   const bool path_decides = std::ranges::all_of(options_.where, [&](const Comparison& each) {
     return FindColumn(path_columns, each.name).has_value();
   });
@@ -208,7 +238,7 @@ std::unique_ptr<RowStream> Scan::Read() {
       .limit = options_.limit.value_or(UINT64_MAX),
       .with_path = options_.with_path,
       .only_footers = NeedsNoColumn(options_, files_)};
-  auto stream = std::make_unique<RowStream>(session_.runtime(), *table_, opener_, layout_, files_, settings);
+  auto stream = std::make_unique<RowStream>(session_.runtime(), table_, opener_, layout_, files_, settings);
   for (ScanFile& file : files_) file.opened = {};
   return stream;
 }

@@ -3,6 +3,7 @@
 #include "lakepack/exec/scan/row_stream.h"
 #include "lakepack/exec/scan/schema_probe.h"
 #include "lakepack/ops/text_options.h"
+#include "lakepack/table/address.h"
 
 namespace lakepack {
 
@@ -10,7 +11,7 @@ namespace lakepack {
 uint64_t ParseWholeFileThreshold(std::string_view text);
 
 struct ScanOptions {
-  Uri table;
+  Address table;
   std::optional<std::vector<std::string>>
       columns;  ///< By default, all. With none, batches only count their rows.
   std::vector<Comparison> where;
@@ -25,7 +26,7 @@ struct ScanOptions {
 
 /// Some of a table's files, for one machine of many to read.
 struct ScanTask {
-  std::vector<Partition> partitions;
+  Snapshot snapshot;
   OutputsByFolder outputs;  ///< As in ScanFolder.
 
   /// For the same release of lakepack to decode.
@@ -60,13 +61,17 @@ class Scan {
   std::unique_ptr<RowStream> Read();
 
  private:
-  Scan(Session& session, ScanOptions options, std::unique_ptr<TableReader> table);
-  void Prepare(Snapshot snapshot, const ScanTask* task, Purpose purpose);
+  Scan(Session& session, ScanOptions options, Snapshot snapshot, const OutputsByFolder* of_task,
+       Purpose purpose);
+  std::vector<std::string> AddPathColumns(const Snapshot& snapshot, bool is_task);
+  std::set<std::string> NamesOnlyImplied(const Snapshot& snapshot, const std::vector<ScanFile>& examples);
+  void ChooseColumns(const SchemasSeen& seen, const std::vector<std::string>& path_columns,
+                     const std::set<std::string>& implied, bool is_task);
   SchemasSeen Probe(const std::vector<std::string>& path_columns, Purpose purpose);
 
   Session& session_;
   const ScanOptions options_;
-  const std::unique_ptr<TableReader> table_;
+  TableReader table_;
   FileOpener opener_;
   rows::Layout layout_;
   std::vector<std::string> warnings_;

@@ -19,7 +19,7 @@ std::vector<ScanFile> SelectForScan(const TableReader& table, std::vector<Partit
     bool passes = true;
     for (const Comparison& comparison : where) {
       if (const auto found = known.find(Lowercase(comparison.name)); found != known.end()) {
-        passes = passes && comparison.Matches(found->second);
+        passes = passes && (table.declared().has_keys || comparison.Matches(found->second));
       } else {
         folder->where.push_back(comparison);
       }
@@ -27,6 +27,11 @@ std::vector<ScanFile> SelectForScan(const TableReader& table, std::vector<Partit
     if (!passes) continue;
     if (listed_outputs.contains(partition.folder)) folder->outputs = listed_outputs.at(partition.folder);
     for (DataFile& file : std::exchange(partition.files, {})) {
+      if (file.has_deletes) {
+        throw Error(ErrorKind::kFailed, Locate(table.root().At(partition.folder), file) +
+                                            " has a deletion vector, which lakepack does not apply; read the "
+                                            "table with an engine, or run REORG TABLE ... APPLY (PURGE)");
+      }
       if (IsOutputName(file.name)) folder->outputs.insert(file.name);
       files.push_back({.folder = folder, .file = std::move(file)});
     }

@@ -13,6 +13,9 @@
 namespace lakepack {
 namespace {
 
+// An account's calls are throttled together, and live queries share them.
+constexpr size_t kMostCallsToGlue = 8;
+
 // Each thread has a codec's context and an allocator's cache, so memory bounds them too.
 size_t ThreadsFor(const SessionSettings& settings) {
   cpu_set_t cores;
@@ -53,6 +56,9 @@ Session::Session(SessionSettings settings, Surroundings surroundings)
       started_(surroundings_.clock->Now()),
       random_(surroundings_.seed ? Random(*surroundings_.seed) : Random()),
       limiter_(*surroundings_.clock, memory_.connections(), settings_.max_requests_per_second),
+      glue_(surroundings_.glue),
+      glue_limiter_(*surroundings_.clock, kMostCallsToGlue, 0),
+      glue_retrier_(*surroundings_.clock, random_),
       cpu_(ThreadsFor(settings_)),
       requests_(cpu_.max_threads() == 0 ? 0 : memory_.connections()),
       runtime_{
@@ -60,6 +66,7 @@ Session::Session(SessionSettings settings, Surroundings surroundings)
           settings_.run_id.empty() ? FormatCompactTime(started_) + '-' + random_.Id(8) : settings_.run_id},
       tables_{.runtime = runtime_,
               .store_of = [this](const Uri& uri) -> ObjectStore& { return StoreOf(uri); },
+              .glue = std::bind_front(&Session::CallGlue, this),
               .state = settings_.state,
               .spool_dir = SpoolDir({}),
               .single_writer = settings_.single_writer,
@@ -74,6 +81,20 @@ std::string Session::SpoolDir(const std::string& nearby) const {
 
 void Session::ThrowIfCancelled() const {
   if (cancelled_) throw Error(ErrorKind::kFailed, "stopped on request");
+}
+
+GlueReply Session::CallGlue(std::string_view operation, const std::string& request) {
+  if (const std::scoped_lock lock(mutex_); !glue_) glue_ = OpenGlue(settings_.aws, kMostCallsToGlue);
+  GlueReply reply;
+  glue_retrier_.Run([&] {
+    glue_limiter_.Run([&] {
+      ThrowIfCancelled();
+      meter_.CountCatalogRequest();
+      if (settings_.trace) settings_.trace("GLUE " + std::string(operation));
+      reply = glue_(operation, request);
+    });
+  });
+  return reply;
 }
 
 ObjectStore& Session::StoreOf(const Uri& uri) {

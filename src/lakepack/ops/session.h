@@ -7,6 +7,7 @@
 #include "lakepack/exec/memory_plan.h"
 #include "lakepack/store/limited_store.h"
 #include "lakepack/store/metered_store.h"
+#include "lakepack/store/retrier.h"
 #include "lakepack/store/traced_store.h"
 #include "lakepack/table/table.h"
 
@@ -30,6 +31,7 @@ struct Surroundings {
   Clock* clock = &SystemClock();
   std::optional<uint64_t> seed;
   std::function<std::shared_ptr<ObjectStore>(const Uri&)> open_store;
+  GlueService glue;
 };
 
 /// One run of a command: its id, threads, stores and count of requests. Thread-safe.
@@ -58,6 +60,7 @@ class Session {
 
  private:
   ObjectStore& StoreOf(const Uri& uri);
+  GlueReply CallGlue(std::string_view operation, const std::string& request);
 
   const SessionSettings settings_;
   const Surroundings surroundings_;
@@ -68,6 +71,9 @@ class Session {
   Limiter limiter_;
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<ObjectStore>> stores_;
+  GlueService glue_;
+  Limiter glue_limiter_;
+  Retrier glue_retrier_;
   ThreadPool cpu_;
   ThreadPool requests_;
   Runtime runtime_;

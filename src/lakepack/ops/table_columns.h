@@ -11,6 +11,9 @@ namespace lakepack {
 /// Those of a few Parquet files from all over the snapshot, the first and the last among them.
 txt::Schema SampleColumns(Session& session, ObjectStore& store, const Snapshot& snapshot);
 
+/// As a catalog declares them, or else as strings, from the last folder.
+txt::Schema PartitionKeysOf(const Snapshot& snapshot);
+
 /// In any case, and with dots for a struct's field. Null if there is none.
 const txt::Field* FindField(const txt::Schema& columns, const std::string& name);
 /// Throws kUsage, with the columns that there are, if there is none. `flag` named it.

@@ -31,8 +31,13 @@ txt::Schema ReadSchema(Session& session, const std::string& given) {
 
 }  // namespace
 
-TextReading PrepareTextReading(Session& session, const TextOptions& options) {
+TextReading PrepareTextReading(Session& session, const TextOptions& options, const Declaration& declared) {
   TextReading reading{options.read, session.memory().text_limits()};
+  if (!reading.options.header) reading.options.header = declared.header;
+  if (!reading.options.separator) reading.options.separator = declared.separator;
+  if (!declared.columns.empty() && !declared.binds_files) reading.options.schema = declared.columns;
+  reading.options.rules = declared.csv_rules;
+  reading.options.rules.by_position &= options.schema.empty() && reading.options.schema;
   if (!options.schema.empty()) reading.options.schema = ReadSchema(session, options.schema);
   return reading;
 }

@@ -11,7 +11,7 @@ struct TextOptions {
   std::string schema;     ///< A file's name, or else the columns themselves. Empty to infer them.
 };
 
-/// Reads the schema. Throws kUsage.
-TextReading PrepareTextReading(Session& session, const TextOptions& options);
+/// Reads the schema. Where the flags are silent, what the table declares holds. Throws kUsage.
+TextReading PrepareTextReading(Session& session, const TextOptions& options, const Declaration& declared);
 
 }  // namespace lakepack

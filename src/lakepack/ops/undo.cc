@@ -5,6 +5,8 @@
 #include "lakepack/exec/verifier.h"
 #include "lakepack/ops/open_table.h"
 #include "lakepack/store/transfer.h"
+#include "lakepack/table/hive/layout.h"
+#include "lakepack/table/hive/plain_table.h"
 
 namespace lakepack {
 namespace {
@@ -45,12 +47,61 @@ Fate Follow(const Journal& journal, const SwapPlan& receipt, const PlannedOutput
 
 }  // namespace
 
-Undo::Undo(Session& session, const Uri& table, std::string run_id)
+// What lies under one folder.
+class Undo::Place {
+ public:
+  Place(Session& session, const Uri& root, std::string run_id);
+
+  bool knows_run() const { return !folders_.empty(); }
+  void Plan(UndoPlan& plan);
+  void Run(RunResult& run);
+
+ private:
+  struct Step {
+    SwapPlan receipt;
+    std::vector<SourceFile> outputs;  // Under its present name.
+  };
+
+  bool IsOfRun(const std::string& swap_id) const { return swap_id.substr(swap_id.find('-') + 1) == run_id_; }
+  std::vector<std::string> SwapsIn(const std::string& folder) const;
+  // Nothing if the swap is not in effect. Throws if it is, and cannot be undone.
+  std::optional<Step> PlanStep(const Partition& partition, const std::string& swap_id) const;
+  void UndoPartition(const std::string& folder, PartitionResult& result, StopCause& stopped);
+
+  Session& session_;
+  const std::string run_id_;
+  PlainTable table_;
+  Snapshot snapshot_;
+  std::set<std::string> folders_;
+};
+
+Undo::Undo(Session& session, const Address& table, const std::string& run_id) {
+  for (const Uri& root : PlacesOf(session.tables(), table)) {
+    if (auto place = std::make_shared<Place>(session, root, run_id); place->knows_run())
+      places_.push_back(std::move(place));
+  }
+  if (places_.empty()) {
+    throw Error(ErrorKind::kFailed,
+                fmt::format("found no receipt of run {} for {}; check the id, and --state if the run had one",
+                            run_id, table.ToString()));
+  }
+  for (const auto& place : places_) place->Plan(plan_);
+}
+
+RunResult Undo::Run() {
+  RunResult run;
+  for (const auto& place : places_) place->Run(run);
+  return run;
+}
+
+Undo::Place::Place(Session& session, const Uri& root, std::string run_id)
     : session_(session),
       run_id_(std::move(run_id)),
-      table_(session.tables(), table),
+      table_(session.tables(), root),
       snapshot_(LoadOrRefuse(table_, {})) {
   for (const auto& [folder, names] : table_.state().List(Area::kReceipts)) {
+    if (IsHidden(folder.substr(root.prefix.size())))
+      continue;  // A catalog's partition there is a place of its own.
     if (std::ranges::any_of(names, [&](const std::string& name) { return IsOfRun(Journal::SwapIdOf(name)); }))
       folders_.insert(folder);
   }
@@ -60,49 +111,46 @@ Undo::Undo(Session& session, const Uri& table, std::string run_id)
     const Control control = table_.state().JournalOf(partition.folder).ReadState();
     if (IsOfRun(control.swap)) folders_.insert(partition.folder);
   }
-  if (folders_.empty()) {
-    throw Error(ErrorKind::kFailed,
-                fmt::format("found no receipt of run {} for {}; check the id, and --state if the run had one",
-                            run_id_, table.ToString()));
-  }
+}
+
+void Undo::Place::Plan(UndoPlan& plan) {
   for (const std::string& folder : std::set(folders_)) {
     const auto listed = std::ranges::lower_bound(snapshot_.partitions, folder, {}, &Partition::folder);
     const Partition missing{.folder = folder};
     const Partition& partition =
         listed != snapshot_.partitions.end() && listed->folder == folder ? *listed : missing;
     if (partition.unsettled) {  // Its open swap, which may be an earlier try at this undo, is settled first.
-      ++plan_.unsettled_partitions;
+      ++plan.unsettled_partitions;
       continue;
     }
-    const uint64_t planned = plan_.outputs.files;
+    const uint64_t planned = plan.outputs.files;
     for (const std::string& id : SwapsIn(folder)) {
       const std::optional<Step> step = PlanStep(partition, id);
       if (!step) continue;
-      for (const SourceFile& output : step->outputs) plan_.outputs.Add(output.file.size);
-      for (const SourceFile& original : step->receipt.inputs) plan_.originals.Add(original.file.size);
+      for (const SourceFile& output : step->outputs) plan.outputs.Add(output.file.size);
+      for (const SourceFile& original : step->receipt.inputs) plan.originals.Add(original.file.size);
     }
-    if (plan_.outputs.files == planned) folders_.erase(folder);
+    if (plan.outputs.files == planned) folders_.erase(folder);
   }
-  plan_.partitions = folders_.size();
+  plan.partitions += folders_.size();
 }
 
-RunResult Undo::Run() {
-  RunResult run;
+void Undo::Place::Run(RunResult& run) {
   if (!folders_.empty()) table_.CheckWritable();
   for (const std::string& folder : folders_) {
     PartitionResult& result = run.partitions.emplace_back(snapshot_.root.At(folder).ToString());
     NoteProblem(result, [&] { UndoPartition(folder, result, run.stopped); });
   }
-  return run;
 }
 
-std::vector<std::string> Undo::SwapsIn(const std::string& folder) const {
+std::vector<std::string> Undo::Place::SwapsIn(const std::string& folder) const {
   std::vector<std::string> ids = table_.state().JournalOf(folder).ListReceipts();
   std::erase_if(ids, [&](const std::string& id) { return !IsOfRun(id); });
   return ids;
 }
 
-std::optional<Undo::Step> Undo::PlanStep(const Partition& partition, const std::string& swap_id) const {
+std::optional<Undo::Place::Step> Undo::Place::PlanStep(const Partition& partition,
+                                                       const std::string& swap_id) const {
   const Journal journal = table_.state().JournalOf(partition.folder);
   Step step{.receipt = journal.ReadReceipt(swap_id)};
   const SwapPlan& receipt = step.receipt;
@@ -139,7 +187,7 @@ std::optional<Undo::Step> Undo::PlanStep(const Partition& partition, const std::
   return step;
 }
 
-void Undo::UndoPartition(const std::string& folder, PartitionResult& result, StopCause& stopped) {
+void Undo::Place::UndoPartition(const std::string& folder, PartitionResult& result, StopCause& stopped) {
   const auto interrupted = [&] {
     if (session_.stop_requested()) stopped = StopCause::kInterrupted;
     return stopped != StopCause::kNone;

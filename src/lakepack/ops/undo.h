@@ -1,10 +1,8 @@
 #pragma once
 
-#include <set>
-
 #include "lakepack/ops/run_result.h"
 #include "lakepack/ops/session.h"
-#include "lakepack/table/hive/plain_table.h"
+#include "lakepack/table/address.h"
 
 namespace lakepack {
 
@@ -20,29 +18,16 @@ struct UndoPlan {
 class Undo {
  public:
   /// Only plans. Throws kFailed unless the whole run can be undone.
-  Undo(Session& session, const Uri& table, std::string run_id);
+  Undo(Session& session, const Address& table, const std::string& run_id);
 
   const UndoPlan& plan() const { return plan_; }
 
   RunResult Run();
 
  private:
-  struct Step {
-    SwapPlan receipt;
-    std::vector<SourceFile> outputs;  // Under its present name.
-  };
+  class Place;
 
-  bool IsOfRun(const std::string& swap_id) const { return swap_id.substr(swap_id.find('-') + 1) == run_id_; }
-  std::vector<std::string> SwapsIn(const std::string& folder) const;
-  // Nothing if the swap is not in effect. Throws if it is, and cannot be undone.
-  std::optional<Step> PlanStep(const Partition& partition, const std::string& swap_id) const;
-  void UndoPartition(const std::string& folder, PartitionResult& result, StopCause& stopped);
-
-  Session& session_;
-  const std::string run_id_;
-  PlainTable table_;
-  Snapshot snapshot_;
-  std::set<std::string> folders_;
+  std::vector<std::shared_ptr<Place>> places_;
   UndoPlan plan_;
 };
 

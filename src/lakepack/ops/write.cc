@@ -36,15 +36,31 @@ WriteOptions Checked(WriteOptions options) {
   return options;
 }
 
-void CheckSameKeys(const Snapshot& snapshot, const shuffle::PartitionSpec& spec) {
+WriteOptions WithDeclaredKeys(WriteOptions options, const Declaration& declared) {
+  if (!options.partition_by.empty()) return options;
+  for (const txt::Field& key : declared.keys) options.partition_by.push_back({key.name, key.name});
+  return options;
+}
+
+// Nothing for a table that has no files to show them, and no catalog.
+std::optional<std::vector<std::string>> KeysOf(const Snapshot& snapshot) {
+  std::vector<std::string> keys;
+  for (const txt::Field& key : snapshot.declared.keys) keys.push_back(Lowercase(key.name));
+  if (snapshot.declared.has_keys || !keys.empty()) return keys;
   const auto last = std::ranges::find_last_if(snapshot.partitions,
                                               [](const Partition& each) { return !each.files.empty(); });
-  if (last.empty()) return;
-  std::vector<std::string> keys;
+  if (last.empty()) return std::nullopt;
   for (const std::string_view name :
        Split(std::string_view(last.front().folder).substr(snapshot.root.prefix.size()), '/')) {
     if (const auto pair = ReadKeyValue(name)) keys.push_back(Lowercase(pair->first));
   }
+  return keys;
+}
+
+void CheckSameKeys(const Snapshot& snapshot, const shuffle::PartitionSpec& spec) {
+  const std::optional<std::vector<std::string>> known = KeysOf(snapshot);
+  if (!known) return;
+  const std::vector<std::string>& keys = *known;
   Require(std::ranges::equal(keys, spec, {}, {}, [](const auto& term) { return Lowercase(term.name); }),
           keys.empty() ? fmt::format("{} has no partition keys, so --partition-by would mix two layouts",
                                      snapshot.root.ToString())
@@ -62,7 +78,7 @@ std::string Environment(const char* name) {
 }
 
 // A temporary folder would not do, since it may not outlast a restart.
-std::string SpoolHome(const Session& session, const Table& table, const Uri& uri) {
+std::string SpoolHome(const Session& session, const Table& table, const Uri& uri, const std::string& name) {
   std::string base = session.settings().spool_dir;
   if (base.empty()) base = table.NearbySpoolDir(uri.prefix);
   if (base.empty() && Environment("XDG_STATE_HOME").starts_with('/'))
@@ -71,7 +87,7 @@ std::string SpoolHome(const Session& session, const Table& table, const Uri& uri
     base = Environment("HOME") + "/.local/state/lakepack";
   Require(!base.empty(),
           "give --spool-dir, a folder that outlasts a restart, for the records that are not yet published");
-  const std::string home = fmt::format("{}/spools/{:016x}", base, StableHash(uri.ToString()));
+  const std::string home = fmt::format("{}/spools/{:016x}", base, StableHash(name));
   Require(!uri.Contains(Uri::Parse(home)),
           "--spool-dir lies inside the table, where readers would take it for data");
   return home;
@@ -90,21 +106,21 @@ std::string PlaceOf(const SessionSettings& settings, const Uri& table) {
 
 TableWriter::TableWriter(Session& session, WriteOptions options)
     : session_(session),
-      options_(Checked(std::move(options))),
       context_(session.tables()),
-      table_(OpenTable(context_, options_.table)),
-      snapshot_(LoadForWriting(*table_)),
+      loaded_(LoadForWriting(context_, Checked(options).table)),
+      root_(loaded_.snapshot.root),
+      options_(Checked(WithDeclaredKeys(std::move(options), loaded_.snapshot.declared))),
       pages_(session.memory().pages()),
       // The rest is for the records that are being read.
       partitions_(session.memory().partitions(session.memory().total / 8)),
       workspace_{session.runtime().cpu, pages_, session.memory().limits()},
-      job_{session.runtime(), *table_, options_.table, workspace_,
-           session.SpoolDir(table_->NearbySpoolDir(options_.table.prefix))} {
-  CheckSameKeys(snapshot_, options_.partition_by);
-  table_->CheckWritable();
+      job_{session.runtime(), *loaded_.table, root_, workspace_,
+           session.SpoolDir(loaded_.table->NearbySpoolDir(root_.prefix))} {
+  CheckSameKeys(loaded_.snapshot, options_.partition_by);
+  loaded_.table->CheckWritable();
   const SpoolHeader header{session.runtime().run_id, options_.table.ToString(),
-                           PlaceOf(session.settings(), options_.table), options_.settings};
-  spools_ = Spool::OpenAll(SpoolHome(session, *table_, options_.table), header, warnings_);
+                           PlaceOf(session.settings(), root_), options_.settings};
+  spools_ = Spool::OpenAll(SpoolHome(session, *loaded_.table, root_, header.table), header, warnings_);
   // Whoever made one of these has died, or is this run, after a release that failed.
   for (const std::unique_ptr<Spool>& spool : spools_) context_.dead_runs.insert(spool->header().id);
   for (const std::unique_ptr<Spool>& spool : std::span(spools_).first(spools_.size() - 1)) {
@@ -160,7 +176,7 @@ void TableWriter::ThrowIfFailing() {
     if (!backlog.problem || IsHeld(backlog)) continue;
     throw Error(ErrorKind::kFailed,
                 fmt::format("taking no more records, since those for {} cannot be published: {}",
-                            options_.table.Spell(options_.table.prefix + folder), backlog.problem->what()));
+                            root_.Spell(root_.prefix + folder), backlog.problem->what()));
   }
 }
 
@@ -193,8 +209,7 @@ void TableWriter::Publish(Spool& spool, Urgency urgency) {
       }
       taken.push_back(&backlog);
       PartitionResult& result =
-          results_.try_emplace(folder, options_.table.At(options_.table.prefix + folder).ToString())
-              .first->second;
+          results_.try_emplace(folder, root_.At(root_.prefix + folder).ToString()).first->second;
       auto memory = std::make_unique<MemoryBudget::Reservation>(
           partitions_,
           PartitionMemory::WantedFor(

@@ -3,6 +3,7 @@
 #include "lakepack/base/ticker.h"
 #include "lakepack/exec/observer.h"
 #include "lakepack/exec/write/publisher.h"
+#include "lakepack/ops/open_table.h"
 #include "lakepack/ops/output_options.h"
 #include "lakepack/ops/run_result.h"
 #include "lakepack/ops/session.h"
@@ -14,7 +15,7 @@ enum class InputFormat : uint8_t { kJson, kCsv, kArrow };
 inline constexpr auto kInputFormatNames = NameEnum<InputFormat>("json", "csv", "arrow");
 
 struct WriteOptions {
-  Uri table;
+  Address table;
   shuffle::PartitionSpec partition_by;
   WriteSettings settings;
   Duration max_delay = std::chrono::minutes(15);
@@ -47,7 +48,8 @@ class TableWriter {
   TableWriter(Session& session, WriteOptions options);
 
   const WriteOptions& options() const { return options_; }
-  const Snapshot& snapshot() const { return snapshot_; }
+  const Snapshot& snapshot() const { return loaded_.snapshot; }
+  ObjectStore& store() const { return loaded_.table->store(); }
   const pq::Workspace& workspace() const { return workspace_; }
 
   /// When it returns, the rows are accepted, or with a batch id will be at Close. If it throws they are not.
@@ -70,10 +72,10 @@ class TableWriter {
   const Spool::Backlog* EarlierUpsert(const Spool& spool, const std::string& folder);
 
   Session& session_;
-  const WriteOptions options_;
   TableContext context_;
-  const std::unique_ptr<Table> table_;
-  const Snapshot snapshot_;
+  const LoadedTable loaded_;
+  const Uri& root_;
+  const WriteOptions options_;
   MemoryBudget pages_;
   MemoryBudget partitions_;
   const pq::Workspace workspace_;

@@ -28,13 +28,27 @@ bool IsPipe(const std::string& name) {
          (std::filesystem::exists(name, error) && !std::filesystem::is_regular_file(name, error));
 }
 
+// A record has the table's columns, and the keys that are not worked out from them.
+Declaration RecordsOf(const TableWriter& writer) {
+  const Declaration& table = writer.snapshot().declared;
+  Declaration records{table.columns};
+  if (records.columns.empty()) return records;
+  for (const shuffle::PartitionTerm& term : writer.options().partition_by) {
+    if (FindField(records.columns, term.source) != nullptr) continue;
+    const txt::Field* key = FindField(table.keys, term.name);
+    if (key == nullptr || term.transform != shuffle::Transform::kIdentity) return {};
+    records.columns.emplace_back(*key).name = term.source;
+  }
+  return records;
+}
+
 }  // namespace
 
 WriteInputs::WriteInputs(Session& session, TableWriter& writer, Observer& observer)
     : session_(session),
       writer_(writer),
       observer_(observer),
-      text_(PrepareTextReading(session, writer.options().text)),
+      text_(PrepareTextReading(session, writer.options().text, RecordsOf(writer))),
       // A file ends between frames.
       frame_size_(std::min(2 * kMiB, writer.options().settings.sizes.target_size / 4)),
       verifier_(writer.options().settings.verify, writer.workspace()),
@@ -208,9 +222,7 @@ TextIntake& WriteInputs::intake() {
   txt::Schema earlier;
   if (!text_.options.schema) earlier = EarlierSchema(session_, writer_.snapshot());
   if (!text_.options.schema && earlier.empty())
-    txt::AddMissing(
-        SampleColumns(session_, session_.tables().store_of(writer_.options().table), writer_.snapshot()),
-        earlier);
+    txt::AddMissing(SampleColumns(session_, writer_.store(), writer_.snapshot()), earlier);
   return intake_.emplace(text_, std::move(earlier), verifier_, writer_.workspace());
 }
 

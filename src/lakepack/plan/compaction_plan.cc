@@ -12,7 +12,7 @@ PartitionPlan PlanPartition(const Snapshot& snapshot, size_t index, const SizePo
                             const PlanningFacts& facts, uint64_t most_bytes) {
   const Partition& partition = snapshot.partitions[index];
   PartitionPlan plan{.index = index,
-                     .uri = snapshot.root.At(partition.folder).ToString(),
+                     .uri = snapshot.UriOf(partition),
                      .most_bytes = most_bytes,
                      .busy = partition.busy,
                      .unsettled = partition.unsettled};
@@ -26,11 +26,11 @@ PartitionPlan PlanPartition(const Snapshot& snapshot, size_t index, const SizePo
     plan.nested_files += lifted ? 1 : 0;
     if (!reason) {
       plan.merged.Add(file.size);
-    } else if (facts.in_place && lifted) {
+    } else if (facts.in_place() && lifted) {
       plan.copied.Add(file.size);
     } else {
       plan.skipped[*reason].Add(file);
-      if (!facts.in_place && IsCopied(*reason) && obstacle.empty()) plan.copied.Add(file.size);
+      if (!facts.in_place() && IsCopied(*reason) && obstacle.empty()) plan.copied.Add(file.size);
     }
   }
   plan.outputs = facts.treatment.mark.empty() ? OutputsOf(plan.merged, policy)
@@ -52,13 +52,15 @@ uint64_t OutputsOf(const FileTotals& merged, const SizePolicy& policy) {
 RequestCounts EstimateWrites(const PartitionPlan& plan, const PlanningFacts& facts) {
   const uint64_t swaps = plan.outputs + CeilDiv(plan.copied.files, kMostFilesCopiedInSwap);
   const auto uploads = [](uint64_t count, uint64_t bytes) { return (3 * count) + (bytes / kS3PartSize); };
+  if (facts.swap_style == SwapStyle::kCommit)
+    return {.lists = 2 * plan.outputs, .puts = uploads(plan.outputs, plan.merged.bytes)};
   const uint64_t pages = plan.merged.files / kKeysPerRequest;
   RequestCounts requests{
       .gets = 1,
-      .lists = swaps + (facts.in_place ? pages : 2),
+      .lists = swaps + (facts.in_place() ? pages : 2),
       .puts = 2 + (swaps * kJournalPutsInSwap) +
               uploads(plan.outputs + plan.copied.files, plan.merged.bytes + plan.copied.bytes),
-      .deletes = swaps + (facts.in_place ? 1 + swaps + pages : 0)};
+      .deletes = swaps + (facts.in_place() ? 1 + swaps + pages : 0)};
   if (facts.keeps_originals) requests += {.lists = swaps, .puts = uploads(swaps, plan.merged.bytes)};
   return requests;
 }

@@ -2,6 +2,7 @@
 
 #include "lakepack/plan/prices.h"
 #include "lakepack/plan/selection.h"
+#include "lakepack/table/table.h"
 
 namespace lakepack {
 
@@ -55,10 +56,12 @@ struct CompactionPlan {
 struct PlanningFacts {
   Time now;
   uint64_t max_bytes = UINT64_MAX;
-  bool in_place = true;
+  SwapStyle swap_style = SwapStyle::kDirect;
   bool keeps_originals = false;
   bool remote_destination = false;
   Treatment treatment;
+
+  bool in_place() const { return swap_style != SwapStyle::kCopy; }
 };
 
 CompactionPlan PlanCompaction(const Snapshot& snapshot, const SizePolicy& policy, const PlanningFacts& facts);

@@ -19,7 +19,7 @@ Prices Prices::Parse(std::string_view text) {
   if (!document.is_object()) refuse("it is not a JSON object");
   Prices prices{.as_of = "yours"};
   const std::map<std::string, double*> fields = {
-      {"get", &prices.get}, {"list", &prices.list}, {"put", &prices.put}};
+      {"get", &prices.get}, {"list", &prices.list}, {"put", &prices.put}, {"catalog", &prices.catalog}};
   for (const auto& [name, value] : document.items()) {
     if (name == "as_of" && value.is_string()) {
       prices.as_of = value;

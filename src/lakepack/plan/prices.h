@@ -12,12 +12,13 @@ struct Prices {
   double get = 0.0004;
   double list = 0.005;
   double put = 0.005;
+  double catalog = 0.001;  ///< Glue's, beyond the first million of a month.
   std::string as_of = "S3 Standard, us-east-1, 2026-12";
 
   double Of(const RequestCounts& requests) const {
     const auto thousands = [](uint64_t count) { return static_cast<double>(count) / 1000; };
     return (thousands(requests.gets) * get) + (thousands(requests.lists) * list) +
-           (thousands(requests.puts) * put);
+           (thousands(requests.puts) * put) + (thousands(requests.catalog) * catalog);
   }
 };
 

@@ -28,6 +28,7 @@ std::optional<SkipReason> ReasonOf(const DataFile& file, const SizePolicy& polic
                                    const Treatment& treatment) {
   if (file.kind == ObjectKind::kSpecial) return SkipReason::kSpecial;
   if (file.kind == ObjectKind::kArchived) return SkipReason::kArchived;
+  if (file.has_deletes) return SkipReason::kHasDeletes;
   if (file.size == 0 && !converted) return SkipReason::kEmpty;
   const bool arranges = !treatment.mark.empty();
   const bool is_large = file.size >= policy.small_limit() && !converted && !arranges;
@@ -44,7 +45,7 @@ std::optional<SkipReason> ReasonOf(const DataFile& file, const SizePolicy& polic
 bool IsArranged(const std::vector<DataFile>& files, const Treatment& treatment) {
   std::set<std::string_view> swaps;
   for (const DataFile& file : files) {
-    if (file.size == 0) continue;
+    if (file.size == 0 || file.has_deletes) continue;
     const std::string_view id = IdOf(file.name);
     if (IsNested(file) || !swaps.insert(id.substr(0, id.find('-'))).first->ends_with(treatment.mark))
       return false;
@@ -112,14 +113,15 @@ Selection SelectFiles(const Partition& partition, const SizePolicy& policy, Time
     return none;
   }
   const std::vector<DataFile>& files = partition.files;
-  const bool safe_folder = IsSafeFolder(partition.folder);
+  const std::string& folder = partition.location ? partition.location->prefix : partition.folder;
+  const bool safe_folder = IsSafeFolder(folder);
   std::vector<std::optional<SkipReason>> reasons(files.size());
   std::vector<size_t> text;
   std::vector<size_t> others;
   for (size_t i = 0; i < files.size(); ++i) {
     const bool converted = converting != Converting::kNo && MayBeText(files[i]);
     (converted ? text : others).push_back(i);
-    if (!safe_folder || !IsSafeName(files[i].name, partition.folder.size())) {
+    if (!safe_folder || !IsSafeName(files[i].name, folder.size())) {
       reasons[i] = SkipReason::kUnsafeName;
     } else if (!converted || converting == Converting::kInPlace) {
       reasons[i] =

@@ -21,6 +21,7 @@ enum class SkipReason : uint8_t {
   kBusy,
   kNotReached,
   kHeldBack,
+  kHasDeletes,
   // Found by reading.
   kAlone,
   kOrc,
@@ -37,8 +38,8 @@ enum class SkipReason : uint8_t {
 
 inline constexpr auto kSkipReasonNames = NameEnum<SkipReason>(
     "right_sized", "too_young", "too_few", "arranged", "empty", "archived", "special", "unsafe_name", "busy",
-    "not_reached", "held_back", "alone", "orc", "avro", "unknown_format", "json_document", "utf16",
-    "unclear_header", "not_parquet", "encrypted", "changed", "bad");
+    "not_reached", "held_back", "has_deletes", "alone", "orc", "avro", "unknown_format", "json_document",
+    "utf16", "unclear_header", "not_parquet", "encrypted", "changed", "bad");
 
 inline constexpr auto kSkipReasonTexts = NameEnum<SkipReason>(
     "not small", "younger than --min-age", "fewer small files in the partition than --min-files",
@@ -46,6 +47,7 @@ inline constexpr auto kSkipReasonTexts = NameEnum<SkipReason>(
     "a symbolic link or other special file", "a name too long, or with control characters or an empty part",
     "the partition is busy", "left for a later run",
     "held back, since another file of the partition cannot be converted or folded",
+    "has a deletion vector or delete files, which only an engine can apply",
     "no other small file has the same format, schema and attributes", "ORC, which lakepack does not rewrite",
     "Avro, which lakepack does not rewrite", "not Parquet, JSON or CSV that lakepack recognises",
     "one JSON array or pretty-printed document, which cannot be joined as lines; --to parquet reads it",

@@ -51,7 +51,7 @@ Json Fixes(const Audit& audit, const std::vector<Audit::Ranked>& findings) {
 Json TableRow(const Audit& audit, const TableAudit& table) {
   Json row = Cells(table.measures);
   row.update({{"name", TableName(audit, table)},
-              {"uri", table.uri.ToString()},
+              {"uri", table.name},
               {"health", kHealthNames[table.health()]},
               {"verdict", Verdict(table)},
               {"count", FormatCount(table.partitions.size())},
@@ -128,7 +128,7 @@ std::string AuditHtml(const Audit& audit) {
     return count > shown ? Counted(count - shown, noun) : "";
   };
   Json page = {
-      {"uri", audit.root.ToString()},
+      {"uri", audit.name},
       {"as_of", FormatTime(audit.as_of)},
       {"version", Version()},
       {"headline", Headline(audit)},

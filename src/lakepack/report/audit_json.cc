@@ -70,9 +70,10 @@ Json ToJson(const LoggedTraffic& traffic, const Prices& prices) {
 Json ToJson(const TableAudit& table, const AuditPolicy& policy) {
   Json object = {
       {"uri", table.uri.ToString()},
+      {"name", table.name},
       {"health", kHealthNames[table.health()]},
       {"kind", table.managed ? table.managed->kind : "plain"},
-      {"approximate", table.managed.has_value()},
+      {"approximate", table.is_approximate()},
       {"advice", table.managed ? Json(table.managed->advice) : Json()},
       {"format", kFileFormatNames[table.format]},
       {"grain", kGrainNames[table.partitioning.grain]},
@@ -96,14 +97,18 @@ Json ToJson(const TableAudit& table, const AuditPolicy& policy) {
 
 Json ToJson(const AuditPolicy& policy) {
   const Prices& prices = policy.prices;
-  return {
-      {"target_size", policy.sizes.target_size},
-      {"small_size", policy.sizes.small_limit()},
-      {"alarm_files", policy.alarm_files},
-      {"query_grain", kGrainNames[policy.query_grain]},
-      {"gets_per_file", policy.gets_per_file},
-      {"scans_per_month", OrNull(policy.scans_per_month)},
-      {"prices", {{"get", prices.get}, {"list", prices.list}, {"put", prices.put}, {"as_of", prices.as_of}}}};
+  return {{"target_size", policy.sizes.target_size},
+          {"small_size", policy.sizes.small_limit()},
+          {"alarm_files", policy.alarm_files},
+          {"query_grain", kGrainNames[policy.query_grain]},
+          {"gets_per_file", policy.gets_per_file},
+          {"scans_per_month", OrNull(policy.scans_per_month)},
+          {"prices",
+           {{"get", prices.get},
+            {"list", prices.list},
+            {"put", prices.put},
+            {"catalog", prices.catalog},
+            {"as_of", prices.as_of}}}};
 }
 
 // Writes `object` with one more member: a list, whose elements `write` puts out.
@@ -131,7 +136,7 @@ void WriteAuditJson(std::ostream& out, Json envelope, const Audit& audit) {
   Add(audit.measures, totals);
   totals.erase("median_size");
   envelope.erase("tables");
-  envelope.update({{"uri", audit.root.ToString()},
+  envelope.update({{"uri", audit.name},
                    {"source", kKeySourceNames[audit.source]},
                    {"as_of", FormatTime(audit.as_of)},
                    {"settings", ToJson(audit.policy)},

@@ -30,16 +30,15 @@ class Exposition {
     text_ += fmt::format("# HELP lakepack_{0} {1}\n# TYPE lakepack_{0} gauge\n", name, help);
   }
 
-  void Sample(std::string_view label, const Uri& uri, std::string_view more_labels, auto value) {
-    text_ += fmt::format("lakepack_{}{{{}=\"{}\"{}}} {}\n", name_, label, Label(uri.ToString()), more_labels,
-                         value);
+  void Sample(std::string_view label, const std::string& uri, std::string_view more_labels, auto value) {
+    text_ += fmt::format("lakepack_{}{{{}=\"{}\"{}}} {}\n", name_, label, Label(uri), more_labels, value);
   }
 
   // A table whose value is not known has no sample.
   void ForTables(std::string_view name, std::string_view help, auto value_of) {
     Family(name, help);
     for (const TableAudit& table : audit_.tables) {
-      if (const std::optional value = value_of(table)) Sample("table", table.uri, "", *value);
+      if (const std::optional value = value_of(table)) Sample("table", table.name, "", *value);
     }
   }
 
@@ -57,7 +56,7 @@ class Exposition {
 std::string AuditMetrics(const Audit& audit) {
   Exposition out(audit);
   out.Family("audit_timestamp_seconds", "When the keys were listed.");
-  out.Sample("uri", audit.root, "", EpochSeconds(audit.as_of));
+  out.Sample("uri", audit.name, "", EpochSeconds(audit.as_of));
   out.ForTables("table_files", "Data files.", [](const TableAudit& table) { return table.measures.files; });
   out.ForTables("table_bytes", "Bytes of data files.",
                 [](const TableAudit& table) { return table.measures.bytes; });
@@ -86,7 +85,7 @@ std::string AuditMetrics(const Audit& audit) {
   out.Family("table_finding", "1 for each finding.");
   for (const TableAudit& table : audit.tables) {
     for (const Finding& finding : table.findings)
-      out.Sample("table", table.uri, fmt::format(R"(,kind="{}")", kFindingKindNames[finding.kind]), 1);
+      out.Sample("table", table.name, fmt::format(R"(,kind="{}")", kFindingKindNames[finding.kind]), 1);
   }
   return out.text();
 }

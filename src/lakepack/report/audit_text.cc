@@ -81,15 +81,14 @@ Screen Notes(const Audit& audit) {
 std::string AuditText(const Audit& audit) {
   Screen screen;
   if (audit.tables.empty()) {
-    screen.Paragraph(
-        fmt::format("Found no table under {}. {}", audit.root.ToString(), IgnoredSentence(audit)));
+    screen.Paragraph(fmt::format("Found no table under {}. {}", audit.name, IgnoredSentence(audit)));
     return screen.text();
   }
   const std::vector<Audit::Ranked> findings = audit.RankedFindings();
-  screen.Paragraph(fmt::format("{}: {}, {}, {}. {}{} {}", audit.root.ToString(),
-                               Counted(audit.tables.size(), "table"), Counted(audit.measures.files, "file"),
-                               FormatSize(audit.measures.bytes), findings.empty() ? "All is healthy. " : "",
-                               AlarmSentence(audit), GrowthSentence(audit.measures)));
+  screen.Paragraph(fmt::format("{}: {}, {}, {}. {}{} {}", audit.name, Counted(audit.tables.size(), "table"),
+                               Counted(audit.measures.files, "file"), FormatSize(audit.measures.bytes),
+                               findings.empty() ? "All is healthy. " : "", AlarmSentence(audit),
+                               GrowthSentence(audit.measures)));
   screen.Paragraph(CostSentence(audit, audit.cost));
   screen.Line("");
   WriteTables(audit, screen);

@@ -26,7 +26,8 @@ std::string MonthlySentence(const AuditPolicy& policy, const Cost& cost, bool sa
 }  // namespace
 
 std::string TableName(const Audit& audit, const TableAudit& table) {
-  const std::string path = table.uri.prefix.substr(audit.root.prefix.size());
+  if (!audit.root || table.name != table.uri.ToString()) return std::string(BaseName(table.name));
+  const std::string path = table.uri.prefix.substr(audit.root->prefix.size());
   if (!path.empty()) return path.substr(0, path.size() - 1);
   return table.uri.prefix.empty() ? table.uri.ToString() : std::string(BaseName(table.uri.prefix));
 }
@@ -62,7 +63,9 @@ std::string Verdict(const TableAudit& table) {
   for (const Finding& finding : table.findings) kinds.push_back(kFindingKindNames[finding.kind]);
   if (kinds.empty()) kinds.emplace_back("healthy");
   return fmt::format("{}{}", fmt::join(kinds, ", "),
-                     table.managed ? fmt::format(" ({}, approximate)", table.managed->kind) : "");
+                     table.managed ? fmt::format(" ({}{})", table.managed->kind,
+                                                 table.is_approximate() ? ", approximate" : "")
+                                   : "");
 }
 
 std::string DailyFiles(const Measures& measures) {
@@ -127,6 +130,9 @@ std::string IgnoredSentence(const Audit& audit) {
 
 std::string ManagedSentence(const TableAudit& table) {
   if (!table.managed) return {};
+  if (table.managed->can_be_compacted) return "Only its live files are counted.";
+  if (!table.is_approximate())
+    return fmt::format("Only its live files are counted. To compact it: {}.", table.managed->advice);
   return fmt::format(
       "Counts are approximate, since a listing may show files that it no longer uses. To compact it: {}.",
       table.managed->advice);

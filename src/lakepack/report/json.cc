@@ -3,6 +3,7 @@
 #include <ostream>
 
 #include "lakepack/format/text/ddl.h"
+#include "lakepack/ops/prune.h"
 #include "lakepack/ops/repartition.h"
 #include "lakepack/ops/write.h"
 #include "lakepack/report/json_values.h"
@@ -47,6 +48,23 @@ Json ToJson(const txt::Remarks& remarks) {
           {"windows_1252_files", remarks.windows_1252_files}};
 }
 
+Json ToJson(const Registration& registration) {
+  return {{"table", registration.table},
+          {"created", registration.created},
+          {"partitions_added", registration.partitions_added}};
+}
+
+Json ToJson(const std::vector<Pruned>& partitions) {
+  Json list = Json::array();
+  for (const Pruned& partition : partitions) {
+    list.push_back({{"values", partition.values},
+                    {"location", partition.location},
+                    {"status", Pruned::kFateNames[partition.fate]},
+                    {"error", partition.cause.empty() ? Json() : Json(partition.cause)}});
+  }
+  return list;
+}
+
 std::string_view StatusOf(const PartitionResult& partition) {
   if (!partition.problem) return partition.swaps.empty() && !partition.recovered ? "unchanged" : "changed";
   switch (partition.problem->kind()) {
@@ -81,7 +99,8 @@ Json ToJson(const PartitionResult& partition) {
 
 Json ToJson(const RequestCounts& requests, const Prices& prices) {
   return {{"total", requests.total()}, {"get", requests.gets},       {"list", requests.lists},
-          {"put", requests.puts},      {"delete", requests.deletes}, {"usd", prices.Of(requests)}};
+          {"put", requests.puts},      {"delete", requests.deletes}, {"catalog", requests.catalog},
+          {"usd", prices.Of(requests)}};
 }
 
 struct JsonReport::Document {
@@ -121,7 +140,8 @@ void JsonReport::SetPlan(const Compaction& compaction) {
   Json& plan = document_->root["plan"] = {{"uri", snapshot.root.ToString()},
                                           {"output", output ? Json(output->ToString()) : Json()}};
   plan.update(ToJson(compaction.plan().Total(), false));
-  plan.update({{"drops_rows", compaction.options().arrangement.folds()},
+  plan.update({{"swap", kSwapStyleNames[compaction.swap_style()]},
+               {"drops_rows", compaction.options().arrangement.folds()},
                {"hidden_files", snapshot.hidden_files},
                {"requests", ToJson(compaction.plan().requests, prices())},
                {"warnings", snapshot.warnings},
@@ -158,6 +178,19 @@ void JsonReport::SetPlan(const UndoPlan& plan) {
                              {"unsettled_partitions", plan.unsettled_partitions}};
 }
 
+void JsonReport::SetPlan(const Prune& prune) {
+  document_->root["plan"] = {{"table", prune.options().table.ToString()},
+                             {"seen", prune.partitions_seen()},
+                             {"drop", prune.plan().CountOf(Pruned::Fate::kEmpty)},
+                             {"partitions", ToJson(prune.plan().partitions)}};
+}
+
+void JsonReport::SetResult(const PruneResult& result) {
+  document_->root["result"] = {{"dropped", result.CountOf(Pruned::Fate::kDropped)},
+                               {"receipt", result.receipt.empty() ? Json() : Json(result.receipt)},
+                               {"partitions", ToJson(result.partitions)}};
+}
+
 void JsonReport::SetResult(const RunResult& result) {
   const RunTotals totals(result);
   Json partitions = Json::array();
@@ -180,6 +213,7 @@ void JsonReport::SetResult(const RunResult& result) {
         {"superseded", totals.folded.superseded},
         {"deleted", totals.folded.deleted}}},
       {"warnings", result.warnings},
+      {"registered", result.registration ? ToJson(*result.registration) : Json()},
       {"stopped", result.stopped == StopCause::kNone ? Json() : Json(kStopCauseNames[result.stopped])}};
   summary["partitions"] = std::move(partitions);
 }

@@ -10,7 +10,9 @@
 
 namespace lakepack {
 
+class Prune;
 class Repartition;
+struct PruneResult;
 struct RecordCounts;
 
 /// The one document that --json prints. docs/commands.md lists its fields, which later releases only add to.
@@ -25,6 +27,8 @@ class JsonReport {
   void SetPlan(const Compaction& compaction);
   void SetPlan(const Repartition& repartition);
   void SetPlan(const UndoPlan& plan);
+  void SetPlan(const Prune& prune);
+  void SetResult(const PruneResult& result);
   void SetResult(const RunResult& result);
   void SetRecords(const RecordCounts& records);
   void SetAudit(Audit audit);

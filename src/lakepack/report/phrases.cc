@@ -44,6 +44,18 @@ void WriteRecoveries(std::string& out, const RunResult& result) {
   }
 }
 
+void WriteIntentToRegister(std::string& out, const std::optional<CatalogName>& name) {
+  if (name)
+    Line(out, "Then create {} if it is absent, and add the partitions that it lacks.", name->ToString());
+}
+
+void WriteRegistration(std::string& out, const RunResult& result) {
+  if (const auto& done = result.registration) {
+    Line(out, "{} {}, and added {} to it.", done->created ? "Created" : "Found", done->table,
+         Counted(done->partitions_added, "partition"));
+  }
+}
+
 void WriteStop(std::string& out, const RunResult& result) {
   const auto causes = NameEnum<StopCause>("", "at --max-bytes", "at --max-time", "on request",
                                           "because the store keeps failing");

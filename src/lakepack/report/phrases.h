@@ -5,6 +5,7 @@
 #include "lakepack/base/text.h"
 #include "lakepack/format/shuffle/arrangement.h"
 #include "lakepack/ops/run_result.h"
+#include "lakepack/table/address.h"
 
 // Private to this folder: what the texts of several commands share.
 namespace lakepack {
@@ -24,5 +25,7 @@ void WriteFold(std::string& out, const shuffle::FoldCounts& counts);
 void WriteRemarks(std::string& out, const txt::Remarks& remarks, const RunResult& result);
 void WriteRecoveries(std::string& out, const RunResult& result);
 void WriteStop(std::string& out, const RunResult& result);
+void WriteIntentToRegister(std::string& out, const std::optional<CatalogName>& name);
+void WriteRegistration(std::string& out, const RunResult& result);
 
 }  // namespace lakepack

@@ -11,10 +11,11 @@ namespace {
 using lakepack::Describe;
 
 std::string Describe(const RequestCounts& requests, const Prices& prices = {}) {
-  return fmt::format("{} ({} GET, {} LIST, {} PUT, {} DELETE), {} at S3 prices",
+  return fmt::format("{} ({} GET, {} LIST, {} PUT, {} DELETE{}), {} at {} prices",
                      FormatCount(requests.total()), FormatCount(requests.gets), FormatCount(requests.lists),
                      FormatCount(requests.puts), FormatCount(requests.deletes),
-                     FormatDollars(prices.Of(requests)));
+                     requests.catalog > 0 ? fmt::format(", {} to Glue", FormatCount(requests.catalog)) : "",
+                     FormatDollars(prices.Of(requests)), requests.catalog > 0 ? "AWS" : "S3");
 }
 
 bool CountsOnly(VerifyLevel level, const shuffle::Arrangement& arrangement) {
@@ -37,15 +38,16 @@ void WritePartitions(std::string& out, const CompactionPlan& plan, const Uri& ro
   size_t width = 9;
   for (const PartitionPlan& partition : plan.partitions) {
     if (!partition.has_work() || rows.size() == kMostRows) continue;
-    const std::string path =
-        partition.uri.substr(std::min(partition.uri.size(), root.Spell(root.prefix).size()));
+    const std::string top = root.Spell(root.prefix);
+    const std::string path = partition.uri.substr(
+        (partition.uri + '/').starts_with(top) ? std::min(partition.uri.size(), top.size()) : 0);
     width = std::max(width, rows.emplace_back(path.empty() ? "." : Printable(path), &partition).first.size());
   }
   Line(out, "  {:<{}}  {:>9}  {:>10}  {:>11}", "partition", width, "files", "size", "files after");
   for (const auto& [path, partition] : rows) {
     Line(out, "  {:<{}}  {:>9}  {:>10}  {:>11}{}", path, width, FormatCount(partition->before.files),
          FormatSize(partition->before.bytes), FormatCount(partition->files_after()),
-         partition->unsettled ? "  (interrupted work is settled first)" : "");
+         partition->unsettled ? "  (earlier work is settled first)" : "");
   }
   if (const uint64_t more = plan.partitions_with_work() - rows.size(); more > 0)
     Line(out, "  and {} more", FormatCount(more));
@@ -54,7 +56,7 @@ void WritePartitions(std::string& out, const CompactionPlan& plan, const Uri& ro
 void WriteWork(std::string& out, const Compaction& compaction, const PartitionPlan& total) {
   const CompactOptions& options = compaction.options();
   const CompactionPlan& plan = compaction.plan();
-  WritePartitions(out, plan, options.table);
+  WritePartitions(out, plan, compaction.snapshot().root);
   if (total.merged.files > 0) {
     Line(out, "{} {} into about {}{}, and verify {}.", options.to ? "Convert" : "Merge",
          Describe(total.merged), Counted(total.outputs, options.to ? "Parquet file" : "file"),
@@ -75,6 +77,13 @@ void WriteWork(std::string& out, const Compaction& compaction, const PartitionPl
   if (options.output) {
     Line(out, "Write to {}{}. The source is left alone.", options.output->ToString(),
          total.copied.files > 0 ? fmt::format(", with {} copied unchanged", Describe(total.copied)) : "");
+  } else if (compaction.swap_style() == SwapStyle::kCommit) {
+    Line(out, "Commit them as a new version of the table. No file is deleted.");
+  } else if (compaction.swap_style() == SwapStyle::kCatalog) {
+    Line(out,
+         "Take each partition one step on, of three that are a grace apart: send readers to a compacted "
+         "image;");
+    Line(out, "delete the originals for their merged files, and send readers back; delete the image.");
   } else if (total.merged.files > 0) {
     Line(out, "Delete the originals{}.",
          options.keep_originals
@@ -89,8 +98,10 @@ void WriteWork(std::string& out, const Compaction& compaction, const PartitionPl
 void WriteSchema(std::string& out, const Compaction& compaction) {
   const ConversionSchema& schema = compaction.schema();
   if (!schema.ddl.empty()) {
-    Line(out,
-         "Schema, {}:", compaction.options().text.schema.empty() ? "inferred from all the text" : "as given");
+    Line(out, "Schema, {}:",
+         !compaction.options().text.schema.empty()        ? "as given"
+         : compaction.snapshot().declared.columns.empty() ? "inferred from all the text"
+                                                          : "from the catalog");
     for (const std::string_view line : Split(schema.ddl, '\n')) Line(out, "  {}", line);
   }
   if (!schema.notes.empty()) Line(out, "Notes:");
@@ -104,7 +115,7 @@ std::string PlanText(const Compaction& compaction) {
   const CompactionPlan& plan = compaction.plan();
   const PartitionPlan total = plan.Total();
   std::string out;
-  Line(out, "Plan for {}", snapshot.root.ToString());
+  Line(out, "Plan for {}", compaction.options().table.ToString());
   if (total.has_work()) {
     WriteWork(out, compaction, total);
     WriteSchema(out, compaction);
@@ -116,6 +127,7 @@ std::string PlanText(const Compaction& compaction) {
          snapshot.plain_tables == 0 ? "there are no data files here"
                                     : "no selected partition has files left to take");
   }
+  WriteIntentToRegister(out, compaction.options().register_as);
   WriteSkips(out, total.skipped, compaction.options().output.has_value());
   if (snapshot.hidden_files > 0)
     Line(out, "Ignored: {}, such as markers and checksums.", Counted(snapshot.hidden_files, "hidden file"));
@@ -163,7 +175,8 @@ std::string SummaryText(const Compaction& compaction, const RunResult& result, c
     Line(out, "Verified {} {}.",
          CountsOnly(options.verify, options.arrangement) ? "only the count of" : "every value of",
          Counted(totals.rows, "row"));
-    if (!options.output)
+    if (compaction.swap_style() == SwapStyle::kCommit) Line(out, "Readers saw each row once throughout.");
+    if (compaction.swap_style() == SwapStyle::kDirect)
       Line(out, "Rows were visible twice for at most {} at a time.",
            FormatDuration(totals.longest_duplicate_window));
   }
@@ -176,6 +189,7 @@ std::string SummaryText(const Compaction& compaction, const RunResult& result, c
     Line(out, "The copy lacks the {} that the plan refused.",
          Counted(compaction.snapshot().managed.size(), "table"));
   WriteStop(out, result);
+  WriteRegistration(out, result);
   if (totals.partitions_changed > 0)
     Line(out, "Run id: {}{}", run_id, options.keep_originals ? " ('lakepack undo' takes it)" : "");
   return out;
@@ -194,9 +208,10 @@ std::string RecoverSummaryText(const RunResult& result) {
   if (result.partitions.empty()) Line(out, "Nothing to recover.");
   WriteRecoveries(out, result);
   for (const PartitionResult& partition : result.partitions) {
-    if (!partition.recovered && !partition.problem)
+    if (!partition.recovered && !partition.problem && partition.notes.empty())
       Line(out, "Released {}, where no swap had begun.", partition.uri);
   }
+  WriteRemarks(out, {}, result);
   WriteStop(out, result);
   return out;
 }

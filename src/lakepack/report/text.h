@@ -9,23 +9,28 @@
 
 namespace lakepack {
 
+class Prune;
 class Repartition;
+struct PruneResult;
 struct WriteOptions;
 struct WriteResult;
 
 std::string PlanText(const Compaction& compaction);
 std::string PlanText(const Repartition& repartition);
+std::string PlanText(const Prune& prune);
 std::string PlanText(const UndoPlan& plan, const std::string& run_id);
 
 std::string SummaryText(const Compaction& compaction, const RunResult& result, const std::string& run_id,
                         Duration elapsed);
 std::string SummaryText(const Repartition& repartition, const RunResult& result, Duration elapsed);
 std::string SummaryText(const WriteOptions& options, const WriteResult& result);
+std::string SummaryText(const PruneResult& result);
 std::string UndoSummaryText(const RunResult& result);
 std::string RecoverSummaryText(const RunResult& result);
 
 /// One line for each bad file and each partition that had a problem.
 std::string ProblemsText(const RunResult& result);
+std::string ProblemsText(const PruneResult& result);
 
 std::string ErrorText(std::string_view message);
 std::string RequestsText(const RequestCounts& requests, const Prices& prices);

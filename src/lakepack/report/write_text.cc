@@ -21,6 +21,7 @@ std::string PlanText(const Repartition& repartition) {
   Line(out, "Plan for {}", options.source.ToString());
   if (plan.read.files == 0) {
     Line(out, "Nothing to do: {} has all of its {}.", options.destination.ToString(), Describe(plan.done));
+    WriteIntentToRegister(out, options.register_as);
     return out;
   }
   Line(
@@ -38,6 +39,7 @@ std::string PlanText(const Repartition& repartition) {
   }
   Line(out, "The new table:");
   WriteDdl(out, plan.ddl);
+  WriteIntentToRegister(out, options.register_as);
   for (const auto& [title, lines] :
        {std::pair("Notes", &plan.notes), std::pair("Warnings", &plan.warnings)}) {
     if (!lines->empty()) Line(out, "{}:", title);
@@ -64,11 +66,17 @@ std::string SummaryText(const Repartition& repartition, const RunResult& result,
     Line(out, "The new table is not whole. Running this again goes on from here, and doubles no row.");
     return out;
   }
-  Line(out, "The new table has the {} of the source's {}. This creates it{}:",
-       Counted(plan.rows_done + result.rows_read, "row"),
-       Counted(plan.done.files + result.read.files, "file"),
-       plan.spec.empty() ? "" : ", and MSCK REPAIR TABLE then finds its partitions");
-  WriteDdl(out, plan.ddl);
+  const std::string whole = fmt::format("The new table has the {} of the source's {}.",
+                                        Counted(plan.rows_done + result.rows_read, "row"),
+                                        Counted(plan.done.files + result.read.files, "file"));
+  if (result.registration) {
+    Line(out, "{}", whole);
+    WriteRegistration(out, result);
+  } else {
+    Line(out, "{} This creates it{}:", whole,
+         plan.spec.empty() ? "" : ", and MSCK REPAIR TABLE then finds its partitions");
+    WriteDdl(out, plan.ddl);
+  }
   return out;
 }
 

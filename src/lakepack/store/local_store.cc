@@ -153,7 +153,12 @@ std::optional<std::string> LocalStore::Put(const std::string& key, const Blob& b
   body.WriteTo(file, 0);
   if (old) MakeNewerThan(file, *old);
   file.Sync();
-  if (::rename(draft.c_str(), path.c_str()) != 0) ThrowErrno("write", path);
+  // The lock keeps out only lakepack. In a Delta log, other programs race for the same name.
+  if (errno = Move(draft, path, !when.if_absent); errno != 0) {
+    if (errno != EEXIST) ThrowErrno("write", path);
+    RemoveIfPresent(draft);
+    return std::nullopt;
+  }
   folder.Sync();
   return LocalEtag(file.Stat());
 }

@@ -7,7 +7,13 @@ RequestCounts& RequestCounts::operator+=(const RequestCounts& other) {
   lists += other.lists;
   puts += other.puts;
   deletes += other.deletes;
+  catalog += other.catalog;
   return *this;
+}
+
+void Meter::CountCatalogRequest() {
+  const std::scoped_lock lock(mutex_);
+  ++counts_.catalog;
 }
 
 void Meter::Count(Operation operation) {

@@ -12,8 +12,9 @@ struct RequestCounts {
   uint64_t lists = 0;
   uint64_t puts = 0;  ///< With the POSTs of multipart uploads.
   uint64_t deletes = 0;
+  uint64_t catalog = 0;  ///< To Glue.
 
-  uint64_t total() const { return gets + lists + puts + deletes; }
+  uint64_t total() const { return gets + lists + puts + deletes + catalog; }
   RequestCounts& operator+=(const RequestCounts& other);
 };
 
@@ -21,6 +22,7 @@ struct RequestCounts {
 class Meter {
  public:
   void Count(Operation operation);
+  void CountCatalogRequest();
   RequestCounts counts() const;
 
  private:

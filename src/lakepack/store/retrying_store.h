@@ -1,19 +1,17 @@
 #pragma once
 
-#include <atomic>
-
-#include "lakepack/base/random.h"
+#include "lakepack/store/retrier.h"
 #include "lakepack/store/store_wrapper.h"
 
 namespace lakepack {
 
-/// The one layer that retries: transient failures, with exponential backoff and full jitter.
+/// The one layer of a store that retries.
 ///
 /// A retried write can meet its own first try, so a failed precondition does not prove that another wrote.
 class RetryingStore final : public StoreWrapper {
  public:
   RetryingStore(std::shared_ptr<ObjectStore> inner, Clock& clock, Random& random)
-      : StoreWrapper(std::move(inner)), clock_(clock), random_(random) {}
+      : StoreWrapper(std::move(inner)), retrier_(clock, random) {}
 
   /// Also aborts the uploads that tries with a lost reply left behind.
   std::string BeginUpload(const UploadTarget& target, const Attributes& attributes) override;
@@ -22,12 +20,10 @@ class RetryingStore final : public StoreWrapper {
   std::vector<DeleteStatus> Delete(std::span<const Deletion> deletions) override;
 
  protected:
-  void Around(Operation operation, const std::function<void()>& send) override;
+  void Around(Operation /*operation*/, const std::function<void()>& send) override { retrier_.Run(send); }
 
  private:
-  Clock& clock_;
-  Random& random_;
-  std::atomic<bool> has_answered_ = false;
+  Retrier retrier_;
 };
 
 }  // namespace lakepack

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lakepack/base/error.h"
 #include "lakepack/base/units.h"
 
 namespace lakepack {
@@ -46,6 +47,41 @@ Upload StageUpload(ObjectStore& store, ThreadPool& pool, const UploadTarget& tar
   });
   upload.parts = std::move(parts);
   return upload;
+}
+
+bool IsListed(ObjectStore& store, const std::string& key, uint64_t size) {
+  bool found = false;
+  ListPages(store, {.prefix = key}, [&](const ListPage& page) {
+    found |= std::ranges::any_of(
+        page.objects, [&](const ObjectInfo& each) { return each.key == key && each.size == size; });
+    return true;
+  });
+  return found;
+}
+
+void StoreWhole(ObjectStore& store, ThreadPool& pool, const UploadTarget& target, const Blob& body,
+                const Attributes& attributes) {
+  constexpr int kMostTries = 3;
+  for (int tries = 0; tries < kMostTries; ++tries) {
+    store.CompleteUpload(StageUpload(store, pool, target, body, attributes), Precondition::Absent());
+    if (IsListed(store, target.key, body.size())) return;
+  }
+  throw Error(ErrorKind::kFailed, "the store lost " + target.key + "; run again");
+}
+
+std::string TestConditions(ObjectStore& store, const std::string& key) {
+  const auto writes = [&](const Precondition& when) {
+    return store.Put(key, Blob("lakepack tests conditional writes on this object\n"), when).has_value();
+  };
+  try {
+    const bool existed = !writes(Precondition::Absent());
+    if ((existed || !writes(Precondition::Absent())) && !writes(Precondition::Matches(std::string(32, '0'))))
+      return {};
+  } catch (const Error& error) {
+    if (!std::string_view(error.what()).contains("NotImplemented")) throw;
+    return error.what();
+  }
+  return "the store ignores them";
 }
 
 std::vector<DeleteStatus> DeleteAll(ObjectStore& store, ThreadPool& pool, size_t count,

@@ -19,6 +19,16 @@ std::vector<std::string> ListKeys(ObjectStore& store, const std::string& prefix)
 Upload StageUpload(ObjectStore& store, ThreadPool& pool, const UploadTarget& target, const Blob& body,
                    const Attributes& attributes);
 
+/// Whether a listing shows the key, at this size.
+bool IsListed(ObjectStore& store, const std::string& key, uint64_t size);
+
+/// Uploads `body` under a new key, and sees it listed. Throws kFailed if the store loses it.
+void StoreWhole(ObjectStore& store, ThreadPool& pool, const UploadTarget& target, const Blob& body,
+                const Attributes& attributes);
+
+/// Writes a scratch object, and says how the store fails to honour conditions on it, if it does.
+std::string TestConditions(ObjectStore& store, const std::string& key);
+
 /// Deletes `deletion(0)` to `deletion(count - 1)` in parallel batches, with one result for each.
 std::vector<DeleteStatus> DeleteAll(ObjectStore& store, ThreadPool& pool, size_t count,
                                     const std::function<Deletion(size_t)>& deletion);

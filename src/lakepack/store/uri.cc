@@ -47,6 +47,22 @@ Uri Uri::Parse(std::string_view text) {
   return {std::string(bucket), AsFolder(rest.substr(std::min(rest.size(), bucket.size() + 1)))};
 }
 
+std::optional<ObjectUri> ObjectUri::Parse(std::string_view text) {
+  if (text.starts_with("file:/")) text.remove_prefix(5);
+  if (text.starts_with('/'))
+    return ObjectUri{"", std::string(text.substr(std::min(text.find_first_not_of('/'), text.size())))};
+  const size_t scheme_end = text.find("://");
+  const std::string scheme = Lowercase(text.substr(0, scheme_end));
+  if (scheme_end == std::string_view::npos || (scheme != "s3" && scheme != "s3a" && scheme != "s3n"))
+    return std::nullopt;
+  text.remove_prefix(scheme_end + 3);
+  const std::string_view bucket = text.substr(0, text.find('/'));
+  if (bucket.empty()) return std::nullopt;
+  return ObjectUri{std::string(bucket), std::string(text.substr(std::min(text.size(), bucket.size() + 1)))};
+}
+
+Uri ObjectUri::AsFolder() const { return {bucket, lakepack::AsFolder(key)}; }
+
 std::string Uri::Spell(std::string_view key) const {
   return local() ? fmt::format("/{}", key) : fmt::format("s3://{}/{}", bucket, key);
 }

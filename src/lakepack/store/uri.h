@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -30,6 +31,18 @@ struct Uri {
   std::string ToString() const;
 
   bool operator==(const Uri&) const = default;
+};
+
+/// An object, as a log or a catalog names it.
+struct ObjectUri {
+  std::string bucket;
+  std::string key;
+
+  /// Reads s3://, s3a://, s3n://, file: or an absolute path, and unescapes nothing.
+  static std::optional<ObjectUri> Parse(std::string_view text);
+
+  Uri AsFolder() const;
+  std::string ToString() const { return Uri{bucket}.Spell(key); }
 };
 
 /// "a/b/" for both "a/b/c" and "a/b/c/".

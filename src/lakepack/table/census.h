@@ -59,12 +59,15 @@ struct Clutter {
 };
 
 struct TableCensus {
-  std::string folder;
+  Uri uri;
+  std::string name;  ///< What commands take for it, if not its URI.
   std::optional<ManagedTable> managed;
   std::vector<PartitionCensus> partitions;  ///< In key order.
   Clutter nested;
-  Clutter staging;     ///< Of jobs that are running or dead.
-  Clutter open_swaps;  ///< Partitions in which lakepack has a swap open.
+  Clutter staging;       ///< Of jobs that are running or dead.
+  Clutter open_swaps;    ///< Partitions in which lakepack has a swap open.
+  Clutter empty;         ///< Partitions of the catalog that have no data.
+  Clutter unregistered;  ///< Folders of data that the catalog lacks.
   std::vector<ObjectInfo>
       sample;  ///< Files that may be Parquet, picked at random. It repeats for equal keys.
 };

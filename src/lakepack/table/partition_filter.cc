@@ -19,6 +19,8 @@ Shard Shard::Parse(std::string_view text) {
               fmt::format("'{}' is not a shard; write I/N with I from 0 to N-1, like 0/4", text));
 }
 
+bool Shard::Holds(std::string_view path) const { return StableHash(path) % count == index; }
+
 bool PartitionFilter::Selects(std::string_view path, const PartitionValues& values) const {
   const auto passes = [&](const Comparison& comparison) {
     const std::string key = Lowercase(comparison.name);
@@ -26,7 +28,7 @@ bool PartitionFilter::Selects(std::string_view path, const PartitionValues& valu
     const auto found = values.find(key);
     return comparison.Matches(found == values.end() ? std::nullopt : found->second);
   };
-  return StableHash(path) % shard.count == shard.index && (!only_root || path.empty()) &&
+  return shard.Holds(path) && (!only_root || path.empty()) && (!also || also(path)) &&
          std::ranges::all_of(where, passes);
 }
 

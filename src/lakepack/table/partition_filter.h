@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 
@@ -17,6 +18,8 @@ struct Shard {
 
   /// Reads "I/N", where I counts from 0. Throws kUsage.
   static Shard Parse(std::string_view text);
+
+  bool Holds(std::string_view path) const;
 };
 
 /// Which partitions a command takes.
@@ -28,7 +31,8 @@ struct PartitionFilter {
   bool for_reading = false;
   /// The files of nested folders count as their partition's, and are named by their paths from it.
   bool whole_partitions = false;
-  bool for_writing = false;  ///< The URI is one table, which need not exist yet.
+  bool for_writing = false;                         ///< The URI is one table, which need not exist yet.
+  std::function<bool(std::string_view path)> also;  ///< A further test, if there is one.
 
   /// For a survey that needs only the tables, and so need not hold their files.
   static PartitionFilter Nothing() { return {.shard = {.index = 1, .count = 1}}; }

@@ -3,26 +3,40 @@
 #include <string>
 #include <vector>
 
+#include "lakepack/format/text/dialect.h"
+#include "lakepack/format/text/schema.h"
 #include "lakepack/store/object_store.h"
 #include "lakepack/store/uri.h"
 
 namespace lakepack {
 
-/// A file of a partition, as a listing saw it.
+/// A file of a partition, as a listing or a log has it.
 struct DataFile {
   std::string name;  ///< Within its folder.
-  std::string etag;
+  std::string etag;  ///< Empty for a table format's, which is never overwritten.
   uint64_t size = 0;
   Time modified;
   ObjectKind kind = ObjectKind::kRegular;
+  bool has_deletes = false;  ///< Its table has deleted some of its rows, by a record kept apart from it.
+  std::string elsewhere;     ///< Its URI, if a log or a catalog has it outside its partition's folder.
 };
+
+/// What the table's store knows it by.
+inline std::string KeyOf(const std::string& folder, const DataFile& file) {
+  return file.elsewhere.empty() ? folder + file.name : file.elsewhere;
+}
+
+/// What users know it by.
+inline std::string Locate(const Uri& folder, const DataFile& file) {
+  return file.elsewhere.empty() ? folder.Spell(folder.prefix + file.name) : file.elsewhere;
+}
 
 /// True if it lies in a folder below its partition.
 inline bool IsNested(const DataFile& file) { return file.name.contains('/'); }
 
 /// About what a file's entry takes in memory, with the allocator's overhead.
 inline uint64_t MemoryOf(const DataFile& file) {
-  return sizeof(file) + file.name.size() + file.etag.size() + 48;
+  return sizeof(file) + file.name.size() + file.etag.size() + file.elsewhere.size() + 48;
 }
 
 /// A folder that holds data files directly. Files are never merged across partitions.
@@ -31,6 +45,7 @@ struct Partition {
   std::vector<DataFile> files;  ///< In key order.
   std::string busy;             ///< Why its files must be left alone for now, if they must.
   bool unsettled = false;       ///< Another run has a swap open here, or died with one open.
+  std::optional<Uri> location;  ///< Where a catalog has it, if that is not its folder.
 };
 
 /// A table whose files another system keeps track of, so that merging them would corrupt it.
@@ -39,6 +54,22 @@ struct ManagedTable {
   std::string kind;    ///< As in "delta".
   std::string marker;  ///< The key that gave it away.
   std::string advice;  ///< How its owner compacts it.
+  // In an audit.
+  bool is_counted_exactly = false;  ///< Only its live files count.
+  bool can_be_compacted = false;    ///< By the command.
+};
+
+/// What a log or a catalog says of a table. Folders alone say none of it.
+struct Declaration {
+  txt::Schema columns;  ///< Empty if they are unknown. A catalog's lack the keys.
+  txt::Schema keys;
+  bool has_keys =
+      false;  ///< Its folders are made from the keys, and it has only those that the filter takes.
+  bool binds_files = false;  ///< Its files give wrong rows unless they are read as the table says.
+  // For CSV.
+  std::optional<bool> header;
+  std::optional<char> separator;
+  txt::CatalogRules csv_rules;
 };
 
 /// The tables at or under a location, at about one time.
@@ -54,6 +85,11 @@ struct Snapshot {
   /// The last Parquet file that lakepack wrote in each of a few folders where changes go, the newest first.
   std::vector<std::pair<Uri, DataFile>> newest_outputs;
   std::string text_in_copy;  ///< The URI of a file of JSON or CSV that a copy has already, or empty.
+  Declaration declared;
+
+  std::string UriOf(const Partition& partition) const {
+    return partition.location.value_or(root.At(partition.folder)).ToString();
+  }
 };
 
 }  // namespace lakepack

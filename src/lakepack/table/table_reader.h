@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lakepack/store/routing_store.h"
 #include "lakepack/table/table.h"
 
 namespace lakepack {
@@ -13,30 +14,33 @@ struct FolderValue {
 /// A change that took files away. Both sides hold the same rows, in the same order.
 struct Succession {
   std::vector<SourceFile> removed;  ///< In key order.
-  std::vector<SourceFile>
-      added;  ///< None if the removed files were a copy of rows that stayed where they were.
+  /// None if the removed files were a copy of rows that stayed where they were.
+  std::vector<SourceFile> added;
 };
 
-/// Where a command that only reads gets its files from.
+/// What a command that only reads needs beside a snapshot's files.
 class TableReader {
  public:
-  virtual ~TableReader() = default;
+  TableReader(const TableContext& context, const Snapshot& snapshot);
 
-  /// Each row exactly once, but for a swap that has just ended: both its sides may be there, and then its
-  /// removed files are already gone. No partition is empty. Conditions on anything but a partition key are
-  /// ignored. Throws kFailed for a table that cannot be read.
-  virtual Snapshot Load(const std::vector<Comparison>& where) = 0;
+  const Uri& root() const { return root_; }
+  const Declaration& declared() const { return declared_; }
+  ObjectStore& store() { return store_; }
 
-  virtual ObjectStore& store() = 0;
-
-  virtual std::vector<FolderValue> ValuesOf(const std::string& folder) const = 0;
-
+  std::vector<FolderValue> ValuesOf(const std::string& folder) const;
   /// What a folder's name implies without making it a column, as 2026/08/ does a month.
-  virtual PartitionValues ImpliedValuesOf(const std::string& folder) const = 0;
+  PartitionValues ImpliedValuesOf(const std::string& folder) const;
 
   /// The changes that took away these files of a folder, which are in key order. Throws kFailed if one of
   /// them went in a way that cannot be followed.
-  virtual std::vector<Succession> Explain(const std::string& folder, const std::vector<DataFile>& gone) = 0;
+  std::vector<Succession> Explain(const std::string& folder, const std::vector<DataFile>& gone);
+
+ private:
+  const TableContext& context_;
+  const Uri root_;
+  const Declaration declared_;
+  const size_t table_start_;  // Folders before this are no part of the table, whatever they are called.
+  RoutingStore store_;
 };
 
 }  // namespace lakepack

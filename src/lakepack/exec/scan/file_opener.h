@@ -41,7 +41,7 @@ class FileOpener {
   /// Fills in the extent's bytes. False if the file has gone or changed.
   bool Fetch(const ScanFile& file, pq::Extent& extent, bool to_spool);
 
-  std::string UriOf(const ScanFile& file) const { return root_.Spell(file.key()); }
+  std::string UriOf(const ScanFile& file) const { return Locate(root_.At(file.folder->key), file.file); }
   uint64_t bytes_fetched() const { return bytes_fetched_; }
 
  private:

@@ -28,6 +28,7 @@ struct RowStream::Opening {
 // One section of one file.
 struct RowStream::Part {
   ScanFile file;
+  std::vector<Comparison> where;  // In its own terms.
   pq::Section section;
   uint64_t bytes = 0;              // That it holds once it is fetched.
   std::vector<char> extents_gone;  // A byte for each, since they are fetched side by side.
@@ -152,14 +153,15 @@ void RowStream::PlanFile(ScanFile file) {
     return;
   }
   const std::string uri = opener_.UriOf(file);
-  const pq::RowRequest request{
-      layout_.ColumnsToRead(file.opened.parquet->schema(), file.folder->constants, uri), file.folder->where,
-      file.rows};
+  const rows::Schema& stored = file.opened.parquet->schema();
+  const pq::RowRequest request{layout_.ColumnsToRead(stored, file.folder->constants, uri),
+                               Reading(uri, [&] { return layout_.InTermsOf(stored, file.folder->where); }),
+                               file.rows};
   uint64_t held = file.opened.parquet->memory();
   for (pq::Section& section : Reading(uri, [&] {
          return file.opened.parquet->Plan(request, settings_.read_ahead / kSectionsInReadAhead);
        })) {
-    Part& part = planned_.emplace_back(file, std::move(section), std::exchange(held, 0));
+    Part& part = planned_.emplace_back(file, request.where, std::move(section), std::exchange(held, 0));
     for (const pq::Extent& extent : part.section.extents) part.bytes += extent.size;
   }
 }
@@ -210,13 +212,12 @@ void RowStream::Decode(Step& step) const {
     const std::string uri = opener_.UriOf(part.file);
     const rows::Batch piece = Reading(uri, [&] -> rows::Batch {
       const bool in_parallel = part.section.decoded_size > kBytesInBatch && runtime_.cpu.max_threads() > 1;
-      if (!part.cursor)
-        part.cursor = part.file.opened.parquet->Read(part.section, part.file.folder->where, in_parallel);
+      if (!part.cursor) part.cursor = part.file.opened.parquet->Read(part.section, part.where, in_parallel);
       const rows::Batch stored = part.cursor();
       if (!stored) return nullptr;
       rows::Constants constants = part.file.folder->constants;
       if (settings_.with_path) constants[std::string(kPathColumn)] = uri;
-      return layout_.Fit(stored, constants);
+      return layout_.Fit(stored, part.file.opened.parquet->schema(), constants);
     });
     if (!piece) {
       step.parts.pop_front();

@@ -41,7 +41,7 @@ struct ScanFile {
   RowRanges rows = {{}};
   OpenedFile opened;
 
-  std::string key() const { return folder->key + file.name; }
+  std::string key() const { return KeyOf(folder->key, file); }
 };
 
 /// The files that now hold the rows of some that have gone, each with just those rows. Throws kFailed if any

@@ -143,7 +143,7 @@ std::vector<Candidate> Publisher::Encode(const Pieces& pieces, uint64_t file_siz
   std::map<size_t, std::vector<SourceFile>> sources;
   Fetcher fetcher(job_.runtime, job_.table.store(), folder_, std::move(files), memory_, job_.spool_dir,
                   [&](uint64_t keep_bytes, Input& input) {
-                    const std::string uri = folder_.Spell(folder_.prefix + input.file.name);
+                    const std::string uri = Locate(folder_, input.file);
                     decoder_.Decode({folder_, job_.spool_dir, &unifier}, keep_bytes, input);
                     if (input.skip) return;
                     input.Try([&] {

@@ -10,6 +10,7 @@
 #include "lakepack/base/calendar.h"
 #include "lakepack/base/error.h"
 #include "lakepack/format/arrow_io.h"
+#include "lakepack/format/rows/declared.h"
 #include "lakepack/format/rows/plain_types.h"
 
 namespace lakepack::rows {
@@ -40,6 +41,12 @@ Type Widen(const Type& a, const Type& b) {
 struct Layout::Column {
   Type type;
   std::string origin;  // A file that has it, or empty for a constant.
+  std::optional<txt::Field> declared;
+
+  // Nothing unless it is declared, and the file has it.
+  std::optional<int> IndexIn(const arrow::Schema& stored) const {
+    return declared ? FindStored(stored.fields(), *declared) : std::nullopt;
+  }
 
   Type WidenFor(const arrow::Field& field, const std::string& uri) const {
     const Type other = PlainType(field.type());
@@ -67,6 +74,15 @@ void Layout::AddConstant(const std::string& name, ConstantType type) {
   columns_[name] = std::make_shared<Column>(types.at(static_cast<size_t>(type)));
 }
 
+void Layout::AddConstant(const txt::Field& key) {
+  columns_[key.name] = std::make_shared<Column>(TypeOf(key));
+}
+
+void Layout::AddDeclared(const txt::Field& column) {
+  columns_[column.name] = std::make_shared<Column>(TypeOf(column), "", column);
+  is_declared_ = true;
+}
+
 void Layout::AddFile(const Schema& stored, const std::vector<std::string>& names, const std::string& uri) {
   for (const std::string& name : names) {
     const std::shared_ptr<arrow::Field> field = stored->GetFieldByName(name);
@@ -88,6 +104,13 @@ void Layout::Select(const std::vector<std::string>& names, bool all) {
 std::vector<std::string> Layout::ColumnsToRead(const Schema& stored, const Constants& constants,
                                                const std::string& uri) const {
   std::vector<std::string> names;
+  if (is_declared_) {
+    for (const std::string& name : schema_->field_names()) {
+      if (const auto index = Reading(uri, [&] { return columns_.at(name)->IndexIn(*stored); }))
+        names.push_back(stored->field(*index)->name());
+    }
+    return names;
+  }
   for (const std::shared_ptr<arrow::Field>& field : stored->fields()) {
     const std::string& name = field->name();
     if (constants.contains(name)) continue;
@@ -106,17 +129,33 @@ std::vector<std::string> Layout::ColumnsToRead(const Schema& stored, const Const
   return names;
 }
 
-Batch Layout::Fit(const Batch& stored, const Constants& constants) const {
+std::vector<Comparison> Layout::InTermsOf(const Schema& stored, std::vector<Comparison> where) const {
+  if (!is_declared_) return where;
+  for (Comparison& comparison : where) {
+    const std::optional<int> index = columns_.at(comparison.name)->IndexIn(*stored);
+    comparison.name = index ? stored->field(*index)->name() : "";
+  }
+  return where;
+}
+
+Batch Layout::Fit(const Batch& stored, const Schema& in_file, const Constants& constants) const {
   const int64_t count = stored->num_rows();
   arrow::ArrayVector arrays;
   for (const std::shared_ptr<arrow::Field>& field : schema_->fields()) {
     const auto constant = constants.find(field->name());
-    const auto own = constant == constants.end() ? stored->GetColumnByName(field->name()) : nullptr;
-    if (own) {
+    const auto own =
+        constant == constants.end() && !is_declared_ ? stored->GetColumnByName(field->name()) : nullptr;
+    const Column& column = *columns_.at(field->name());
+    if (const std::optional<int> index = column.IndexIn(*in_file); index && column.declared) {
+      const arrow::Field& held = *in_file->field(*index);
+      const auto values = stored->GetColumnByName(held.name());
+      if (!values) ThrowBadInput("it has two columns named " + held.name());
+      arrays.push_back(Conform(values, *held.type(), *column.declared));
+    } else if (own) {
       arrays.push_back(CastTo(own, field->type()));
     } else if (constant != constants.end() && constant->second) {
-      arrays.push_back(Unwrap(arrow::MakeArrayFromScalar(
-          *Unwrap(arrow::Scalar::Parse(field->type(), *constant->second)), count, ArrowPool())));
+      arrays.push_back(Unwrap(
+          arrow::MakeArrayFromScalar(*ParseValue(field->type(), *constant->second), count, ArrowPool())));
     } else {
       arrays.push_back(Unwrap(arrow::MakeArrayOfNull(field->type(), count, ArrowPool())));
     }

@@ -4,7 +4,9 @@
 #include <optional>
 #include <vector>
 
+#include "lakepack/base/predicate.h"
 #include "lakepack/format/rows/rows.h"
+#include "lakepack/format/text/schema.h"
 
 namespace lakepack::rows {
 
@@ -28,6 +30,9 @@ class Layout {
   /// none.
   void AddConstant(const std::string& name, ConstantType type);
 
+  void AddConstant(const txt::Field& key);
+  /// Adds a column that every file is made to fit, in place of AddFile. What else a file has is ignored.
+  void AddDeclared(const txt::Field& column);
   /// Adds those of a file's columns that `names` has. Throws kFailed for a clash, and names both files.
   void AddFile(const Schema& stored, const std::vector<std::string>& names, const std::string& uri);
 
@@ -40,8 +45,11 @@ class Layout {
   /// added.
   std::vector<std::string> ColumnsToRead(const Schema& stored, const Constants& constants,
                                          const std::string& uri) const;
+  /// The conditions, with the names that a file has for their columns.
+  std::vector<Comparison> InTermsOf(const Schema& stored, std::vector<Comparison> where) const;
 
-  Batch Fit(const Batch& stored, const Constants& constants) const;
+  /// `in_file` is the schema of the whole file.
+  Batch Fit(const Batch& stored, const Schema& in_file, const Constants& constants) const;
 
  private:
   struct Column;
@@ -49,6 +57,7 @@ class Layout {
   std::map<std::string, std::shared_ptr<Column>, std::less<>> columns_;
   Schema schema_;
   bool all_ = false;
+  bool is_declared_ = false;
 };
 
 }  // namespace lakepack::rows

@@ -92,9 +92,14 @@ std::string SpellPeriod(int64_t seconds, Transform transform) {
   return date.substr(0, transform == Transform::kYear ? 4 : transform == Transform::kMonth ? 7 : 10);
 }
 
+std::string SpellKeyValue(std::string_view key, const std::optional<std::string>& value) {
+  if (value == kNullPartition) return fmt::format("{}=%5F{}", Escape(key), kNullPartition.substr(1));
+  return fmt::format("{}={}", Escape(key), value ? Escape(*value) : std::string(kNullPartition));
+}
+
 std::string FolderName(std::string_view key, const std::optional<std::string>& value) {
   constexpr size_t kLongestName = 255;
-  std::string name = fmt::format("{}={}", Escape(key), value ? Escape(*value) : std::string(kNullPartition));
+  std::string name = SpellKeyValue(key, value);
   if (name.size() > kLongestName)
     ThrowBadInput(fmt::format("{} is too long for a folder's name, which has 255 bytes", txt::Excerpt(name)));
   return name;

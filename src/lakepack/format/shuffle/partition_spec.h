@@ -27,7 +27,10 @@ std::string Spell(const PartitionSpec& spec);
 /// As in 2026, 2026-08, 2026-08-27 or 2026-08-27-13, in UTC. Throws kBadInput outside the years 0 to 9999.
 std::string SpellPeriod(int64_t seconds, Transform transform);
 
-/// A folder's name, escaped as Hive does it. Throws kBadInput if it is too long.
+/// As in key=value, escaped as Hive does it.
+std::string SpellKeyValue(std::string_view key, const std::optional<std::string>& value);
+
+/// The same as a folder's name. Throws kBadInput if it is too long.
 std::string FolderName(std::string_view key, const std::optional<std::string>& value);
 
 inline constexpr std::string_view kNullPartition = "__HIVE_DEFAULT_PARTITION__";

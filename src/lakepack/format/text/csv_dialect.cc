@@ -154,6 +154,7 @@ bool SniffCsv(const Chunk& start, bool named_as_csv, const ReadOptions& options,
   if (!named_as_csv && (!reading.is_even() || start.text.starts_with('<'))) return false;
   dialect.format = Format::kCsv;
   dialect.separator = reading.separator;
+  dialect.rules = options.rules;
   if (reading.records.empty()) {
     if (!start.is_whole())
       ThrowBadInput("line 1: the first record is over its limit of 1 MiB, or never ends");

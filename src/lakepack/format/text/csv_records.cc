@@ -70,7 +70,7 @@ void CheckRecord(const CsvRecord& record, const Dialect& dialect, const Chunk& c
     refuse("a quoted field spans lines that are whole rows too, so its quotes may be plain text");
 }
 
-void ShredColumn(const Cells& cells, size_t column, const Chunk& chunk, const Slot& slot,
+void ShredColumn(const Cells& cells, size_t column, const Chunk& chunk, const Slot& slot, bool hive_nulls,
                  Shredder& shredder) {
   const char separator = cells.separator();
   const Kind kind = slot.field->kind;
@@ -79,7 +79,7 @@ void ShredColumn(const Cells& cells, size_t column, const Chunk& chunk, const Sl
   bool marks_are_decimal = slot.field->marks_are_decimal || kind > Kind::kDecimal || separator == ',';
   for (size_t row = 0; row < cells.rows(); ++row) {
     const Cell& cell = cells.at(row, column);
-    if (IsNull(cell, separator) ||
+    if (IsNull(cell, hive_nulls ? kHiveSeparator : separator) ||
         (kind != Kind::kString && (Trim(cell.text).empty() || cell.text == "\\N"))) {
       shredder.AddNull(slot, 0, 0);
       continue;
@@ -155,6 +155,11 @@ std::vector<size_t> PlaceColumns(const Dialect& dialect, const Slot& record) {
     if (const auto found = loosely.find(name); !place && found != loosely.end()) place = found->second;
     if (!place && dialect.header == Header::kUnclear) ThrowBadInput(UnclearHeader("it"));
     if (!place) ThrowBadInput("the schema has no column " + Excerpt(name));
+    if (dialect.rules.by_position && *place != places.size())
+      ThrowBadInput(
+          fmt::format("its header has {} in another place than the catalog, whose readers go by place; pass "
+                      "--schema to go by name",
+                      Excerpt(name)));
     places.push_back(*place);
   }
   return places;
@@ -186,7 +191,7 @@ Remarks ShredCsv(Reader& reader, const Slot& record, Shredder& shredder) {
     for (size_t place = 0; place < sources.size(); ++place) {
       const Slot& slot = record.children[place];
       if (const std::optional<size_t> column = sources[place]) {
-        ShredColumn(cells, *column, chunk, slot, shredder);
+        ShredColumn(cells, *column, chunk, slot, reader.dialect().rules.hive_nulls, shredder);
       } else {
         for (size_t row = 0; row < cells.rows(); ++row) shredder.AddNull(slot, 0, 0);
       }

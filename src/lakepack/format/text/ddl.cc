@@ -199,7 +199,7 @@ std::string Quote(std::string_view name) {
   return quoted + '`';
 }
 
-enum class Spelling : uint8_t { kExact, kHive };
+enum class Spelling : uint8_t { kExact, kHive, kCatalog };
 
 std::string Spell(const Field& field, Spelling spelling) {
   std::string type(kKindNames[field.kind]);
@@ -207,8 +207,11 @@ std::string Spell(const Field& field, Spelling spelling) {
   if (spelling == Spelling::kExact)
     type += fmt::format("{}{}", field.in_utc ? "tz" : "", field.in_nanoseconds ? "(9)" : "");
   std::vector<std::string> parts;
-  for (const Field& child : field.children)
-    parts.push_back((field.kind == Kind::kStruct ? Quote(child.name) + ':' : "") + Spell(child, spelling));
+  for (const Field& child : field.children) {
+    const bool bare = spelling == Spelling::kCatalog && std::ranges::all_of(child.name, IsWordByte);
+    const std::string name = bare ? child.name : Quote(child.name);
+    parts.push_back((field.kind == Kind::kStruct ? name + ':' : "") + Spell(child, spelling));
+  }
   return parts.empty() ? type : fmt::format("{}<{}>", type, fmt::join(parts, ","));
 }
 
@@ -225,6 +228,8 @@ Schema ParseColumns(std::string_view ddl) { return Parser(ddl).Columns(); }
 std::string ColumnList(const Schema& schema) { return Join(schema, Spelling::kExact, ", "); }
 
 std::string TypeName(const Field& field) { return Spell(field, Spelling::kExact); }
+
+std::string CatalogType(const Field& field) { return Spell(field, Spelling::kCatalog); }
 
 std::string CreateTable(std::string_view name, const Schema& schema, const Schema& partition_keys,
                         std::string_view location) {

@@ -19,6 +19,9 @@ std::string ColumnList(const Schema& schema);
 /// As in "array<decimal(9,2)>", in the spelling of ColumnList.
 std::string TypeName(const Field& field);
 
+/// As Glue has it, where a name inside a struct is quoted only if it must be.
+std::string CatalogType(const Field& field);
+
 /// A statement for Athena or Hive, which spell every timestamp alike.
 std::string CreateTable(std::string_view name, const Schema& schema, const Schema& partition_keys,
                         std::string_view location);

@@ -23,6 +23,12 @@ enum class Header : uint8_t {
   kUnclear,  ///< It is read as if it had one, which something else must confirm.
 };
 
+/// How the readers of a catalog's table take its CSV, which they must find unchanged once it is converted.
+struct CatalogRules {
+  bool by_position = false;  ///< They ignore a header's names.
+  bool hive_nulls = false;   ///< \N is null, and an empty string is not.
+};
+
 /// How a file of JSON or CSV is written.
 struct Dialect {
   Format format = Format::kJsonLines;
@@ -40,6 +46,7 @@ struct Dialect {
   std::string titles;     ///< The lines above the header, with their ends.
   std::string first_row;  ///< Without its end. It is the header, if there is one.
   size_t head_size = 0;   ///< Of the titles and the header, as they lie in the file.
+  CatalogRules rules;
 
   /// What comes before the records.
   std::string Head() const { return header == Header::kNo ? "" : titles + first_row + line_end; }

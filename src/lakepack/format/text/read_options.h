@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "lakepack/format/text/dialect.h"
 #include "lakepack/format/text/instant.h"
 #include "lakepack/format/text/schema.h"
 
@@ -13,6 +14,7 @@ struct ReadOptions {
   std::optional<char> separator;
   InstantReader instants;
   std::optional<Schema> schema;
+  CatalogRules rules;
 };
 
 // Each reads a flag's value, and throws kUsage.

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -53,6 +54,11 @@ struct Field {
   /// with a zone for one without. An inferred type takes only what it could have been inferred from.
   bool is_declared = false;
 
+  /// How the files of a table format know it, so that it can be renamed: by this id, or else by this name.
+  std::optional<int32_t> stored_id;
+  std::string stored_name;
+
+  const std::string& name_in_files() const { return stored_name.empty() ? name : stored_name; }
   bool takes_quoted() const { return is_declared || kind > Kind::kDecimal; }
 };
 

@@ -125,12 +125,43 @@ std::optional<Finding> SchemaDrift(const Subject& subject) {
       .files = sample->schemas};
 }
 
+std::string PathOf(const Subject& subject, const Clutter& clutter) {
+  return (clutter.folders > 1 ? "such as " : "") + clutter.example.substr(subject.table.uri.prefix.size());
+}
+
+std::optional<Finding> EmptyPartitions(const Subject& subject) {
+  const Clutter& empty = subject.census.empty;
+  if (empty.folders == 0) return std::nullopt;
+  return Finding{
+      .kind = FindingKind::kEmptyPartitions,
+      .evidence = fmt::format("The catalog has {} with no data ({}). A query fetches and lists each.",
+                              Counted(empty.folders, "partition"), PathOf(subject, empty)),
+      .fix = "Drop them. A lifecycle rule that expires files leaves its partitions behind.",
+      .command = subject.Command("prune"),
+      .files = empty.folders};
+}
+
+std::optional<Finding> UnregisteredPartitions(const Subject& subject) {
+  const Clutter& unseen = subject.census.unregistered;
+  if (unseen.folders == 0) return std::nullopt;
+  return Finding{
+      .kind = FindingKind::kUnregisteredPartitions,
+      .evidence = fmt::format("{} ({}) in {} that the catalog lacks ({}). No query through it sees "
+                              "their rows, and they are not counted here.",
+                              Counted(unseen.files, "file"), FormatSize(unseen.bytes),
+                              Counted(unseen.folders, "folder"), Example(subject, unseen)),
+      .fix =
+          "If they are data, add them with MSCK REPAIR TABLE or ALTER TABLE ADD PARTITION, and have "
+          "the writer add its own, as 'lakepack write' does. If they are old copies, delete them.",
+      .files = unseen.files};
+}
+
 }  // namespace
 
 std::vector<Finding> FindClutter(const Subject& subject) {
   std::vector<Finding> findings;
-  for (const auto find :
-       {InterruptedWork, NestedFolders, JobLeftovers, ArchivedObjects, MinimumBilledSize, SchemaDrift}) {
+  for (const auto find : {InterruptedWork, NestedFolders, JobLeftovers, ArchivedObjects, MinimumBilledSize,
+                          SchemaDrift, EmptyPartitions, UnregisteredPartitions}) {
     if (std::optional<Finding> finding = find(subject)) findings.push_back(std::move(*finding));
   }
   return findings;

@@ -17,13 +17,13 @@ std::string SizeFlag(std::string_view name, uint64_t bytes) {
 }  // namespace
 
 std::string Subject::Command(std::string_view name) const {
-  return fmt::format("lakepack {} {}{}{}", name, ShellWord(table.uri.ToString()), context.store_flags,
+  return fmt::format("lakepack {} {}{}{}", name, ShellWord(table.name), context.store_flags,
                      context.state ? " --state " + ShellWord(context.state->ToString()) : "");
 }
 
 std::string Subject::CompactCommand() const {
-  if (table.managed || table.format == FileFormat::kOrc || table.format == FileFormat::kAvro ||
-      table.measures.files_after == table.measures.files)
+  if ((table.managed && !table.managed->can_be_compacted) || table.format == FileFormat::kOrc ||
+      table.format == FileFormat::kAvro || table.measures.files_after == table.measures.files)
     return {};
   const SizePolicy& sizes = context.policy.sizes;
   const SizePolicy usual;

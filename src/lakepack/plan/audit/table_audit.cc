@@ -47,7 +47,8 @@ uint64_t FooterSample::EstimateRows(uint64_t total) const {
 
 TableAudit AuditTable(TableCensus census, std::optional<FooterSample> sample,
                       std::optional<LoggedTraffic> traffic, const AuditContext& context) {
-  TableAudit table{.uri = context.root.At(census.folder),
+  TableAudit table{.uri = census.uri,
+                   .name = census.name.empty() ? census.uri.ToString() : census.name,
                    .managed = census.managed,
                    .partitioning = ReadPartitioning(census),
                    .sample = std::move(sample),

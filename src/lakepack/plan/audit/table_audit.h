@@ -19,10 +19,13 @@ enum class FindingKind : uint8_t {
   kArchivedObjects,
   kMinimumBilledSize,
   kSchemaDrift,
+  kEmptyPartitions,
+  kUnregisteredPartitions,
 };
 inline constexpr auto kFindingKindNames = NameEnum<FindingKind>(
     "interrupted-work", "micro-batch", "write-parallelism", "incremental-load", "over-partitioning",
-    "unknown", "nested-folders", "job-leftovers", "archived-objects", "minimum-billed-size", "schema-drift");
+    "unknown", "nested-folders", "job-leftovers", "archived-objects", "minimum-billed-size", "schema-drift",
+    "empty-partitions", "unregistered-partitions");
 
 constexpr bool IsWriter(FindingKind kind) {
   return kind >= FindingKind::kMicroBatch && kind <= FindingKind::kUnknown;
@@ -72,7 +75,8 @@ inline constexpr auto kHealthNames = NameEnum<Health>("healthy", "attention", "a
 
 struct TableAudit {
   Uri uri;
-  std::optional<ManagedTable> managed;  ///< Its listing may hold files that are no longer part of it.
+  std::string name;  ///< What commands take for it.
+  std::optional<ManagedTable> managed;
   FileFormat format = FileFormat::kUnknown;
   Measures measures;
   Cost cost;
@@ -91,6 +95,8 @@ struct TableAudit {
     return std::min(measures.files_after, better_grain ? better_grain->files : UINT64_MAX);
   }
 
+  /// Its listing may hold files that are no longer part of it.
+  bool is_approximate() const { return managed && !managed->is_counted_exactly; }
   Health health() const {
     return alarms > 0 ? Health::kAlarm : findings.empty() ? Health::kHealthy : Health::kAttention;
   }
@@ -103,7 +109,6 @@ inline bool NeedsCompaction(const Measures& partition, const AuditPolicy& policy
 /// What all the tables of an audit are judged with.
 struct AuditContext {
   const AuditPolicy& policy;
-  Uri root;
   Time now;
   std::string store_flags;   ///< What a command needs to reach the same store, each flag after a space.
   std::optional<Uri> state;  ///< Where the journal lives, if that was named.

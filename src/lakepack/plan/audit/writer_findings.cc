@@ -226,10 +226,10 @@ std::vector<Finding> FindWriters(const Subject& subject) {
     if (finding.kind == FindingKind::kOverPartitioning) finding.command = subject.RepartitionCommand();
     if (!finding.command.empty()) continue;
     finding.command = subject.CompactCommand();
-    if (!finding.command.empty() && finding.kind == FindingKind::kIncrementalLoad)
+    if (!finding.command.empty() && finding.kind == FindingKind::kIncrementalLoad && !table.managed)
       finding.fix +=
           " --key and --latest-by make the command fold, and 'lakepack write' takes them to upsert.";
-    if (table.managed) {
+    if (table.managed && !table.managed->can_be_compacted) {
       finding.fix += fmt::format(" As for the files that are there: {}.", table.managed->advice);
     } else if (table.format >= FileFormat::kJson && !finding.command.empty()) {
       finding.fix += " Add --to parquet and --output to the command for a copy that scans far less.";

@@ -53,8 +53,9 @@ void JoinNestedFolders(std::vector<PartitionCensus>& partitions) {
 // A note or two beside the tables does not make their parent a table.
 bool IsStray(const TableCensus& table, const TableCensus& next) {
   constexpr size_t kMostStrayFiles = 4;
-  return !table.managed && next.folder.starts_with(table.folder) && table.partitions.size() == 1 &&
-         table.partitions[0].folder == table.folder && table.partitions[0].files.size() <= kMostStrayFiles &&
+  return !table.managed && next.uri.prefix.starts_with(table.uri.prefix) && table.partitions.size() == 1 &&
+         table.partitions[0].folder == table.uri.prefix &&
+         table.partitions[0].files.size() <= kMostStrayFiles &&
          std::ranges::none_of(table.partitions[0].files,
                               [](const FileFacts& file) { return file.format == FileFormat::kParquet; });
 }
@@ -64,7 +65,8 @@ bool IsStray(const TableCensus& table, const TableCensus& next) {
 CensusTaker::CensusTaker(Uri root, size_t sample_size, uint64_t memory)
     : root_(std::move(root)), sample_size_(sample_size), memory_(memory), managed_(root_.prefix) {}
 
-void CensusTaker::Add(std::string_view key, uint64_t size, Time modified, ObjectKind kind) {
+void CensusTaker::Add(std::string_view key, uint64_t size, Time modified, ObjectKind kind,
+                      std::string_view elsewhere) {
   census_.newest = std::max(census_.newest, modified);
   if (const size_t at = FindStateFolder(key); at != std::string_view::npos) return AddStateKey(key, at);
   if (!key.starts_with(root_.prefix)) {
@@ -99,7 +101,8 @@ void CensusTaker::Add(std::string_view key, uint64_t size, Time modified, Object
   Keep(folder, *facts);
   if (folder.sample != nullptr && facts->format <= FileFormat::kParquet && kind != ObjectKind::kArchived &&
       size > 0)
-    Offer(*folder.sample, StableHash(key), {.key = std::string(key), .size = size});
+    Offer(*folder.sample, StableHash(key),
+          {.key = std::string(elsewhere.empty() ? key : elsewhere), .size = size});
 }
 
 void CensusTaker::NoteOpenSwap(std::string_view folder) {
@@ -119,10 +122,11 @@ Census CensusTaker::Finish() && {
   std::map<std::string, TableCensus, std::less<>> tables;
   const auto table_of = [&](std::string_view folder) -> TableCensus& {
     const auto [entry, added] = tables.try_emplace(std::string(TableOf(folder)));
-    if (added) entry->second.folder = entry->first;
+    if (added) entry->second.uri = root_.At(entry->first);
     if (const ManagedTable* owner = added ? OwnerOf(folder) : nullptr) entry->second.managed = *owner;
     return entry->second;
   };
+  if (is_one_table_) table_of(root_.prefix);
   while (!folders_.empty()) {
     Folders::node_type node = folders_.extract(folders_.begin());
     std::string& folder = node.key();
@@ -133,7 +137,7 @@ Census CensusTaker::Finish() && {
       census_.hidden_files += files.size();
       continue;
     }
-    const size_t length = std::max(PartitionRoot(folder).size(), table.folder.size());
+    const size_t length = std::max(PartitionRoot(folder).size(), table.uri.prefix.size());
     if (length < folder.size() && !table.managed) table.nested += ClutterOf(folder, files);
     folder.resize(length);
     table.partitions.push_back({std::move(folder), std::move(files)});
@@ -148,7 +152,7 @@ Census CensusTaker::Finish() && {
   for (auto entry = tables.begin(); entry != tables.end(); ++entry) {
     TableCensus& table = entry->second;
     JoinNestedFolders(table.partitions);
-    for (auto& [hash, object] : samples[table.folder]) table.sample.push_back(std::move(object));
+    for (auto& [hash, object] : samples[table.uri.prefix]) table.sample.push_back(std::move(object));
     if (const auto next = std::next(entry); next != tables.end() && IsStray(table, next->second)) {
       census_.other_files += table.partitions[0].files.size();
     } else {
@@ -218,6 +222,7 @@ const ManagedTable* CensusTaker::OwnerOf(std::string_view folder) const {
 
 // No table begins above the root, so that a command which names one takes no more than was audited.
 std::string_view CensusTaker::TableOf(std::string_view folder) const {
+  if (is_one_table_) return root_.prefix;
   const ManagedTable* owner = OwnerOf(folder);
   std::string_view table = owner != nullptr ? owner->folder : TableRoot(folder);
   // A key=value or dated folder at or above the root, such as env=prod/, joins no tables together.

@@ -13,11 +13,13 @@ class CensusTaker {
   /// It keeps `sample_size` names for each table, and throws kFailed rather than hold more than `memory`.
   CensusTaker(Uri root, size_t sample_size, uint64_t memory);
 
-  /// A key outside the root is ignored, unless it is of a journal.
-  void Add(std::string_view key, uint64_t size, Time modified, ObjectKind kind);
+  /// A key outside the root is ignored, unless it is of a journal. `elsewhere` is as in DataFile.
+  void Add(std::string_view key, uint64_t size, Time modified, ObjectKind kind,
+           std::string_view elsewhere = {});
 
   // What the keys under the root cannot show.
   void NoteOwner(const ManagedTable& table) { owner_ = table; }
+  void TakeAsOneTable() { is_one_table_ = true; }
   void NoteOpenSwap(std::string_view folder);
 
   bool saw_lakepack_output() const { return saw_lakepack_output_; }
@@ -62,6 +64,7 @@ class CensusTaker {
   std::map<std::string, Clutter, std::less<>> open_swaps_;
   std::map<std::string, Sample, std::less<>> samples_;  // By the table that a folder's path alone suggests.
   bool saw_lakepack_output_ = false;
+  bool is_one_table_ = false;
 };
 
 }  // namespace lakepack

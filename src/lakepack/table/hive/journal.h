@@ -5,8 +5,9 @@
 namespace lakepack {
 
 /// The parts of the state folder. Each mirrors the partitions' paths, so one listing finds a table's.
-enum class Area : uint8_t { kJournal, kReceipts, kArchives, kSteps };
-inline constexpr auto kAreaNames = NameEnum<Area>("journal", "receipts", "archives", "steps");
+enum class Area : uint8_t { kJournal, kReceipts, kArchives, kSteps, kPointers, kImages, kPruned };
+inline constexpr auto kAreaNames =
+    NameEnum<Area>("journal", "receipts", "archives", "steps", "pointers", "images", "pruned");
 
 /// The state objects of one partition. Their names all begin with _, which no partition's folder does alone.
 class Journal {

@@ -22,17 +22,6 @@ JournalledTransaction::JournalledTransaction(const TableContext& context, const 
       swapper_(context, folder, std::move(journal), IfHeld::kGiveUp),
       recovered_(swapper_.Recover(leftovers)) {}
 
-std::string JournalledTransaction::MergedName(const Change& change, size_t output,
-                                              const std::string& greatest_input, const std::string& id) {
-  const NewFile& file = change.added[output];
-  const size_t count = change.added.size();
-  const std::string marked = id + change.mark;
-  return OutputName(
-      LiftedName(file.named_like.empty() ? greatest_input : file.named_like),
-      count == 1 ? marked : fmt::format("{}-{:0{}}", marked, output, std::to_string(count - 1).size()),
-      file.codec);
-}
-
 Settlement JournalledTransaction::Commit(Change change) {
   SwapPlan plan{.run_id = runtime_.run_id,
                 .partition = swapper_.folder().ToString(),

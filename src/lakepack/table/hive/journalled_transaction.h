@@ -25,10 +25,6 @@ class JournalledTransaction : public Transaction {
   /// Fills in the plan's kind, and names each output, with `id` to make the names new.
   virtual void Describe(const Change& change, const std::string& id, SwapPlan& plan) = 0;
 
-  /// The name of a change's merged output. They sort in their order, and after `greatest_input`.
-  static std::string MergedName(const Change& change, size_t output, const std::string& greatest_input,
-                                const std::string& id);
-
   /// Called with each plan that has ended, however it did.
   virtual void Note(const SwapPlan& plan) = 0;
 

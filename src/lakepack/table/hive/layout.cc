@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "lakepack/base/text.h"
+#include "lakepack/format/shuffle/partition_spec.h"
+#include "lakepack/store/uri.h"
 
 namespace lakepack {
 namespace {
@@ -63,8 +65,8 @@ Parts Read(std::string_view folder) {
 std::optional<std::pair<std::string, std::optional<std::string>>> ReadKeyValue(std::string_view name) {
   const size_t equals = name.find('=');
   if (equals == std::string_view::npos || equals == 0) return std::nullopt;
-  std::optional<std::string> value = PercentDecode(name.substr(equals + 1));
-  if (value == "__HIVE_DEFAULT_PARTITION__") value.reset();
+  std::optional<std::string> value;
+  if (name.substr(equals + 1) != shuffle::kNullPartition) value = PercentDecode(name.substr(equals + 1));
   return std::pair(PercentDecode(name.substr(0, equals)), std::move(value));
 }
 
@@ -85,6 +87,12 @@ bool IsHidden(std::string_view path) {
     start = end + 1;
   }
   return false;
+}
+
+bool IsMarker(std::string_view path) {
+  if (path.empty() || path.ends_with('/') || path.ends_with("_$folder$"))
+    return !IsHidden(ParentFolder(path)) && !(path.ends_with('/') && IsHidden(path));
+  return path == "_SUCCESS" || (!path.contains('/') && path.starts_with('.') && path.ends_with(".crc"));
 }
 
 std::string_view TableRoot(std::string_view folder) { return Read(folder).root; }

@@ -17,6 +17,10 @@ size_t FindStateFolder(std::string_view key);
 /// True if engines skip `path`: some part of it begins with _ or a dot, or it is only a folder's marker.
 bool IsHidden(std::string_view path);
 
+/// True if `path`, from a partition, can be neither data nor on its way to be: a folder's marker, or the
+/// likes of _SUCCESS and checksums.
+bool IsMarker(std::string_view path);
+
 /// The table that `folder` belongs to: what is left after climbing out of key=value and dated folders, and
 /// out of any other folder below them. It depends on the path alone, so that every run finds the same.
 std::string_view TableRoot(std::string_view folder);

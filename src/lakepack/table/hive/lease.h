@@ -8,13 +8,6 @@
 
 namespace lakepack {
 
-/// What to do about a partition that another run holds.
-enum class IfHeld : uint8_t {
-  kGiveUp,
-  kWait,  ///< Until its lease lapses, but give up if its owner shows life.
-  kTakeOver,
-};
-
 /// Ownership of a partition's control object. Thread-safe.
 ///
 /// The clock decides only when a takeover may start. Safety rests on the conditional writes: once another run

@@ -15,13 +15,14 @@ struct Kind {
   std::string_view advice;
 };
 
-constexpr Kind kDelta{"delta", "it is a Delta Lake table; run OPTIMIZE on it"};
+constexpr Kind kDelta{"delta",
+                      "it is a Delta Lake table; give lakepack compact that table alone, to change in place"};
 constexpr Kind kIceberg{"iceberg",
-                        "it is an Iceberg table; run CALL system.rewrite_data_files(...) in Spark, or "
-                        "OPTIMIZE ... REWRITE DATA USING BIN_PACK in Athena"};
+                        "it is an Iceberg table; run python -m lakepack.iceberg compact DATABASE.TABLE "
+                        "--catalog NAME"};
 constexpr Kind kHudi{
     "hudi",
-    "it is a Hudi table; run CALL run_clustering(table => ...), or raise hoodie.parquet.small.file.limit"};
+    "it is a Hudi table; run CALL run_clustering(table => ...), or see lakepack audit for its settings"};
 constexpr Kind kStream{"spark-stream",
                        "a Spark stream lists its files in _spark_metadata; lengthen its trigger interval, or "
                        "write to a table format"};
@@ -133,6 +134,11 @@ std::optional<ManagedTable> ManagedByFile(std::string_view key) {
   return std::nullopt;
 }
 
+ManagedTable ManagedAs(std::string_view kind, const std::string& folder) {
+  const std::array kinds = {kDelta, kIceberg, kHudi, kAcid, kBucketed, kSymlink};
+  return Found(kinds.at(std::ranges::find(kinds, kind, &Kind::name) - kinds.begin()), folder, {});
+}
+
 bool OwnsAllBelow(const ManagedTable& table) {
   return table.kind == kIceberg.name || (table.marker.ends_with('/') && table.kind != kAcid.name);
 }
@@ -142,7 +148,9 @@ bool IsMetadataFolder(const ManagedTable& table, std::string_view folder) {
 }
 
 bool MayBeOwnedFromAbove(std::string_view folder) {
-  return TableRoot(folder) != folder || BaseName(folder) == "data" || ManagedByFolder(folder);
+  constexpr size_t kRandomPrefixSize = 2;
+  return BaseName(folder).size() == kRandomPrefixSize || TableRoot(folder) != folder ||
+         BaseName(folder) == "data" || ManagedByFolder(folder);
 }
 
 std::string_view StagingFolder(std::string_view key) {

@@ -15,14 +15,19 @@ std::optional<ManagedTable> ManagedByFolder(std::string_view key);
 /// A table that the last part of `key` reveals, such as one with a _metadata summary.
 std::optional<ManagedTable> ManagedByFile(std::string_view key);
 
+/// One that a catalog says is "delta", "iceberg", "hudi", "hive-acid", "bucketed" or "symlink-manifest". It
+/// has no marker.
+ManagedTable ManagedAs(std::string_view kind, const std::string& folder);
+
 /// True for a table format, which owns all that lies below it. A stray marker file far above says nothing.
 bool OwnsAllBelow(const ManagedTable& table);
 
 /// True for a folder of `table` that holds its own records, under a name that does not hide them.
 bool IsMetadataFolder(const ManagedTable& table, std::string_view folder);
 
-/// True for a partition, for Iceberg's data folder, and for a folder that is itself a marker. Any other
-/// folder of a managed table shows that table's markers in its own listing.
+/// True for a partition, for Iceberg's data folder, for the likes of Delta's random prefixes, and for a
+/// folder that is itself a marker. Any other folder of a managed table shows that table's markers in its own
+/// listing.
 bool MayBeOwnedFromAbove(std::string_view folder);
 
 /// The part of `key` that is a running job's staging folder, such as "table/_temporary/", or empty.

@@ -69,6 +69,17 @@ std::string OutputName(std::string_view greatest_input, std::string_view id, std
   return name;
 }
 
+std::string MergedName(const Change& change, size_t output, const std::string& greatest_input,
+                       const std::string& id) {
+  const NewFile& file = change.added[output];
+  const size_t count = change.added.size();
+  const std::string marked = id + change.mark;
+  return OutputName(
+      LiftedName(file.named_like.empty() ? greatest_input : file.named_like),
+      count == 1 ? marked : fmt::format("{}-{:0{}}", marked, output, std::to_string(count - 1).size()),
+      file.codec);
+}
+
 std::string LiftedName(std::string_view path) {
   const size_t slash = path.rfind('/');
   if (slash == std::string_view::npos) return std::string(path);

@@ -3,6 +3,8 @@
 #include <string>
 #include <string_view>
 
+#include "lakepack/table/change.h"
+
 // An output must sort after all of its inputs. Otherwise a reader that pages through a listing during the
 // swap could pass the output's place before it appears, reach the inputs after they are gone, and miss both.
 
@@ -14,6 +16,10 @@ bool IsOutputName(std::string_view name);
 /// `greatest_input` with _lp<generation>-<id> before its first dot, in place of any earlier mark. If `codec`
 /// is given, it replaces a codec in the name, as in part-0.snappy.parquet. The result sorts after the input.
 std::string OutputName(std::string_view greatest_input, std::string_view id, std::string_view codec = {});
+
+/// The name of a change's merged output. They sort in their order, and after `greatest_input`.
+std::string MergedName(const Change& change, size_t output, const std::string& greatest_input,
+                       const std::string& id);
 
 /// A name in a partition's own folder that stands for a path below it, and from which OutputName and
 /// RestoredName give names that sort after that path.

@@ -29,8 +29,6 @@ class InPlaceTransaction final : public JournalledTransaction {
       swapper_.SetFence([fence = NestedFence(context, state, folder)] { return fence.Breach(); });
   }
 
-  bool has_all_files() const override { return true; }
-
   std::vector<DataFile> Refresh(std::vector<DataFile> files) override {
     // The snapshot was listed without the lease, so another run may have swapped files during it or since.
     if (swapper_.lease().has_history() || whole_partition_ || files.empty()) {
@@ -124,7 +122,7 @@ std::vector<std::string> PlainTable::Warnings(const std::vector<std::string>& fo
   return InPlaceWarnings(context_, root_, folders);
 }
 
-std::vector<std::string> PlainTable::FindInterrupted() {
+std::vector<Uri> PlainTable::FindInterrupted() {
   // On S3 the journal's place does not depend on what the table holds, so that need not be listed.
   std::vector<std::string> tables;
   if (root_.local()) tables = SurveyFolders(context_, root_, PartitionFilter::Nothing()).tables;
@@ -145,9 +143,9 @@ std::vector<std::string> PlainTable::FindInterrupted() {
     };
     interrupted[i] = static_cast<char>(!LeftoversOf(folders[i]).empty() || unreleased());
   });
-  std::vector<std::string> found;
+  std::vector<Uri> found;
   for (size_t i = 0; i < folders.size(); ++i) {
-    if (interrupted[i] != 0) found.push_back(folders[i]);
+    if (interrupted[i] != 0) found.push_back(root_.At(folders[i]));
   }
   return found;
 }
@@ -157,8 +155,9 @@ std::unique_ptr<Transaction> PlainTable::Begin(const std::string& folder) {
                                               whole_partitions_);
 }
 
-std::optional<Settlement> PlainTable::Recover(const std::string& folder, IfHeld if_held, bool abandon) {
-  Swapper swapper(context_, root_.At(folder), state_->JournalOf(folder), if_held);
+Recovery PlainTable::Recover(const Uri& uri, IfHeld if_held, bool abandon) {
+  const std::string& folder = uri.prefix;
+  Swapper swapper(context_, uri, state_->JournalOf(folder), if_held);
   try {
     // Since the crash, a table format may have adopted both the outputs and their inputs.
     const bool open = swapper.lease().control().phase != Phase::kIdle;
@@ -170,10 +169,10 @@ std::optional<Settlement> PlainTable::Recover(const std::string& folder, IfHeld 
                       "remove any doubled rows through that table, then run 'lakepack recover --abandon'",
                       swapper.folder().ToString(), root_.Spell(managed->marker)));
     }
-    return swapper.Recover(LeftoversOf(folder));
+    return {swapper.Recover(LeftoversOf(folder))};
   } catch (const Error& error) {
     if (!abandon || error.kind() != ErrorKind::kConflict) throw;
-    return swapper.Abandon();
+    return {swapper.Abandon()};
   }
 }
 

@@ -12,7 +12,7 @@ class PlainTable final : public Table {
 
   Snapshot Load(const PartitionFilter& filter) override;
   ObjectStore& store() override { return context_.store_of(root_); }
-  bool in_place() const override { return true; }
+  SwapStyle swap_style() const override { return SwapStyle::kDirect; }
   std::vector<std::string> Warnings(const std::vector<std::string>& folders) override;
   std::string NearbySpoolDir(const std::string& folder) const override {
     return state_->NearbySpoolDir(folder);
@@ -21,14 +21,10 @@ class PlainTable final : public Table {
   void RemoveExpired() override;
   std::unique_ptr<Transaction> Begin(const std::string& folder) override;
 
-  /// In place of Load: the partitions that have a swap open or left behind, or a lease that was not released.
-  std::vector<std::string> FindInterrupted();
+  std::vector<Uri> FindInterrupted() override;
+  Recovery Recover(const Uri& uri, IfHeld if_held, bool abandon) override;
 
-  /// Settles a partition's interrupted work and nothing else. With `abandon`, a swap that ends in a conflict
-  /// is closed with its files as they are.
-  std::optional<Settlement> Recover(const std::string& folder, IfHeld if_held, bool abandon);
-
-  /// Valid after Load.
+  /// Valid after Load or FindInterrupted.
   const StateDirectory& state() const { return *state_; }
 
  private:

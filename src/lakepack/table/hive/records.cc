@@ -5,70 +5,18 @@
 
 #include "lakepack/base/error.h"
 #include "lakepack/base/text.h"
+#include "lakepack/table/record_lines.h"
 
 namespace lakepack {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-int64_t Nanoseconds(Time time) { return time.time_since_epoch().count(); }
-
-Time TimeAt(const Json& record, const char* key) { return Time(Duration(record.at(key).get<int64_t>())); }
-
-Json Header(std::string_view format) { return {{"format", format}, {"version", kJournalVersion}}; }
-
-// Causes quote keys, which on a local disk need not be UTF-8.
-std::string Line(const Json& record) {
-  return record.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
-}
-
-void CheckHeader(const Json& record, std::string_view format) {
-  if (record.at("format").get<std::string>() != format)
-    ThrowBadInput(fmt::format("it is not a {} record", format));
-  if (const int version = record.at("version"); version > kJournalVersion) {
-    ThrowBadInput(fmt::format("it has format version {}, from a later release; upgrade lakepack", version));
-  }
-}
-
-template <typename Enum, size_t N>
-Enum EnumAt(const Json& record, const char* key, const EnumNames<Enum, N>& names) {
-  const std::optional<Enum> value = names.Find(record.at(key).get<std::string>());
-  if (!value) ThrowBadInput(fmt::format("its {} is unknown", key));
-  return *value;
-}
-
-// Names become keys that are deleted, so none may lead out of its folder.
-std::string CheckedName(const Json& value) {
-  const auto name = value.get<std::string>();
-  if (name.empty() || name.contains('/') || name.contains('\0') || name.starts_with('.'))
-    ThrowBadInput("it holds a name that is no file's");
-  return name;
-}
+using namespace record;  // NOLINT(google-build-using-namespace)
 
 // An input may lie in a folder below.
 std::string CheckedPath(const Json& value) {
   const auto path = value.get<std::string>();
   for (const std::string_view name : Split(path, '/')) CheckedName(name);
   return path;
-}
-
-// Calls `read` with the record on each line.
-void ReadLines(const Blob& bytes, const std::function<void(const Json&)>& read) {
-  std::string line;
-  try {
-    bytes.ForEachPiece([&](std::string_view piece) {
-      for (size_t end = piece.find('\n'); end != std::string_view::npos; end = piece.find('\n')) {
-        line += piece.substr(0, end);
-        piece.remove_prefix(end + 1);
-        read(Json::parse(std::exchange(line, {}),
-                         [](int depth, auto /*event*/, auto& /*value*/) { return depth < 8; }));
-      }
-      line += piece;
-    });
-  } catch (const Json::exception& error) {
-    ThrowBadInput(fmt::format("it is corrupt ({})", error.what()));
-  }
-  if (!line.empty() || bytes.size() == 0) ThrowBadInput("it is cut short");
 }
 
 Json ToJson(const Attributes& attributes) {

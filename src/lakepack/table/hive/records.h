@@ -11,8 +11,6 @@
 
 namespace lakepack {
 
-inline constexpr int kJournalVersion = 1;
-
 /// kCommitting leads to kDeleting or to kRollingBack, never to both.
 enum class Phase : uint8_t { kIdle, kCommitting, kDeleting, kRollingBack };
 inline constexpr auto kPhaseNames = NameEnum<Phase>("idle", "committing", "deleting", "rolling_back");

@@ -148,4 +148,10 @@ void SettleSnapshot(const TableContext& context, const std::vector<std::string>&
   });
 }
 
+Survey SurveySettled(const TableContext& context, const Uri& root, const PartitionFilter& filter) {
+  Survey survey = SurveyFolders(context, root, filter);
+  SettleSnapshot(context, survey.tables, filter, survey.snapshot);
+  return survey;
+}
+
 }  // namespace lakepack

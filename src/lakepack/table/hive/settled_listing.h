@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lakepack/table/hive/state_directory.h"
+#include "lakepack/table/hive/survey.h"
 
 namespace lakepack {
 
@@ -12,5 +13,8 @@ namespace lakepack {
 /// It throws kDenied only if the journal may not be listed, and has then changed nothing.
 void SettleSnapshot(const TableContext& context, const std::vector<std::string>& tables,
                     const PartitionFilter& filter, Snapshot& snapshot, Time since = Time::min());
+
+/// Lists all that lies under `root`, and corrects that.
+Survey SurveySettled(const TableContext& context, const Uri& root, const PartitionFilter& filter);
 
 }  // namespace lakepack

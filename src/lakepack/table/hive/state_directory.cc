@@ -4,6 +4,7 @@
 
 #include "lakepack/base/error.h"
 #include "lakepack/store/parallel_listing.h"
+#include "lakepack/store/transfer.h"
 #include "lakepack/table/hive/layout.h"
 
 namespace lakepack {
@@ -56,21 +57,8 @@ void StateDirectory::CheckPlacement() const {
 void StateDirectory::CheckConditionalWrites() const {
   const Uri state = PlaceOf(root_.prefix).state;
   if (context_.single_writer || state.local()) return;
-  ObjectStore& store = context_.store_of(state);
-  const auto writes = [&](const Precondition& when) {
-    return store
-        .Put(state.prefix + "_probe", Blob("lakepack tests conditional writes on this object\n"), when)
-        .has_value();
-  };
-  std::string cause = "it ignores them";
-  try {
-    const bool existed = !writes(Precondition::Absent());
-    if ((existed || !writes(Precondition::Absent())) && !writes(Precondition::Matches(std::string(32, '0'))))
-      return;
-  } catch (const Error& error) {
-    if (!std::string_view(error.what()).contains("NotImplemented")) throw;
-    cause = error.what();
-  }
+  const std::string cause = TestConditions(context_.store_of(state), state.prefix + "_probe");
+  if (cause.empty()) return;
   throw Error(
       ErrorKind::kFailed,
       fmt::format("the store at {} does not honour conditional writes ({}), so two runs could double "

@@ -25,6 +25,9 @@ void SortByName(std::vector<DataFile>& files) {
   if (!std::ranges::is_sorted(files, {}, &DataFile::name)) std::ranges::sort(files, {}, &DataFile::name);
 }
 
+// Ends a listing whose other keys are of no use, since a table format owns them all.
+struct Owned : std::exception {};
+
 class Surveyor {
  public:
   Surveyor(const Uri& root, const PartitionFilter& filter, uint64_t memory)
@@ -50,6 +53,11 @@ class Surveyor {
     const bool is_example = filter_.for_reading && current_->files.empty() && object.size > 0;
     if (!current_->selected && !is_example) return;
     Spend(MemoryOf(current_->files.emplace_back(ToDataFile(object, home_))));
+  }
+
+  bool is_owned() const {
+    const ManagedTable* owner = managed_.OwnerOf(root_.prefix);
+    return owner != nullptr && OwnsAllBelow(*owner);
   }
 
   Survey Finish(const Ancestry& ancestry) && {
@@ -170,13 +178,17 @@ Survey SurveyFolders(const TableContext& context, const Uri& root, const Partiti
   const auto start = [&] { surveyor.emplace(root, filter, context.listing_memory); };
   const auto add = [&](std::span<ObjectInfo> objects) {
     for (const ObjectInfo& object : objects) surveyor->Add(object);
+    if (surveyor->is_owned()) throw Owned();
   };
   start();
   ThreadPool& pool = context.runtime.requests;
   ListingOrder order = ListingOrder::kInKeyOrder;
-  if (!ancestry.managed) {
-    order = filter.for_reading ? ListNarrowed(store, pool, root.prefix, filter, {add, start})
-                               : ListInParallel(store, pool, {.prefix = root.prefix}, {add, start});
+  try {
+    if (!ancestry.managed) {
+      order = filter.for_reading ? ListNarrowed(store, pool, root.prefix, filter, {add, start})
+                                 : ListInParallel(store, pool, {.prefix = root.prefix}, {add, start});
+    }
+  } catch (const Owned&) {  // NOLINT(bugprone-empty-catch): the survey has the owner.
   }
   Survey survey = std::move(*surveyor).Finish(ancestry);
   survey.order = order;
@@ -226,6 +238,15 @@ std::vector<DataFile> ListDataFiles(ObjectStore& store, ThreadPool& pool, const 
   ListInParallel(store, pool, {.prefix = folder, .recursive = with_nested}, {add, [&] { files.clear(); }});
   SortByName(files);
   files.shrink_to_fit();
+  return files;
+}
+
+std::vector<DataFile> ListAllDataFiles(ObjectStore& store, ThreadPool& pool, const std::string& folder) {
+  std::vector<DataFile> files;
+  for (const ObjectInfo& object : ListObjects(store, pool, {.prefix = folder})) {
+    if (!object.key.ends_with('/') && !IsHidden(object.key.substr(folder.size())))
+      files.push_back(ToDataFile(object, folder));
+  }
   return files;
 }
 

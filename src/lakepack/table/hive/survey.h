@@ -27,6 +27,9 @@ std::vector<Partition*> PartitionsAt(const std::set<std::string>& wanted, const 
 std::vector<DataFile> ListDataFiles(ObjectStore& store, ThreadPool& pool, const std::string& folder,
                                     bool with_nested = false);
 
+/// Those of every folder below it too, as a catalog's readers take them.
+std::vector<DataFile> ListAllDataFiles(ObjectStore& store, ThreadPool& pool, const std::string& folder);
+
 /// The partition that `folder` is nested in, if that lies under `root`, or else itself.
 std::string_view WholePartitionOf(std::string_view folder, const Uri& root);
 

@@ -118,18 +118,7 @@ void Swapper::StoreArchive(const SwapPlan& plan, const Blob& archive) {
   // It is guarded as the data is, but stays in the standard class, which has no minimum storage time.
   Attributes attributes = plan.outputs.front().attributes;
   attributes.storage_class.clear();
-  ObjectStore& state = journal_.store();
-  const UploadTarget target = journal_.ArchiveTarget(plan.archive);
-  state.CompleteUpload(StageUpload(state, runtime_.requests, target, archive, attributes),
-                       Precondition::Absent());
-  bool stored = false;
-  ListPages(state, {.prefix = target.key}, [&](const ListPage& page) {
-    stored |= std::ranges::contains(page.objects, archive.size(), &ObjectInfo::size);
-    return true;
-  });
-  if (!stored)
-    throw Error(ErrorKind::kFailed,
-                fmt::format("the store lost {}; run again", journal_.state().Spell(target.key)));
+  StoreWhole(journal_.store(), runtime_.requests, journal_.ArchiveTarget(plan.archive), archive, attributes);
 }
 
 Settlement Swapper::Settle(SwapPlan& plan, bool resumed) {

@@ -9,7 +9,6 @@
 #include "lakepack/table/hive/journalled_transaction.h"
 #include "lakepack/table/hive/layout.h"
 #include "lakepack/table/hive/output_name.h"
-#include "lakepack/table/hive/settled_listing.h"
 #include "lakepack/table/hive/survey.h"
 
 namespace lakepack {
@@ -157,13 +156,20 @@ void CheckApart(const Uri& source, const Uri& destination) {
   }
 }
 
-TableCopy::TableCopy(const TableContext& context, Uri source, Uri destination)
-    : context_(context), source_(std::move(source)), destination_(std::move(destination)) {
+TableCopy::TableCopy(const TableContext& context, Uri source, Lister list_source, Uri destination)
+    : context_(context),
+      source_(std::move(source)),
+      list_source_(std::move(list_source)),
+      destination_(std::move(destination)),
+      store_(context.store_of, source_) {
   CheckApart(source_, destination_);
 }
 
 Snapshot TableCopy::Load(const PartitionFilter& filter) {
-  Survey survey = SurveyFolders(context_, source_, filter);
+  Survey survey = list_source_(filter);
+  for (const Partition& partition : survey.snapshot.partitions) {
+    if (partition.location) CheckApart(*partition.location, destination_);
+  }
   const Survey existing = SurveyFolders(context_, destination_, {});
   if (!existing.snapshot.managed.empty()) {
     throw Error(ErrorKind::kFailed, fmt::format("cannot write to {}: {}", destination_.ToString(),
@@ -181,7 +187,6 @@ Snapshot TableCopy::Load(const PartitionFilter& filter) {
   if (context_.state && source_.Contains(*context_.state))
     throw Error(ErrorKind::kUsage, "--state lies inside the source, which --output leaves alone");
 
-  SettleSnapshot(context_, survey.tables, filter, survey.snapshot);
   journals_ = state_->List(Area::kJournal);
   Resume(existing.snapshot, filter, survey.snapshot);
   survey.snapshot.newest_outputs = NewestOutputs(existing.snapshot);

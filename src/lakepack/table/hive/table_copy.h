@@ -1,6 +1,8 @@
 #pragma once
 
+#include "lakepack/store/routing_store.h"
 #include "lakepack/table/hive/state_directory.h"
+#include "lakepack/table/hive/survey.h"
 
 namespace lakepack {
 
@@ -12,19 +14,20 @@ void CheckApart(const Uri& source, const Uri& destination);
 /// The destination's receipts say which source files it holds, so a second run adds only what is missing.
 class TableCopy final : public Table {
  public:
+  /// Gives each of the source's rows once.
+  using Lister = std::function<Survey(const PartitionFilter&)>;
+
   /// Throws kUsage if one lies inside the other.
-  TableCopy(const TableContext& context, Uri source, Uri destination);
+  TableCopy(const TableContext& context, Uri source, Lister list_source, Uri destination);
 
   /// Leaves out the files that have been copied already.
   Snapshot Load(const PartitionFilter& filter) override;
-  ObjectStore& store() override { return context_.store_of(source_); }
-  bool in_place() const override { return false; }
-  std::vector<std::string> Warnings(const std::vector<std::string>& /*folders*/) override { return {}; }
+  ObjectStore& store() override { return store_; }
+  SwapStyle swap_style() const override { return SwapStyle::kCopy; }
   std::string NearbySpoolDir(const std::string& folder) const override {
     return state_->NearbySpoolDir(DestinationOf(folder));
   }
   void CheckWritable() override { state_->CheckConditionalWrites(); }
-  void RemoveExpired() override {}
   std::unique_ptr<Transaction> Begin(const std::string& folder) override;
 
  private:
@@ -35,7 +38,9 @@ class TableCopy final : public Table {
 
   const TableContext& context_;
   const Uri source_;
+  const Lister list_source_;
   const Uri destination_;
+  RoutingStore store_;
   std::unique_ptr<StateDirectory> state_;
   std::map<std::string, std::vector<std::string>> journals_;
   std::map<std::string, std::vector<DataFile>> copied_;  // What Load left out, by source folder.

@@ -1,4 +1,4 @@
-#include "lakepack/table/hive/plain_reader.h"
+#include "lakepack/table/hive/reading.h"
 
 #include <fmt/format.h>
 
@@ -94,29 +94,17 @@ class Inquiry {
 
 }  // namespace
 
-PlainReader::PlainReader(const TableContext& context, Uri root)
-    : context_(context),
-      root_(std::move(root)),
-      table_start_(PartitionRoot(root_.prefix) == root_.prefix ? TableRoot(root_.prefix).size()
-                                                               : root_.prefix.size()) {}
-
-Snapshot PlainReader::Load(const std::vector<Comparison>& where) {
-  const PartitionFilter filter{.where = where, .for_reading = true};
-  const Time start = context_.runtime.clock.Now();
-  Survey survey = SurveyFolders(context_, root_, filter);
+Snapshot ListForReading(const TableContext& context, const Uri& root, const PartitionFilter& filter) {
+  const Time start = context.runtime.clock.Now();
+  Survey survey = SurveyFolders(context, root, filter);
   Snapshot& snapshot = survey.snapshot;
-  if (!snapshot.managed.empty()) {
-    const ManagedTable& table = snapshot.managed.front();
-    throw Error(ErrorKind::kFailed,
-                fmt::format("cannot scan {}: {} shows a table of the kind {}, whose files read as they lie "
-                            "would give wrong rows; read it with an engine that knows it",
-                            root_.At(table.folder).ToString(), root_.Spell(table.marker), table.kind));
-  }
+  if (!snapshot.managed.empty()) return std::move(snapshot);
+
   const bool in_order = survey.order == ListingOrder::kInKeyOrder;
   try {
     // In key order, a swap that has ended can have hidden nothing.
     if (!in_order || std::ranges::any_of(snapshot.partitions, HoldsOutput))
-      SettleSnapshot(context_, survey.tables, filter, snapshot,
+      SettleSnapshot(context, survey.tables, filter, snapshot,
                      in_order ? Time::max() : start - kLargestClockError);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kDenied) throw;
@@ -129,26 +117,15 @@ Snapshot PlainReader::Load(const std::vector<Comparison>& where) {
   return std::move(snapshot);
 }
 
-std::vector<FolderValue> PlainReader::ValuesOf(const std::string& folder) const {
-  std::vector<FolderValue> values;
-  for (const std::string_view name : Split(std::string_view(folder).substr(table_start_), '/')) {
-    if (auto pair = ReadKeyValue(name)) values.push_back({std::move(pair->first), std::move(pair->second)});
-  }
-  return values;
-}
-
-PartitionValues PlainReader::ImpliedValuesOf(const std::string& folder) const {
-  return lakepack::ValuesOf(std::string_view(folder).substr(table_start_));
-}
-
-std::vector<Succession> PlainReader::Explain(const std::string& folder, const std::vector<DataFile>& gone) {
+std::vector<Succession> ExplainFromJournal(const TableContext& context, const Uri& root, const Uri& folder,
+                                           const std::vector<DataFile>& gone) {
   Inquiry inquiry(gone);
-  inquiry.Search(StateDirectory(context_, context_.state, root_, {}).JournalOf(folder));
+  inquiry.Search(StateDirectory(context, context.state, root, {}).JournalOf(folder.prefix));
   if (!inquiry.unexplained().empty()) {
     throw Error(ErrorKind::kFailed,
                 fmt::format("{} was deleted or replaced during the scan, and no record of lakepack's says "
                             "where its rows went; the rows so far are incomplete, so scan again",
-                            root_.Spell(folder + inquiry.unexplained().begin()->first)));
+                            folder.Spell(folder.prefix + inquiry.unexplained().begin()->first)));
   }
   std::vector<Succession> found = std::move(inquiry).found();
   // Only a receipt has the outputs' ETags. For a swap that is still open, a listing gives them.
@@ -156,7 +133,8 @@ std::vector<Succession> PlainReader::Explain(const std::string& folder, const st
     return !each.added.empty() && each.added.front().file.etag.empty();
   };
   if (const auto open = std::ranges::find_if(found, lacks_etags); open != found.end()) {
-    const std::vector<DataFile> files = ListDataFiles(store(), context_.runtime.requests, folder);
+    const std::vector<DataFile> files =
+        ListDataFiles(context.store_of(folder), context.runtime.requests, folder.prefix);
     for (SourceFile& output : open->added) {
       const auto listed = std::ranges::lower_bound(files, output.file.name, {}, &DataFile::name);
       if (listed != files.end() && listed->name == output.file.name) output.file = *listed;

@@ -1,0 +1,320 @@
+"""All that needs more of PyIceberg than its public interface, which has no `replace`.
+
+It is written for the one release that pyproject.toml pins.
+"""
+
+import itertools
+import uuid
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import pyiceberg
+from pyiceberg.manifest import (
+    DataFile,
+    DataFileContent,
+    FileFormat,
+    ManifestEntry,
+    ManifestEntryStatus,
+    ManifestFile,
+    write_manifest,
+    write_manifest_list,
+)
+from pyiceberg.schema import Schema
+from pyiceberg.table import Table
+from pyiceberg.table.refs import MAIN_BRANCH, SnapshotRefType
+from pyiceberg.table.snapshots import (
+    Operation,
+    Snapshot,
+    SnapshotSummaryCollector,
+    Summary,
+    update_snapshot_summaries,
+)
+from pyiceberg.table.update import (
+    AddSnapshotUpdate,
+    AssertRefSnapshotId,
+    AssertTableUUID,
+    SetSnapshotRefUpdate,
+)
+from pyiceberg.transforms import VoidTransform
+from pyiceberg.types import NestedField
+
+from lakepack._errors import Error
+
+if not pyiceberg.__version__.startswith("0.11."):
+    raise ImportError(f"lakepack.iceberg needs PyIceberg 0.11, and this is {pyiceberg.__version__}")
+
+# The reserved column of a position delete file that names the data file.
+FILE_PATH_ID = 2147483546
+MANIFESTS_AT_ONCE = 16
+ENTRIES_IN_MANIFEST = 10_000
+
+
+@dataclass(frozen=True)
+class DeleteFile:
+    file: DataFile
+    sequence_number: int
+
+    @property
+    def is_by_equality(self) -> bool:
+        return self.file.content == DataFileContent.EQUALITY_DELETES
+
+    @property
+    def only_path(self) -> str | None:
+        least, most = self.path_bounds(b"")
+        return least.decode(errors="replace") if least and least == most else None
+
+    def path_bounds(self, otherwise: bytes) -> tuple[bytes, bytes]:
+        lower, upper = self.file.lower_bounds or {}, self.file.upper_bounds or {}
+        return lower.get(FILE_PATH_ID, otherwise), upper.get(FILE_PATH_ID, otherwise)
+
+    def applies_to(self, entry: ManifestEntry) -> bool:
+        """Given that it is of the same partition, or of all."""
+        written = entry.sequence_number or 0
+        if self.is_by_equality:
+            return written < self.sequence_number
+        path = entry.data_file.file_path.encode()
+        least, most = self.path_bounds(path)
+        return written <= self.sequence_number and least <= path <= most
+
+
+def partition_of(file: DataFile) -> tuple[int, str]:
+    """Equal for the files of one partition, even if it has a NaN."""
+    return file.spec_id, repr([file.partition[position] for position in range(len(file.partition))])
+
+
+def read_entries(table: Table, manifest: ManifestFile) -> list[ManifestEntry]:
+    entries = manifest.fetch_manifest_entry(table.io)
+    for entry in entries:
+        # PyIceberg puts an inherited snapshot id in place of the status, and then inherits nothing else.
+        if entry.snapshot_id is None:
+            entry[0], entry[1] = ManifestEntryStatus.ADDED, manifest.added_snapshot_id
+            if entry.sequence_number is None:
+                entry.sequence_number = manifest.sequence_number
+            if entry.file_sequence_number is None:
+                entry.file_sequence_number = manifest.sequence_number
+    return entries
+
+
+class Version:
+    """The live files of a table's main branch. Manifests that `earlier` has read are not read again."""
+
+    def __init__(self, table: Table, earlier: "Version | None" = None) -> None:
+        self.snapshot = table.current_snapshot()
+        self.sequence_number = (self.snapshot.sequence_number or 0) if self.snapshot else 0
+        self.manifests = self.snapshot.manifests(table.io) if self.snapshot else []
+        known = earlier.entries if earlier else {}
+        with ThreadPoolExecutor(MANIFESTS_AT_ONCE) as pool:
+            read = list(
+                pool.map(
+                    lambda each: known.get(each.manifest_path) or read_entries(table, each), self.manifests
+                )
+            )
+        self.entries: dict[str, list[ManifestEntry]] = {
+            manifest.manifest_path: entries for manifest, entries in zip(self.manifests, read, strict=True)
+        }
+        self.data: dict[str, ManifestEntry] = {}
+        self.times_listed: Counter[str] = Counter()  # By what follows the scheme.
+        self.deletes: dict[object, list[DeleteFile]] = defaultdict(
+            list
+        )  # By path, by partition, or None for all.
+        for entry in itertools.chain.from_iterable(read):
+            file = entry.data_file
+            if file.content == DataFileContent.DATA:
+                self.data[file.file_path] = entry
+                self.times_listed[without_scheme(file.file_path)] += 1
+                continue
+            delete = DeleteFile(file, entry.sequence_number or 0)
+            of_all = all(
+                isinstance(field.transform, VoidTransform) for field in table.specs()[file.spec_id].fields
+            )
+            self.deletes[delete.only_path or (None if of_all else partition_of(file))].append(delete)
+
+    def deletes_of(self, entry: ManifestEntry) -> list[DeleteFile]:
+        keys = (entry.data_file.file_path, partition_of(entry.data_file), None)
+        return [delete for key in keys for delete in self.deletes.get(key, ()) if delete.applies_to(entry)]
+
+    def lists_twice(self, path: str) -> bool:
+        return self.times_listed[without_scheme(path)] > 1
+
+
+def without_scheme(path: str) -> str:
+    return path.split(":/", 1)[-1].lstrip("/")
+
+
+def schema_for(table: Table, spec_id: int) -> Schema:
+    """One that types the spec's fields as Java does: each may be null, and its source may have been dropped."""
+    sources = []
+    for source_id in dict.fromkeys(field.source_id for field in table.specs()[spec_id].fields):
+        having = [
+            each for each in (*table.schemas().values(), table.schema()) if each.find_column_name(source_id)
+        ]
+        if not having:
+            raise Error(f"no schema of the table has the field {source_id}, by which it was partitioned")
+        sources.append(
+            NestedField(source_id, f"source_{source_id}", having[-1].find_type(source_id), required=False)
+        )
+    return Schema(*sources)
+
+
+def data_folder(table: Table, like: DataFile) -> str:
+    """Where new files of its partition go, with a last slash."""
+    path = table.specs()[like.spec_id].partition_to_path(like.partition, schema_for(table, like.spec_id))
+    name = f"{path}/_" if path else "_"
+    return table.location_provider().new_data_location(name).rpartition("/")[0] + "/"
+
+
+def new_data_file(like: DataFile, location: str, size: int, rows: int, metrics: dict[str, Any]) -> DataFile:
+    file = DataFile.from_args(
+        content=DataFileContent.DATA,
+        file_path=location,
+        file_format=FileFormat.PARQUET,
+        partition=like.partition,
+        record_count=rows,
+        file_size_in_bytes=size,
+        **metrics,
+    )
+    file.spec_id = like.spec_id
+    return file
+
+
+class ManifestMaker:
+    def __init__(self, table: Table, snapshot_id: int) -> None:
+        self.table = table
+        self.snapshot_id = snapshot_id
+        codec = table.properties.get("write.avro.compression-codec", "gzip").lower()
+        self.compression: Any = "null" if codec == "uncompressed" else codec
+        prefix = uuid.uuid4()
+        self.locations: Iterator[str] = (
+            table.location_provider().new_metadata_location(f"{prefix}-m{number}.avro")
+            for number in itertools.count()
+        )
+
+    def write(self, spec_id: int, entries: list[ManifestEntry]) -> ManifestFile:
+        writer = write_manifest(
+            self.table.format_version,
+            self.table.specs()[spec_id],
+            schema_for(self.table, spec_id),
+            self.table.io.new_output(next(self.locations)),
+            self.snapshot_id,
+            self.compression,
+        )
+        # That schema types the partitions. The header has the table's own, from which Java binds the spec.
+        typed = writer.new_writer()
+        typed.metadata = typed.metadata | {"schema": self.schema_having_sources(spec_id).model_dump_json()}
+        writer.new_writer = lambda: typed  # type: ignore[method-assign]
+        with writer:
+            for entry in entries:
+                writer.add_entry(entry)
+        manifest = writer.to_manifest_file()
+        # PyIceberg takes a least number of 0 for none. Engines drop the delete files that are older than it.
+        live = [
+            entry.sequence_number or 0 for entry in entries if entry.status != ManifestEntryStatus.DELETED
+        ]
+        if live:
+            manifest.min_sequence_number = min(live)
+        return manifest
+
+    def schema_having_sources(self, spec_id: int) -> Schema:
+        sources = schema_for(self.table, spec_id)
+        newest_first = (self.table.schema(), *reversed(self.table.schemas().values()), sources)
+        return next(each for each in newest_first if all(map(each.find_column_name, sources.field_ids)))
+
+    def carried(self, entry: ManifestEntry, removed: set[str]) -> ManifestEntry:
+        goes = entry.data_file.file_path in removed
+        return ManifestEntry.from_args(
+            status=ManifestEntryStatus.DELETED if goes else ManifestEntryStatus.EXISTING,
+            snapshot_id=self.snapshot_id if goes else entry.snapshot_id,
+            sequence_number=entry.sequence_number,
+            file_sequence_number=entry.file_sequence_number,
+            data_file=entry.data_file,
+        )
+
+    def added(self, file: DataFile, sequence_number: int) -> ManifestEntry:
+        return ManifestEntry.from_args(
+            status=ManifestEntryStatus.ADDED,
+            snapshot_id=self.snapshot_id,
+            sequence_number=sequence_number,
+            data_file=file,
+        )
+
+
+def summary_of(table: Table, parent: Version, removed: set[str], added: list[DataFile]) -> Summary:
+    collector = SnapshotSummaryCollector()
+    for file in added:
+        collector.add_file(file, schema_for(table, file.spec_id), table.specs()[file.spec_id])
+    for file in (parent.data[path].data_file for path in removed):
+        collector.remove_file(file, schema_for(table, file.spec_id), table.specs()[file.spec_id])
+    # It works out the totals for any operation but a replace.
+    totals = update_snapshot_summaries(
+        Summary(Operation.OVERWRITE, **collector.build()),
+        parent.snapshot.summary if parent.snapshot else None,
+    )
+    return Summary(Operation.REPLACE, **totals.additional_properties, **{"engine-name": "lakepack"})
+
+
+def commit_replace(
+    table: Table,
+    parent: Version,
+    snapshot_id: int,
+    removed: set[str],
+    added: list[DataFile],
+    data_sequence_number: int,
+) -> Exception | None:
+    """Commits unless the main branch has moved on from `parent`. Returns what the catalog raised, if it did."""
+    maker = ManifestMaker(table, snapshot_id)
+    manifests = []
+    rewritten: dict[int, list[ManifestEntry]] = defaultdict(list)
+    for manifest in parent.manifests:
+        entries = parent.entries[manifest.manifest_path]
+        if any(entry.data_file.file_path in removed for entry in entries):
+            rewritten[manifest.partition_spec_id] += (maker.carried(entry, removed) for entry in entries)
+        elif entries:
+            manifests.append(manifest)
+    for file in added:
+        rewritten[file.spec_id].append(maker.added(file, data_sequence_number))
+    for spec_id, entries in rewritten.items():
+        manifests += (
+            maker.write(spec_id, list(some)) for some in itertools.batched(entries, ENTRIES_IN_MANIFEST)
+        )
+
+    parent_id = parent.snapshot.snapshot_id if parent.snapshot else None
+    sequence_number = table.metadata.next_sequence_number()
+    location = table.location_provider().new_metadata_location(f"snap-{snapshot_id}-0-{uuid.uuid4()}.avro")
+    with write_manifest_list(
+        table.format_version,
+        table.io.new_output(location),
+        snapshot_id,
+        parent_id,
+        sequence_number,
+        maker.compression,
+    ) as writer:
+        writer.add_manifests(manifests)
+    snapshot = Snapshot(
+        snapshot_id=snapshot_id,
+        parent_snapshot_id=parent_id,
+        sequence_number=sequence_number,
+        manifest_list=location,
+        summary=summary_of(table, parent, removed, added),
+        schema_id=table.metadata.current_schema_id,
+    )
+    branch = table.metadata.refs.get(MAIN_BRANCH)
+    move = SetSnapshotRefUpdate(
+        ref_name=MAIN_BRANCH,
+        type=SnapshotRefType.BRANCH,
+        snapshot_id=snapshot_id,
+        max_ref_age_ms=branch.max_ref_age_ms if branch else None,
+        max_snapshot_age_ms=branch.max_snapshot_age_ms if branch else None,
+        min_snapshots_to_keep=branch.min_snapshots_to_keep if branch else None,
+    )
+    requirements = (
+        AssertRefSnapshotId(ref=MAIN_BRANCH, snapshot_id=parent_id),
+        AssertTableUUID(uuid=table.metadata.table_uuid),
+    )
+    try:
+        table.catalog.commit_table(table, requirements, (AddSnapshotUpdate(snapshot=snapshot), move))
+    except Exception as error:
+        return error
+    return None

@@ -1,0 +1,36 @@
+"""Audit and compact Apache Iceberg tables.
+
+PyIceberg keeps the catalog and the manifests, and lakepack merges and verifies the files. From a shell, run
+`python -m lakepack.iceberg --help`.
+"""
+
+from typing import Unpack
+
+from pyiceberg.table import Table
+
+from lakepack._errors import checked
+from lakepack._iceberg_runs import run_audit, run_compaction
+from lakepack._loading import load, load_audit
+from lakepack._options import MergeOptions, JudgingOptions
+from lakepack.results import Audit, Run
+
+__all__ = ["audit", "compact"]
+
+
+def audit(table: Table, **options: Unpack[JudgingOptions]) -> Audit:
+    """As `lakepack.audit`, from the files of the current snapshot. It only reads."""
+    return load_audit(*run_audit(table, dict(options)))
+
+
+def compact(table: Table, *, check: bool = True, **options: Unpack[MergeOptions]) -> Run:
+    """As `lakepack.compact`, committed to the main branch as a `replace` snapshot. No file is deleted.
+
+    `where` tests the partition fields, as in "ts_day >= '2026-08-01'". `table` is left refreshed.
+    """
+    return checked(load(Run, *run_compaction(table, dict(options))), check)
+
+
+if __name__ == "__main__":
+    from lakepack._iceberg_cli import main
+
+    raise SystemExit(main())

@@ -1,0 +1,109 @@
+#include "lakepack/aws/sdk.h"
+
+#include <aws/core/Aws.h>
+#include <aws/core/auth/AWSCredentialsProviderChain.h>
+#include <aws/core/client/DefaultRetryStrategy.h>
+#include <aws/core/platform/Environment.h>
+#include <fmt/format.h>
+
+#include "lakepack/base/error.h"
+#include "lakepack/base/text.h"
+
+namespace lakepack {
+namespace {
+
+constexpr int kConnectTimeoutMs = 3000;
+constexpr int kStallTimeoutMs = 30'000;
+
+// The SDK is never shut down: another library in the process, such as Arrow, may be using it.
+void StartSdk() {
+  static const bool started = [] {
+    Aws::SDKOptions options;
+    options.httpOptions.installSigPipeHandler = true;
+    options.httpOptions.preservePathSeparators = true;
+    Aws::InitAPI(options);
+    return true;
+  }();
+  std::ignore = started;
+}
+
+// As in the AWS CLI, a profile that is named outranks keys in the environment.
+class ProfileCredentials final : public Aws::Auth::AWSCredentialsProviderChain {
+ public:
+  explicit ProfileCredentials(
+      const Aws::Client::ClientConfiguration::CredentialProviderConfiguration& config) {
+    const Aws::Auth::DefaultAWSCredentialsProviderChain chain(config);
+    for (const auto& provider : chain.GetProviders()) {
+      if (!std::dynamic_pointer_cast<Aws::Auth::EnvironmentAWSCredentialsProvider>(provider))
+        AddProvider(provider);
+    }
+  }
+};
+
+std::string ChooseRegion(const AwsSettings& settings, const std::string& profile) {
+  for (const std::string& region : {settings.region, Aws::Environment::GetEnv("AWS_REGION"),
+                                    Aws::Environment::GetEnv("AWS_DEFAULT_REGION"),
+                                    Aws::Config::GetCachedConfigValue(profile, "region")}) {
+    if (!region.empty()) return region;
+  }
+  return "us-east-1";  // S3 then names the bucket's own region, and the client moves there.
+}
+
+}  // namespace
+
+std::string ChooseProfile(const AwsSettings& settings) {
+  StartSdk();
+  std::string profile = settings.profile.empty() ? Aws::Auth::GetConfigProfileName() : settings.profile;
+  if (profile != "default" && !Aws::Config::HasCachedConfigProfile(profile) &&
+      !Aws::Config::HasCachedCredentialsProfile(profile)) {
+    throw Error(ErrorKind::kFailed, fmt::format("the AWS profile '{}' is in neither the config file nor the "
+                                                "credentials file; check --profile and AWS_PROFILE",
+                                                profile));
+  }
+  return profile;
+}
+
+void Configure(const AwsSettings& settings, const std::string& profile, size_t max_connections,
+               Aws::Client::ClientConfiguration& config) {
+  // It was made without instance metadata, to spare a slow question about the region. A role must still be
+  // found.
+  config.credentialProviderConfig.imdsConfig.disableImds =
+      Lowercase(Aws::Environment::GetEnv("AWS_EC2_METADATA_DISABLED")) == "true";
+  config.profileName = config.credentialProviderConfig.profile = profile;
+  config.region = config.credentialProviderConfig.region = ChooseRegion(settings, profile);
+  config.allowSystemProxy = true;
+  if (const std::string bundle = Aws::Environment::GetEnv("AWS_CA_BUNDLE"); !bundle.empty())
+    config.caFile = bundle;
+  config.maxConnections = static_cast<unsigned>(std::max<size_t>(max_connections, 1));
+  config.connectTimeoutMs = kConnectTimeoutMs;
+  config.requestTimeoutMs = kStallTimeoutMs;
+  config.retryStrategy = std::make_shared<Aws::Client::DefaultRetryStrategy>(0);
+  config.disableExpectHeader = true;
+}
+
+std::shared_ptr<Aws::Auth::AWSCredentialsProvider> FindCredentials(
+    const AwsSettings& settings, const Aws::Client::ClientConfiguration& config,
+    std::string_view wanted_for) {
+  std::shared_ptr<Aws::Auth::AWSCredentialsProvider> credentials;
+  if (const auto& [id, secret, token] = settings.keys; !id.empty()) {
+    credentials = std::make_shared<Aws::Auth::SimpleAWSCredentialsProvider>(id, secret, token);
+  } else if (settings.profile.empty()) {
+    credentials =
+        std::make_shared<Aws::Auth::DefaultAWSCredentialsProviderChain>(config.credentialProviderConfig);
+  } else {
+    credentials = std::make_shared<ProfileCredentials>(config.credentialProviderConfig);
+  }
+  if (!credentials->GetAWSCredentials().IsEmpty()) return credentials;
+  throw Error(ErrorKind::kFailed,
+              fmt::format("found no AWS credentials for {}; set AWS_ACCESS_KEY_ID and "
+                          "AWS_SECRET_ACCESS_KEY, name a --profile, or run 'aws sso login'",
+                          wanted_for));
+}
+
+// curl's codes for a name that does not resolve, a refused or timed-out connection, and a failed handshake.
+bool NeverConnected(std::string_view message) {
+  return std::ranges::any_of(std::array{1, 3, 5, 6, 7, 28, 35, 60, 77},
+                             [&](int code) { return message.contains(fmt::format("curlCode: {},", code)); });
+}
+
+}  // namespace lakepack

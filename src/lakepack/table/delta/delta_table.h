@@ -1,0 +1,44 @@
+#pragma once
+
+#include "lakepack/table/delta/log.h"
+#include "lakepack/table/versioned_table.h"
+
+namespace lakepack {
+
+/// A Delta Lake table, whose changes are commits that move rows between files.
+class DeltaTable final : public VersionedTable {
+ public:
+  /// `within` is the key=value path of the partitions that are meant, or empty for all.
+  DeltaTable(const TableContext& context, const Uri& root, std::string within)
+      : VersionedTable(context, root), within_(std::move(within)), log_(context, root) {}
+
+  /// Throws kFailed if its features forbid reading it, or unless the filter is for that, rewriting it.
+  Snapshot Load(const PartitionFilter& filter) override;
+  std::vector<std::string> Warnings(const std::vector<std::string>& folders) override;
+  void CheckWritable() override;
+
+  /// Why it cannot be compacted, or empty. Valid after Load.
+  std::string obstacle() const;
+
+ private:
+  Uri OutputFolder(const std::string& folder, const Change& change) const override;
+  std::string StatisticsOf(const NewFile& output) const override;
+  std::vector<Verdict> Publish(std::span<const Replacement> replacements) override;
+
+  std::optional<std::string> SelectedFolder(const delta::PartitionValues& values,
+                                            const PartitionFilter& filter) const;
+  void CatchUp();
+  std::string ConflictOf(const Replacement& replacement) const;
+  Blob Encode(const std::vector<const Replacement*>& replacements, const std::string& id) const;
+  std::optional<Verdict> TryCommit(const Blob& commit, const std::string& id);
+
+  const std::string within_;
+  delta::Log log_;
+  delta::Log::State state_;
+  Declaration declared_;
+  // What other writers have done since Load.
+  std::map<std::string, int64_t> touched_;  // The version that added or removed each URI.
+  std::string upheaval_;                    // Why no change of this run can be committed any more.
+};
+
+}  // namespace lakepack

@@ -1,0 +1,211 @@
+#include "lakepack/table/delta/log.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "lakepack/base/text.h"
+#include "lakepack/base/units.h"
+#include "lakepack/store/transfer.h"
+#include "lakepack/table/delta/log_files.h"
+
+namespace lakepack::delta {
+namespace {
+
+// A larger file is read from the spool, and commits are fetched side by side up to this much.
+constexpr uint64_t kMostBytesInMemory = 16 * kMiB;
+constexpr size_t kMostCommitsAtOnce = 1024;
+// Its entry here, and later in the snapshot, beside the texts.
+constexpr uint64_t kMemoryOfFile = 400;
+
+bool HasScheme(std::string_view path) {
+  const size_t end =
+      path.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+.-");
+  return end != 0 && end != std::string_view::npos && path.substr(end).starts_with(":/");
+}
+
+// Applies actions in the order of their versions.
+class Reconciler {
+ public:
+  Reconciler(const Log& log, uint64_t memory) : log_(log), memory_(memory) {}
+
+  void Apply(Action action) {
+    if (auto* protocol = std::get_if<Protocol>(&action)) state.protocol = std::move(*protocol);
+    if (auto* metadata = std::get_if<Metadata>(&action)) state.metadata = std::move(*metadata);
+    if (auto* sidecar = std::get_if<Sidecar>(&action)) sidecars.push_back(std::move(sidecar->path));
+    if (auto* file = std::get_if<FileAction>(&action)) Apply(*file);
+  }
+
+  Log::State state;
+  std::vector<std::string> sidecars;
+
+ private:
+  void Apply(FileAction& file) {
+    std::pair key(log_.Resolve(file.path), std::move(file.deletion_vector));
+    const uint64_t bytes = kMemoryOfFile + (3 * key.first.size());
+    spent_ -= state.files.erase(key) * bytes;
+    if (!file.is_add) return;
+    if (spent_ += bytes; spent_ > memory_) {
+      throw Error(ErrorKind::kFailed,
+                  fmt::format("the files of {} need more than the {} that --memory leaves "
+                              "for them; raise --memory",
+                              ParentFolder(log_.UriOf(0)), FormatSize(memory_)));
+    }
+    std::shared_ptr<const PartitionValues>& values = partitions_[file.partition_values];
+    if (!values) values = std::make_shared<PartitionValues>(std::move(file.partition_values));
+    state.files[std::move(key)] = {std::move(file.path), file.size, file.modification_time, values};
+  }
+
+  const Log& log_;
+  const uint64_t memory_;
+  uint64_t spent_ = 0;
+  std::map<PartitionValues, std::shared_ptr<const PartitionValues>> partitions_;
+};
+
+}  // namespace
+
+Log::Log(const TableContext& context, Uri root)
+    : context_(context),
+      root_(std::move(root)),
+      folder_(root_.prefix + "_delta_log/"),
+      store_(context.store_of(root_)) {}
+
+Log::State Log::Replay() {
+  const Segment segment = FindSegment();
+  Reconciler table(*this, context_.listing_memory);
+  const auto apply = [&](Action action) { table.Apply(std::move(action)); };
+  for (const ObjectInfo& part : segment.checkpoint) Read(part, apply);
+  for (const std::string& path : std::exchange(table.sidecars, {})) {
+    Read({.key = fmt::format("{}_sidecars/{}", folder_, BaseName(PercentDecode(path))),
+          .size = kMostBytesInMemory + 1},
+         apply);
+  }
+  ReadCommits(segment.commits, [&](size_t /*number*/, Action action) { apply(std::move(action)); });
+  if (table.state.protocol.min_reader_version == 0 || table.state.metadata.schema_string.empty())
+    throw Error(ErrorKind::kFailed,
+                fmt::format("the Delta log {} has no protocol or no metadata", root_.Spell(folder_)));
+  return std::move(table.state);
+}
+
+bool Log::CatchUp(const std::function<void(int64_t version, Action)>& visit) {
+  const std::vector<ObjectInfo> listed = ListFrom(version_);
+  const auto anchor = std::ranges::find(listed, anchor_.key, &ObjectInfo::key);
+  if (anchor == listed.end() || anchor->etag != anchor_.etag) return false;
+  const std::optional<std::vector<ObjectInfo>> commits = CommitsAfter(listed, version_);
+  if (!commits) return false;
+  ReadCommits(*commits, [&](size_t number, Action action) {
+    visit(version_ + 1 + static_cast<int64_t>(number), std::move(action));
+  });
+  version_ += std::ssize(*commits);
+  if (!commits->empty()) anchor_ = commits->back();
+  return true;
+}
+
+std::optional<CommitInfo> Log::ReadInfo(int64_t version) const {
+  const GetResult commit = store_.Get({.key = KeyOf(version), .spool_dir = context_.spool_dir});
+  if (commit.status != GetStatus::kOk) return std::nullopt;
+  CommitInfo found;
+  Reading(UriOf(version), [&] {
+    ReadActions(commit.body, [&](Action action) {
+      if (auto* info = std::get_if<CommitInfo>(&action)) found = std::move(*info);
+    });
+  });
+  return found;
+}
+
+bool Log::Append(const Blob& commit) {
+  const std::optional<std::string> etag = store_.Put(KeyOf(version_ + 1), commit, Precondition::Absent());
+  if (etag) anchor_ = {KeyOf(++version_), *etag};
+  return etag.has_value();
+}
+
+std::string Log::Resolve(std::string_view path) const {
+  if (!HasScheme(path) && !path.starts_with('/')) return root_.Spell(root_.prefix + PercentDecode(path));
+  std::optional<ObjectUri> uri = ObjectUri::Parse(PercentDecode(path));
+  if (uri && path.starts_with('/')) uri->bucket = root_.bucket;
+  if (!uri || (uri->bucket.empty() && !root_.local()))
+    ThrowBadInput(fmt::format("it lists {}, which lakepack cannot reach", path));
+  return uri->ToString();
+}
+
+std::string Log::KeyOf(int64_t version) const { return fmt::format("{}{:020}.json", folder_, version); }
+
+std::vector<ObjectInfo> Log::ListFrom(int64_t version) const {
+  std::vector<ObjectInfo> files;
+  ListPages(store_,
+            {.prefix = folder_, .recursive = false, .start_after = fmt::format("{}{:020}", folder_, version)},
+            [&](ListPage& page) {
+              files.append_range(page.objects | std::views::as_rvalue);
+              return true;
+            });
+  return files;
+}
+
+// It is only a hint, so one that is absent or torn does no harm.
+int64_t Log::ReadHint() const {
+  const GetResult hint = store_.Get({.key = folder_ + "_last_checkpoint"});
+  if (hint.status != GetStatus::kOk) return 0;
+  const nlohmann::json record =
+      nlohmann::json::parse(hint.body.ToString(), nullptr, /*allow_exceptions=*/false);
+  const auto version = record.find("version");
+  return version != record.end() && version->is_number_unsigned() ? version->get<int64_t>() : 0;
+}
+
+Log::Segment Log::FindSegment() {
+  // A listing that ran beside a commit or a clean-up can have a gap, which the next one lacks.
+  for (const int64_t from : {ReadHint(), int64_t{0}, int64_t{0}}) {
+    const std::vector<ObjectInfo> listed = ListFrom(from);
+    const Checkpoint checkpoint = NewestCheckpoint(listed);
+    std::optional<std::vector<ObjectInfo>> commits = CommitsAfter(listed, checkpoint.version);
+    if (!commits || (commits->empty() && checkpoint.parts.empty())) continue;
+    version_ = checkpoint.version + std::ssize(*commits);
+    anchor_ = commits->empty() ? checkpoint.parts.front() : commits->back();
+    // A checkpoint may be written again, and its commit never is.
+    if (const auto commit = std::ranges::find(listed, KeyOf(version_), &ObjectInfo::key);
+        commit != listed.end())
+      anchor_ = *commit;
+    return {checkpoint.parts, std::move(*commits)};
+  }
+  throw Error(ErrorKind::kFailed,
+              fmt::format("the Delta log {} lacks some of its commits, so the table's files cannot be told",
+                          root_.Spell(folder_)));
+}
+
+void Log::Read(const ObjectInfo& file, const std::function<void(Action)>& visit) const {
+  Reading(root_.Spell(file.key), [&] {
+    const GetResult result =
+        store_.Get({.key = file.key, .spool_dir = file.size > kMostBytesInMemory ? context_.spool_dir : ""});
+    if (result.status != GetStatus::kOk) ThrowBadInput("it has gone, or is archived");
+    ReadActions(result.body, visit);
+  });
+}
+
+void Log::ReadCommits(std::span<const ObjectInfo> commits,
+                      const std::function<void(size_t, Action)>& visit) const {
+  ThreadPool& pool = store_.traits().remote ? context_.runtime.requests : context_.runtime.cpu;
+  for (size_t first = 0, count = 0; first < commits.size(); first += std::exchange(count, 0)) {
+    for (uint64_t bytes = 0;
+         first + count < commits.size() && count < kMostCommitsAtOnce && bytes < kMostBytesInMemory;)
+      bytes += commits[first + count++].size;
+    std::vector<std::vector<Action>> actions(count);
+    pool.ParallelFor(count, [&](size_t i) {
+      Read(commits[first + i], [&](Action action) { actions[i].push_back(std::move(action)); });
+    });
+    for (size_t i = 0; i < count; ++i) {
+      Reading(root_.Spell(commits[first + i].key), [&] {
+        for (Action& action : actions[i]) visit(first + i, std::move(action));
+      });
+    }
+  }
+}
+
+std::string EncodePath(std::string_view path) {
+  std::string encoded;
+  for (const char c : path) {
+    const bool plain =
+        IsDigit(c) || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || std::string_view("/=-._~").contains(c);
+    encoded += plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<uint8_t>(c));
+  }
+  return encoded;
+}
+
+}  // namespace lakepack::delta

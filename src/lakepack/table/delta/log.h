@@ -1,0 +1,73 @@
+#pragma once
+
+#include "lakepack/table/delta/actions.h"
+#include "lakepack/table/table.h"
+
+namespace lakepack::delta {
+
+/// The _delta_log of one table. Not thread-safe.
+class Log {
+ public:
+  struct LiveFile {
+    std::string path;  ///< As the log spells it, which a remove must repeat.
+    uint64_t size = 0;
+    Time modified;
+    std::shared_ptr<const PartitionValues> partition_values;
+  };
+
+  /// The table at one version.
+  struct State {
+    Protocol protocol;
+    Metadata metadata;
+    /// By the file's URI and its deletion vector.
+    std::map<std::pair<std::string, std::string>, LiveFile> files;
+  };
+
+  Log(const TableContext& context, Uri root);
+
+  /// Reads the latest version, from the newest whole checkpoint. Throws kFailed or kBadInput.
+  State Replay();
+
+  /// That which has been replayed, caught up with, or appended.
+  int64_t version() const { return version_; }
+  std::string UriOf(int64_t version) const { return root_.Spell(KeyOf(version)); }
+
+  /// Gives `visit` the actions of each later version. False if the log no longer leads on from this one.
+  bool CatchUp(const std::function<void(int64_t version, Action)>& visit);
+
+  /// Nothing if there is no such commit.
+  std::optional<CommitInfo> ReadInfo(int64_t version) const;
+
+  /// Creates the next version. False if it exists, which may be this very call's doing.
+  bool Append(const Blob& commit);
+
+  /// The URI that a path of the log stands for. Throws kBadInput.
+  std::string Resolve(std::string_view path) const;
+
+ private:
+  // The files from which a version is read.
+  struct Segment {
+    std::vector<ObjectInfo> checkpoint;
+    std::vector<ObjectInfo> commits;
+  };
+
+  std::string KeyOf(int64_t version) const;
+  std::vector<ObjectInfo> ListFrom(int64_t version) const;
+  int64_t ReadHint() const;
+  Segment FindSegment();
+  void Read(const ObjectInfo& file, const std::function<void(Action)>& visit) const;
+  void ReadCommits(std::span<const ObjectInfo> commits,
+                   const std::function<void(size_t, Action)>& visit) const;
+
+  const TableContext& context_;
+  const Uri root_;
+  const std::string folder_;
+  ObjectStore& store_;
+  int64_t version_ = -1;
+  ObjectInfo anchor_;  // A file of that version. While it is there, this is the same table.
+};
+
+/// A path under the table as the log spells it.
+std::string EncodePath(std::string_view path);
+
+}  // namespace lakepack::delta

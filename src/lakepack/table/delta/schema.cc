@@ -1,0 +1,82 @@
+#include "lakepack/table/delta/schema.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "lakepack/base/error.h"
+#include "lakepack/base/text.h"
+#include "lakepack/format/text/ddl.h"
+#include "lakepack/format/text/dialect.h"
+
+namespace lakepack::delta {
+namespace {
+
+using Json = nlohmann::json;
+using txt::Kind;
+
+enum class Mapping : uint8_t { kNone, kName, kId };
+
+// The setting counts only where the protocol has the feature.
+Mapping MappingOf(const Metadata& metadata, const Protocol& protocol) {
+  const std::string mode = Lowercase(metadata.Setting("delta.columnMapping.mode"));
+  const bool supported =
+      protocol.min_reader_version == 2 || protocol.reader_features.contains("columnMapping");
+  if (!supported || mode.empty() || mode == "none") return Mapping::kNone;
+  if (mode != "name" && mode != "id") ThrowBadInput("its column mapping has the unknown mode " + mode);
+  return mode == "id" ? Mapping::kId : Mapping::kName;
+}
+
+txt::Field PrimitiveOf(const std::string& type) {
+  static const std::map<std::string, Kind> kKinds = {
+      {"boolean", Kind::kBoolean},     {"byte", Kind::kTinyint},  {"short", Kind::kSmallint},
+      {"integer", Kind::kInt},         {"long", Kind::kBigint},   {"float", Kind::kFloat},
+      {"double", Kind::kDouble},       {"string", Kind::kString}, {"binary", Kind::kBinary},
+      {"timestamp", Kind::kTimestamp}, {"date", Kind::kDate},     {"timestamp_ntz", Kind::kTimestamp}};
+  if (kKinds.contains(type)) return {.kind = kKinds.at(type), .in_utc = type == "timestamp"};
+  try {
+    if (type.starts_with("decimal")) return txt::ParseColumns("c " + type).front();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is refused below.
+  }
+  ThrowBadInput(fmt::format("it has a column of the type {}, which lakepack does not know", type));
+}
+
+txt::Field TypeOf(const Json& type, Mapping mapping, int depth) {
+  if (type.is_string()) return PrimitiveOf(type);
+  if (depth > txt::Limits::kDepth) ThrowBadInput("its schema is nested too deeply");
+  const auto inner = [&](const Json& holder, const char* name) {
+    return TypeOf(holder.at(name), mapping, depth + 1);
+  };
+  if (type.at("type") == "array") return {.kind = Kind::kArray, .children = {inner(type, "elementType")}};
+  if (type.at("type") == "map")
+    return {.kind = Kind::kMap, .children = {inner(type, "keyType"), inner(type, "valueType")}};
+  txt::Field structure{.kind = Kind::kStruct};
+  for (const Json& each : type.at("fields")) {
+    txt::Field& field = structure.children.emplace_back(inner(each, "type"));
+    field.name = each.at("name");
+    if (mapping != Mapping::kNone)
+      field.stored_name = each.at("metadata").at("delta.columnMapping.physicalName");
+    if (mapping == Mapping::kId)
+      field.stored_id = each.at("metadata").at("delta.columnMapping.id").get<int32_t>();
+  }
+  return structure;
+}
+
+}  // namespace
+
+Declaration DeclarationOf(const Metadata& metadata, const Protocol& protocol) {
+  Declaration declared{.has_keys = true, .binds_files = true};
+  try {
+    declared.columns = TypeOf(Json::parse(metadata.schema_string), MappingOf(metadata, protocol), 0).children;
+  } catch (const Json::exception& error) {
+    ThrowBadInput(fmt::format("its schema is corrupt ({})", error.what()));
+  }
+  for (const std::string& name : metadata.partition_columns) {
+    const auto key = std::ranges::find(declared.columns, Lowercase(name),
+                                       [](const txt::Field& column) { return Lowercase(column.name); });
+    if (key == declared.columns.end()) ThrowBadInput("its schema lacks the partition column " + name);
+    declared.keys.push_back(*key);
+  }
+  return declared;
+}
+
+}  // namespace lakepack::delta

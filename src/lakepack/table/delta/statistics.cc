@@ -1,0 +1,205 @@
+#include "lakepack/table/delta/statistics.h"
+
+#include <fmt/chrono.h>
+#include <fmt/ranges.h>
+#include <nlohmann/json.hpp>
+
+#include <charconv>
+#include <cmath>
+#include <cstring>
+
+#include "lakepack/base/text.h"
+#include "lakepack/format/parquet/leaf_statistics.h"
+
+namespace lakepack::delta {
+namespace {
+
+using txt::Kind;
+
+constexpr int64_t kUsualIndexedColumns = 32;
+constexpr size_t kLongestText = 64;
+// From 0001 to 9999, since 1970.
+constexpr int64_t kFirstDay = -719'162;
+constexpr int64_t kFirstDayOf1900 = -25'567;
+constexpr int64_t kLastDay = 2'932'896;
+constexpr int64_t kMillisecondsInDay = 86'400'000;
+
+enum class End : uint8_t { kLeast, kGreatest };
+
+template <typename T>
+T As(std::string_view bytes) {
+  T value{};
+  std::memcpy(&value, bytes.data(), std::min(sizeof(T), bytes.size()));
+  return value;
+}
+
+std::optional<__int128> IntegerOf(const pq::Column& column, std::string_view bytes) {
+  if (column.order == pq::SortOrder::kUnsigned) return std::nullopt;
+  if (column.type == pq::PhysicalType::kInt32) return As<int32_t>(bytes);
+  if (column.type == pq::PhysicalType::kInt64) return As<int64_t>(bytes);
+  if (column.order != pq::SortOrder::kDecimal || bytes.empty() || bytes.size() > 16) return std::nullopt;
+  __int128 value = (bytes.front() & 0x80) != 0 ? -1 : 0;
+  for (const char byte : bytes) value = (value * 256) + static_cast<uint8_t>(byte);
+  return value;
+}
+
+std::string DecimalText(__int128 units, size_t scale) {
+  std::string digits =
+      fmt::format("{:0{}}", units < 0 ? -static_cast<unsigned __int128>(units) : units, scale + 1);
+  if (scale > 0) digits.insert(digits.size() - scale, ".");
+  return units < 0 ? '-' + digits : digits;
+}
+
+// A float is given as the double that it is, which is right for either type.
+std::string FloatText(const pq::Column& column, std::string_view bytes) {
+  if (column.type != pq::PhysicalType::kFloat && column.type != pq::PhysicalType::kDouble) return {};
+  const double value = column.type == pq::PhysicalType::kFloat ? As<float>(bytes) : As<double>(bytes);
+  return std::isfinite(value) ? nlohmann::json(value).dump() : "";
+}
+
+std::string StringText(std::string_view text, End end) {
+  constexpr std::string_view kLastCharacter = "\xF4\x8F\xBF\xBF";
+  size_t size = std::min(text.size(), kLongestText);
+  while (size > 0 && size < text.size() && (text[size] & 0xC0) == 0x80) --size;
+  std::string bound(text.substr(0, size));
+  if (end == End::kGreatest && size < text.size()) {
+    if (text.substr(size) >= kLastCharacter) return {};
+    bound += kLastCharacter;
+  }
+  try {
+    return nlohmann::json(bound).dump();
+  } catch (const nlohmann::json::type_error&) {
+    return {};  // It is not UTF-8.
+  }
+}
+
+// Readers know only milliseconds, so it is rounded outwards.
+std::string TimeText(__int128 units, int scale, End end, bool in_utc, int64_t first_day) {
+  __int128 per_millisecond = 1;
+  for (int digits = 3; digits < scale; ++digits) per_millisecond *= 10;
+  __int128 milliseconds = units / per_millisecond;
+  if (const __int128 rest = units % per_millisecond; end == End::kLeast ? rest < 0 : rest > 0)
+    milliseconds += end == End::kLeast ? -1 : 1;
+  if (milliseconds < __int128{first_day} * kMillisecondsInDay || milliseconds / kMillisecondsInDay > kLastDay)
+    return {};
+  const std::chrono::sys_time<std::chrono::milliseconds> time{std::chrono::milliseconds(milliseconds)};
+  return fmt::format("\"{:%FT%T}{}\"", time, in_utc ? "Z" : "");
+}
+
+// As JSON, or empty. A file may have a narrower type than the table now has.
+std::string BoundText(const txt::Field& field, const pq::LeafStatistics& leaf, std::string_view bytes,
+                      End end) {
+  using pq::Meaning;
+  const pq::Column& column = leaf.column;
+  const int64_t first_day = leaf.in_hybrid_calendar ? kFirstDayOf1900 : kFirstDay;
+  if (field.kind == Kind::kBoolean && column.type == pq::PhysicalType::kBoolean)
+    return As<uint8_t>(bytes) != 0 ? "true" : "false";
+  if (field.kind == Kind::kString)
+    return column.type == pq::PhysicalType::kByteArray ? StringText(bytes, end) : "";
+  if (field.kind == Kind::kFloat || field.kind == Kind::kDouble) return FloatText(column, bytes);
+  const std::optional<__int128> units = IntegerOf(column, bytes);
+  if (!units) return {};
+  if (field.kind >= Kind::kTinyint && field.kind <= Kind::kBigint && column.meaning == Meaning::kPlain)
+    return DecimalText(*units, 0);
+  if (field.kind == Kind::kDecimal && column.meaning == Meaning::kDecimal)
+    return DecimalText(*units, column.scale);
+  if (field.kind == Kind::kDate && column.meaning == Meaning::kDate && *units >= first_day &&
+      *units <= kLastDay)
+    return fmt::format("\"{:%F}\"", std::chrono::sys_days(std::chrono::days(static_cast<int>(*units))));
+  if (field.kind == Kind::kTimestamp && column.meaning == Meaning::kTimestamp)
+    return TimeText(*units, column.scale, end, field.in_utc, first_day);
+  return {};
+}
+
+// The members of minValues, maxValues and nullCount, for the fields of one struct.
+using Members = std::array<std::vector<std::string>, 3>;
+
+class Collector {
+ public:
+  Collector(const Blob& output, uint64_t rows, const Metadata& metadata)
+      : leaves_(pq::ReadLeafStatistics(output)), rows_(rows) {
+    const std::string limit = metadata.Setting("delta.dataSkippingNumIndexedCols");
+    std::from_chars(limit.data(), limit.data() + limit.size(), columns_left_);
+    std::string names = Lowercase(metadata.Setting("delta.dataSkippingStatsColumns"));
+    std::erase_if(names, [](char c) { return c == '`' || c == ' '; });
+    for (const std::string_view name : Split(names, ',')) {
+      if (!name.empty()) named_.push_back(std::string(name) + '.');
+    }
+  }
+
+  Members Collect(const txt::Schema& fields, std::vector<std::string> path, const std::string& dotted) {
+    Members members;
+    path.emplace_back();
+    for (const txt::Field& field : fields) {
+      path.back() = field.name_in_files();
+      std::string own = dotted + Lowercase(field.name) + '.';
+      std::erase(own, ' ');
+      // Some readers count the columns of the top level, and some the leaves, which are no fewer.
+      if (dotted.empty() && named_.empty() && columns_left_ >= 0 && columns_left_-- == 0) break;
+      std::array<std::string, 3> values;
+      if (field.kind == Kind::kStruct) {
+        std::ranges::transform(Collect(field.children, path, own), values.begin(), [](const auto& inner) {
+          return inner.empty() ? "" : fmt::format("{{{}}}", fmt::join(inner, ","));
+        });
+      } else if (IsIndexed(own)) {
+        values = ValuesOf(field, path);
+      }
+      for (const auto& [list, value] : std::views::zip(members, values)) {
+        if (!value.empty()) list.push_back(nlohmann::json(path.back()).dump() + ':' + value);
+      }
+    }
+    return members;
+  }
+
+  /// False if some column that a reader expects bounds for has values, and none.
+  bool is_whole() const { return is_whole_; }
+
+ private:
+  bool IsIndexed(const std::string& dotted) const {
+    if (named_.empty()) return true;
+    return std::ranges::any_of(named_, [&](const std::string& name) { return dotted.starts_with(name); });
+  }
+
+  std::array<std::string, 3> ValuesOf(const txt::Field& field, const std::vector<std::string>& path) {
+    const auto leaf = std::ranges::find_if(leaves_, [&](const pq::LeafStatistics& each) {
+      if (field.stored_id) return field.stored_id == each.field_id;
+      return std::ranges::equal(each.column.path, path, {}, Lowercase, Lowercase);
+    });
+    if (leaf == leaves_.end() || leaf->column.max_repetition > 0) return {};
+    is_whole_ &= leaf->nulls.has_value();
+    std::array<std::string, 3> values = {"", "", std::to_string(leaf->nulls.value_or(0))};
+    if (const std::optional<pq::Range>& range = leaf->range) {
+      values[0] = BoundText(field, *leaf, range->min, End::kLeast);
+      values[1] = BoundText(field, *leaf, range->max, End::kGreatest);
+    }
+    if (values[0].empty() || values[1].empty()) {
+      values[0] = values[1] = "";
+      is_whole_ &= field.kind == Kind::kBinary || leaf->nulls == rows_;
+    }
+    return values;
+  }
+
+  const std::vector<pq::LeafStatistics> leaves_;
+  const uint64_t rows_;
+  bool is_whole_ = true;
+  int64_t columns_left_ = kUsualIndexedColumns;  // Below zero for all.
+  std::vector<std::string> named_;
+};
+
+}  // namespace
+
+std::string StatisticsOf(const Blob& output, uint64_t rows, const Declaration& declared,
+                         const Metadata& metadata) {
+  txt::Schema stored = declared.columns;
+  std::erase_if(stored, [&](const txt::Field& column) {
+    return std::ranges::contains(declared.keys, column.name, &txt::Field::name);
+  });
+  Collector collector(output, rows, metadata);
+  const auto [least, greatest, nulls] = collector.Collect(stored, {}, "");
+  // Beside other bounds, delta-rs takes a missing one for null, and gives pyarrow no row of the file.
+  if (!collector.is_whole()) return fmt::format(R"({{"numRecords":{}}})", rows);
+  return fmt::format(R"({{"numRecords":{},"minValues":{{{}}},"maxValues":{{{}}},"nullCount":{{{}}}}})", rows,
+                     fmt::join(least, ","), fmt::join(greatest, ","), fmt::join(nulls, ","));
+}
+
+}  // namespace lakepack::delta

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "lakepack/table/delta/actions.h"
+#include "lakepack/table/snapshot.h"
+
+namespace lakepack::delta {
+
+/// The `stats` of an add, for the columns that the table keeps them for. Readers skip files by them, so all
+/// bounds are left out if one is in doubt.
+std::string StatisticsOf(const Blob& output, uint64_t rows, const Declaration& declared,
+                         const Metadata& metadata);
+
+}  // namespace lakepack::delta

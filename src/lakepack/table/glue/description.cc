@@ -1,0 +1,189 @@
+#include "lakepack/table/glue/description.h"
+
+#include <fmt/format.h>
+
+#include "lakepack/base/error.h"
+#include "lakepack/base/quoting.h"
+#include "lakepack/base/text.h"
+#include "lakepack/format/shuffle/partition_spec.h"
+#include "lakepack/format/text/ddl.h"
+#include "lakepack/format/text/dialect.h"
+#include "lakepack/table/hive/markers.h"
+
+namespace lakepack::glue {
+namespace {
+
+// Empty for a plain table.
+std::string_view KindOf(const Storage& storage) {
+  const std::string format = Lowercase(storage.input_format);
+  if (format.contains("symlink")) return "symlink-manifest";
+  for (const std::string_view kind : {"delta", "iceberg", "hudi"}) {
+    if (Lowercase(storage.Parameter("table_type")) == kind ||
+        Lowercase(storage.Parameter("spark.sql.sources.provider")) == kind || format.contains(kind))
+      return kind;
+  }
+  if (Lowercase(storage.Parameter("transactional")) == "true") return "hive-acid";
+  return storage.is_bucketed || storage.parameters.contains("spark.sql.sources.schema.numbuckets")
+             ? "bucketed"
+             : "";
+}
+
+// Empty unless it is delimited text. Hive takes a number for a character's code.
+std::string SeparatorOf(const Storage& storage) {
+  const auto first_of = [&](std::initializer_list<const char*> names, char otherwise) {
+    for (const char* name : names) {
+      if (std::string value = storage.Parameter(name); !value.empty()) return value;
+    }
+    return std::string(1, otherwise);
+  };
+  const std::string provider = Lowercase(storage.Parameter("spark.sql.sources.provider"));
+  std::string separator;
+  if (!provider.empty() && provider != "csv" && provider != "hive") return separator;
+  if (storage.serde.contains("OpenCSVSerde")) separator = first_of({"separatorchar"}, ',');
+  if (storage.serde.contains("LazySimpleSerDe")) {
+    separator = provider == "csv" ? first_of({"sep", "delimiter"}, ',')
+                                  : first_of({"field.delim", "serialization.format"}, txt::kHiveSeparator);
+  }
+  if (IsDigits(separator) && separator.size() < 4) return {static_cast<char>(std::stoi(separator))};
+  return separator == "\\t" ? "\t" : separator;
+}
+
+std::string HeaderLinesOf(const Storage& storage) {
+  if (Lowercase(storage.Parameter("header")) == "true") return "1";
+  return storage.Parameter("skip.header.line.count");
+}
+
+bool HasHiveNulls(const Storage& storage) {
+  const auto spelling = storage.parameters.find("serialization.null.format");
+  return storage.serde.contains("LazySimpleSerDe") &&
+         Lowercase(storage.Parameter("spark.sql.sources.provider")) != "csv" &&
+         (spelling == storage.parameters.end() || !spelling->second.empty());
+}
+
+// A setting of CSV that lakepack would not follow, or empty.
+std::string OddSettingOf(const Storage& storage) {
+  const std::map<std::string, std::string> usual = {{"escape.delim", ""},
+                                                    {"quotechar", "\""},
+                                                    {"serialization.encoding", "utf-8"},
+                                                    {"serialization.null.format", "\\n"}};
+  for (const auto& [name, value] : usual) {
+    if (const std::string set = Lowercase(storage.Parameter(name)); !set.empty() && set != value) return name;
+  }
+  return {};
+}
+
+// Nothing for a type that text cannot be read as.
+std::optional<txt::Field> FieldOf(const Column& column) {
+  try {
+    txt::Schema parsed = txt::ParseColumns("c " + column.type);
+    parsed.front().name = column.name;
+    return parsed.size() == 1 ? std::optional(std::move(parsed.front())) : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+Declaration DeclarationOf(const TableEntry& table) {
+  Declaration declared;
+  for (const Column& column : table.columns) {
+    if (std::optional<txt::Field> field = FieldOf(column)) declared.columns.push_back(std::move(*field));
+  }
+  // Spark puts a stand-in there for the tables that Hive could not read.
+  const bool is_stand_in = table.columns.size() == 1 && table.columns[0].name == "col";
+  if (declared.columns.size() < table.columns.size() || is_stand_in) declared.columns.clear();
+  if (const std::string separator = SeparatorOf(table.storage); !separator.empty()) {
+    declared.separator = separator.front();
+    declared.header = HeaderLinesOf(table.storage) == "1";
+    declared.csv_rules = {.by_position = true, .hive_nulls = HasHiveNulls(table.storage)};
+  }
+  return declared;
+}
+
+}  // namespace
+
+Description::Description(TableEntry table)
+    : entry(std::move(table)),
+      declared(DeclarationOf(entry)),
+      is_projected(Lowercase(entry.storage.Parameter("projection.enabled")) == "true") {
+  const std::string_view kind = KindOf(entry.storage);
+  // Spark gives such a table a location that does not exist, and has the real one as its path.
+  const bool has_stand_in = entry.storage.home().empty() || entry.storage.home().contains("__PLACEHOLDER__");
+  const std::optional<Uri> location =
+      ParseLocation(has_stand_in ? entry.storage.Parameter("path") : entry.storage.home());
+  if (!location) {
+    throw Error(ErrorKind::kFailed,
+                fmt::format("{} has no location on S3, so it has no files that lakepack can reach", name()));
+  }
+  root = *location;
+  if (!kind.empty()) managed = ManagedAs(kind, root.prefix);
+  if (managed && kind == "iceberg") {
+    managed->advice = fmt::format(
+        "it is an Iceberg table; run python -m lakepack.iceberg compact {} --catalog glue --property "
+        "type=glue",
+        ShellWord(entry.name.database + '.' + entry.name.table));
+  }
+  if (managed) return;
+  declared.has_keys = !is_projected;
+  for (const Column& key : entry.keys)
+    declared.keys.push_back(FieldOf(key).value_or(txt::Field{.name = key.name}));
+}
+
+bool Description::is_parquet() const { return Lowercase(entry.storage.serde).contains("parquet"); }
+
+bool Description::has_own_template() const {
+  const std::optional<Uri> pattern = ParseLocation(entry.storage.Parameter("storage.location.template"));
+  std::string usual = root.prefix;
+  for (const Column& key : entry.keys) usual += fmt::format("{0}=${{{0}}}/", key.name);
+  return is_projected && pattern && pattern != root.At(usual);
+}
+
+std::string Description::FaultOf(const Storage& storage) const {
+  if (const std::string_view kind = KindOf(storage); !kind.empty()) return ManagedAs(kind, {}).advice;
+  if (const auto pattern = ParseLocation(storage.Parameter("storage.location.template"));
+      is_projected && pattern && !root.Contains(*pattern))
+    return "it projects its partitions to folders outside its location; give those by their URI";
+  const std::string separator = SeparatorOf(storage);
+  const std::string own_headers = HeaderLinesOf(storage);
+  const std::string headers = own_headers.empty() ? HeaderLinesOf(entry.storage) : own_headers;
+  const auto is_zero = [](const std::string& count) { return count.empty() || count == "0"; };
+  if (!is_zero(storage.Parameter("skip.footer.line.count")) ||
+      !is_zero(entry.storage.Parameter("skip.footer.line.count")))
+    return "the catalog has readers skip lines at the end of each file";
+  // Joined files keep only the first one's header, and only if they are CSV.
+  if (!is_zero(headers) && (headers != "1" || separator.empty()) &&
+      !Lowercase(storage.serde).contains("parquet"))
+    return fmt::format("the catalog has readers skip {} at the start of each file",
+                       headers == "1" ? "a line" : headers + " lines");
+  if (separator.empty()) return {};
+  if (const std::string odd = OddSettingOf(storage); !odd.empty())
+    return fmt::format("lakepack does not follow its setting {}", odd);
+  if (separator.size() > 1) return "its separator has several characters";
+  if (separator.front() != declared.separator || (headers == "1") != declared.header ||
+      HasHiveNulls(storage) != declared.csv_rules.hive_nulls)
+    return "it is CSV whose separator, header or null differs from the table's";
+  return {};
+}
+
+std::string Description::FolderOf(const Values& values) const {
+  NullableValues nullable;
+  for (const std::string& value : values)
+    nullable.push_back(value == shuffle::kNullPartition ? std::nullopt : std::optional(value));
+  return root.prefix + PathOf(declared.keys, nullable);
+}
+
+std::optional<Values> Description::ValuesOf(const std::string& folder) const {
+  return ValuesIn(declared.keys, folder.substr(root.prefix.size()))
+      .transform([](const NullableValues& nullable) {
+        Values values;
+        for (const auto& value : nullable)
+          values.push_back(value.value_or(std::string(shuffle::kNullPartition)));
+        return values;
+      });
+}
+
+std::optional<Uri> ParseLocation(const std::string& location) {
+  const std::optional<ObjectUri> uri = ObjectUri::Parse(location);
+  return uri && !uri->bucket.empty() ? std::optional(uri->AsFolder()) : std::nullopt;
+}
+
+}  // namespace lakepack::glue

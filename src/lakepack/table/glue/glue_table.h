@@ -1,0 +1,64 @@
+#pragma once
+
+#include "lakepack/store/routing_store.h"
+#include "lakepack/table/glue/pointer_record.h"
+#include "lakepack/table/glue/sites.h"
+#include "lakepack/table/hive/plain_table.h"
+
+namespace lakepack {
+
+/// Plain files whose partitions the Glue catalog lists. Each location is changed as a plain table, under the
+/// same lease and journal as when it is named by its path.
+class GlueTable final : public Table {
+ public:
+  /// With `pointer`, readers that follow the catalog see no swap.
+  GlueTable(const TableContext& context, glue::Description description,
+            std::optional<PointerSettings> pointer);
+
+  /// If it is for writing, each partition that is begun is added to the catalog.
+  Snapshot Load(const PartitionFilter& filter) override;
+  ObjectStore& store() override { return store_; }
+  SwapStyle swap_style() const override { return pointer_ ? SwapStyle::kCatalog : SwapStyle::kDirect; }
+  std::string ObjectionTo(Rewrite rewrite) const override;
+  std::vector<std::string> Warnings(const std::vector<std::string>& folders) override;
+  void CheckWritable() override;
+  void RemoveExpired() override;
+  std::unique_ptr<Transaction> Begin(const std::string& folder) override;
+  Outcomes Flush() override { return std::exchange(outcomes_, {}); }
+  std::vector<Uri> FindInterrupted() override;
+  Recovery Recover(const Uri& folder, IfHeld if_held, bool abandon) override;
+
+  /// The outermost folders that hold its files.
+  std::vector<Uri> Places() const;
+
+ private:
+  struct OpenSwap {
+    Uri origin;
+    glue::PointerRecord record;
+  };
+
+  PlainTable& AddPlace(const Uri& uri);
+  PlainTable* FindPlace(const Uri& folder);
+  void FindOpenSwaps();
+  void ShowOpenSwaps(const PartitionFilter& filter, Snapshot& snapshot);
+  void HoldBackUnready(Snapshot& snapshot) const;
+  void HoldBackNested(Snapshot& snapshot, const std::string& why) const;
+  Uri HomeForWriting(const std::string& folder) const;
+  Uri Register(const std::string& folder, const Uri& location) const;
+
+  const TableContext& context_;
+  const glue::Catalog catalog_;
+  const glue::Description table_;
+  const glue::Sites sites_;
+  const std::optional<PointerSettings> pointer_;
+  RoutingStore store_;
+  bool registers_ = false;
+  std::map<std::string, Uri> homes_;            // By a partition's folder in the snapshot.
+  std::map<std::string, OpenSwap> open_swaps_;  // Likewise.
+  std::map<std::string, std::string> faults_;   // Likewise.
+  std::mutex mutex_;
+  std::map<std::string, std::unique_ptr<PlainTable>> places_;  // By URI, with a last slash.
+  Outcomes outcomes_;
+};
+
+}  // namespace lakepack

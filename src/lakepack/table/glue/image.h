@@ -1,0 +1,45 @@
+#pragma once
+
+#include "lakepack/table/glue/pointer_record.h"
+#include "lakepack/table/table.h"
+
+namespace lakepack::glue {
+
+/// The folder to which a pointer swap sends readers. It lies in the state folder, outside the table.
+class Image {
+ public:
+  Image(Runtime& runtime, const Journal& journal, const PointerRecord& record)
+      : runtime_(runtime),
+        store_(journal.store()),
+        record_(record),
+        folder_(journal.state().At(journal.Folder(Area::kImages) + record.id + '/')) {}
+
+  const Uri& folder() const { return folder_; }
+  std::string location() const { return folder_.Spell(folder_.prefix); }
+
+  /// The file must be in the record.
+  void Add(const std::string& name, const Blob& bytes, const Attributes& attributes) const;
+
+  /// How it departs from the record. Each is the URI of the first such file, or empty.
+  struct Difference {
+    std::string missing;
+    std::string foreign;
+    std::map<std::string, std::string> etags;  ///< Of the others, by name.
+  };
+  Difference Compare() const;
+
+  /// Deletes the recorded files that are as they were made, and any upload of them. Returns a foreign file,
+  /// if one is left.
+  std::string Remove() const;
+
+ private:
+  std::vector<DataFile> List() const;
+  bool IsRecorded(const DataFile& file) const;
+
+  Runtime& runtime_;
+  ObjectStore& store_;
+  const PointerRecord& record_;
+  const Uri folder_;
+};
+
+}  // namespace lakepack::glue

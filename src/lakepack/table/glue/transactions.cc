@@ -1,0 +1,54 @@
+#include "lakepack/table/glue/transactions.h"
+
+#include "lakepack/table/glue/sites.h"
+
+namespace lakepack::glue {
+
+using Stage = PointerSwap::Stage;
+
+std::vector<DataFile> SiteTransaction::Refresh(std::vector<DataFile> files) {
+  files = plain_->Refresh(std::move(files));
+  Relocate(folder_, home_, files);
+  return files;
+}
+
+Settlement SiteTransaction::Commit(Change change) {
+  Settlement settlement = plain_->Commit(std::move(change));
+  if (after_commit_ && settlement.outcome == SwapOutcome::kCommitted) after_commit_();
+  return settlement;
+}
+
+PointerTransaction::PointerTransaction(std::unique_ptr<Transaction> plain, const Uri& folder, const Uri& home,
+                                       std::unique_ptr<PointerSwap> swap, Duration grace,
+                                       std::function<void(Settlement)> on_visible)
+    : SiteTransaction(std::move(plain), folder, home),
+      swap_(std::move(swap)),
+      stage_(swap_->Advance()),
+      grace_(grace),
+      on_visible_(std::move(on_visible)) {}
+
+std::vector<DataFile> PointerTransaction::Refresh(std::vector<DataFile> files) {
+  if (stage_ == Stage::kWaiting || stage_ == Stage::kEnded) return {};
+  files = SiteTransaction::Refresh(std::move(files));
+  if (stage_ == Stage::kNone) files_ = files;
+  return files;
+}
+
+Settlement PointerTransaction::Commit(Change change) {
+  if (stage_ == Stage::kSwapping) return SiteTransaction::Commit(std::move(change));
+  std::vector<std::string> outputs = swap_->AddToImage(change, grace_);
+  const std::string id(BaseName(outputs.front()));
+  in_image_.push_back({.id = id, .outputs = std::move(outputs)});
+  return {.id = id, .pending = true};
+}
+
+std::string PointerTransaction::Finish(bool is_stopping) {
+  if (stage_ == Stage::kNone && (in_image_.empty() || is_stopping)) return {};
+  KeepAlive();
+  if (stage_ == Stage::kNone) swap_->PointAtImage(files_);
+  if (stage_ == Stage::kSwapping && !is_stopping) swap_->PointBack();
+  std::ranges::for_each(in_image_, on_visible_);
+  return swap_->Note();
+}
+
+}  // namespace lakepack::glue

@@ -1,0 +1,143 @@
+#include "lakepack/table/versioned_table.h"
+
+#include <fmt/format.h>
+
+#include "lakepack/base/units.h"
+#include "lakepack/format/parquet/footer.h"
+#include "lakepack/store/transfer.h"
+#include "lakepack/table/hive/output_name.h"
+
+namespace lakepack {
+namespace {
+
+// They bound what a crash or a conflict wastes, and the size of a commit.
+constexpr uint64_t kMostBytesInCommit = 8 * kGiB;
+constexpr uint64_t kMostFilesInCommit = 50'000;
+
+}  // namespace
+
+class VersionedTable::Staging final : public Transaction {
+ public:
+  Staging(VersionedTable& table, std::string folder) : table_(table), folder_(std::move(folder)) {}
+
+  Settlement Commit(Change change) override { return table_.Stage(folder_, std::move(change)); }
+
+ private:
+  VersionedTable& table_;
+  const std::string folder_;
+};
+
+VersionedTable::VersionedTable(const TableContext& context, Uri root)
+    : context_(context), root_(std::move(root)), store_(context.store_of, root_) {}
+
+std::string VersionedTable::ObjectionTo(Rewrite rewrite) const {
+  switch (rewrite) {
+    case Rewrite::kFold:
+      return "its commits promise readers that no row changes; use MERGE in an engine";
+    case Rewrite::kUnify:
+      return "its readers fit each file to the table's schema, which uniting by name could defeat";
+    case Rewrite::kKeepOriginals:
+      return "no file is deleted, and its own history has the originals";
+    default:
+      return "it lists its Parquet files itself, wherever they lie";
+  }
+}
+
+std::unique_ptr<Transaction> VersionedTable::Begin(const std::string& folder) {
+  return std::make_unique<Staging>(*this, folder);
+}
+
+Table::Outcomes VersionedTable::Flush() {
+  const std::scoped_lock lock(mutex_);
+  PublishStaged();
+  return std::exchange(outcomes_, {});
+}
+
+Settlement VersionedTable::Stage(const std::string& folder, Change change) {
+  Replacement replacement{.id = context_.runtime.random.Id(24), .folder = root_.At(folder)};
+  const Uri place = OutputFolder(folder, change);
+  for (size_t i = 0; i < change.added.size(); ++i) {
+    const NewFile& file = change.added[i];
+    if (pq::Sniff(file.bytes) != pq::Magic::kParquet)
+      throw Error(ErrorKind::kFailed, Locate(replacement.folder, change.sources[0].file) + " is not Parquet");
+    const std::string name = MergedName(change, i, change.sources.back().file.name, replacement.id);
+    replacement.added.push_back(
+        {{place.bucket, place.prefix + name}, file.bytes.size(), file.rows, StatisticsOf(file)});
+    Store(place, name, file);
+  }
+  replacement.removed = std::move(change.sources);
+  const Settlement pending{.id = replacement.id, .pending = true};
+
+  const std::scoped_lock lock(mutex_);
+  for (const NewFile& file : change.added) staged_bytes_ += file.bytes.size();
+  staged_files_ += replacement.removed.size();
+  staged_.push_back(std::move(replacement));
+  if (staged_bytes_ >= kMostBytesInCommit || staged_files_ >= kMostFilesInCommit) PublishStaged();
+  return pending;
+}
+
+void VersionedTable::Store(const Uri& folder, const std::string& name, const NewFile& file) const {
+  StoreWhole(context_.store_of(folder), context_.runtime.requests, {folder.prefix + name, folder.prefix},
+             file.bytes, file.attributes);
+}
+
+void VersionedTable::PublishStaged() {
+  std::vector<Replacement> replacements = std::exchange(staged_, {});
+  staged_bytes_ = staged_files_ = 0;
+  try {
+    RefuseVanished(replacements);
+    if (replacements.empty()) return;
+    const std::vector<Verdict> verdicts = Publish(replacements);
+    for (size_t i = 0; i < replacements.size(); ++i)
+      outcomes_.emplace(replacements[i].id, Conclude(replacements[i], verdicts.at(i)));
+  } catch (const std::exception& error) {
+    for (const Replacement& replacement : replacements)
+      outcomes_.emplace(replacement.id, std::unexpected(AsError(error)));
+  }
+}
+
+// To a vacuum with a short retention, an output that has waited for its commit is an orphan.
+void VersionedTable::RefuseVanished(std::vector<Replacement>& replacements) {
+  std::vector<std::string> gone(replacements.size());
+  context_.runtime.requests.ParallelFor(replacements.size(), [&](size_t i) {
+    for (const Replacement::Output& output : replacements[i].added) {
+      if (!IsListed(context_.store_of({output.uri.bucket}), output.uri.key, output.size))
+        gone[i] = output.uri.ToString();
+    }
+  });
+  for (const auto& [replacement, uri] : std::views::zip(replacements, gone)) {
+    if (!uri.empty())
+      outcomes_.emplace(replacement.id,
+                        Conclude(replacement, {Verdict::Outcome::kRefused, uri + " has gone"}));
+  }
+  std::erase_if(replacements,
+                [&](const Replacement& replacement) { return outcomes_.contains(replacement.id); });
+}
+
+std::expected<Settlement, Error> VersionedTable::Conclude(const Replacement& replacement,
+                                                          const Verdict& verdict) const {
+  const std::string partition = replacement.folder.ToString();
+  if (verdict.outcome == Verdict::Outcome::kCommitted) {
+    Settlement settlement{.id = replacement.id, .receipt = verdict.detail};
+    for (const Replacement::Output& output : replacement.added)
+      settlement.outputs.push_back(output.uri.ToString());
+    return settlement;
+  }
+  if (verdict.outcome == Verdict::Outcome::kUnknown) {
+    return std::unexpected(
+        Error(ErrorKind::kUnsettled,
+              fmt::format("cannot tell whether a change to {} was committed: {}. The table has "
+                          "the same rows either way; run again",
+                          partition, verdict.detail)));
+  }
+  try {
+    for (const Replacement::Output& output : replacement.added)
+      context_.store_of({output.uri.bucket}).Delete(std::array{Deletion{output.uri.key}});
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): no version has it, so it is only wasted space.
+  }
+  return std::unexpected(Error(
+      ErrorKind::kFailed, fmt::format("gave up a change to {}, and left its inputs in place: {}; run again",
+                                      partition, verdict.detail)));
+}
+
+}  // namespace lakepack
