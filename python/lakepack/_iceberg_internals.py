@@ -145,7 +145,7 @@ def without_scheme(path: str) -> str:
 
 
 def schema_for(table: Table, spec_id: int) -> Schema:
-    """One that types the spec's fields as Java does: each may be null, and its source may have been dropped."""
+    """It types the spec's fields as Java does: each may be null, and its source may be dropped."""
     sources = []
     for source_id in dict.fromkeys(field.source_id for field in table.specs()[spec_id].fields):
         having = [
@@ -263,7 +263,7 @@ def commit_replace(
     added: list[DataFile],
     data_sequence_number: int,
 ) -> Exception | None:
-    """Commits unless the main branch has moved on from `parent`. Returns what the catalog raised, if it did."""
+    """Commits unless the main branch has moved on from `parent`. Returns what the catalog raised."""
     maker = ManifestMaker(table, snapshot_id)
     manifests = []
     rewritten: dict[int, list[ManifestEntry]] = defaultdict(list)

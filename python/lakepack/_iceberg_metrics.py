@@ -1,4 +1,4 @@
-"""The metrics of an output, for its manifest entry. Readers skip files by them, so doubt leaves a bound out."""
+"""The metrics of an output's manifest entry. Readers skip files by them, so doubt leaves a bound out."""
 
 import json
 import re
@@ -18,7 +18,7 @@ SURROGATES = range(0xD800, 0xE000)
 
 
 def leaf_ids(field: pa.Field, role: str, mapping: Sequence[Any]) -> Iterator[int | None]:
-    """The field id of each leaf, in the file's order. A file with none is known by the table's name mapping."""
+    """The field id of each leaf, in the file's order. A file with none goes by the name mapping."""
     mapped = next((each for each in mapping if role in each.names), None)
     kind = field.type.storage_type if isinstance(field.type, pa.BaseExtensionType) else field.type
     if pa.types.is_map(kind):

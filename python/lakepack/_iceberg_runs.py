@@ -146,8 +146,10 @@ class Publisher:
     def prepare(self, made: dict[str, Any]) -> Replacement:
         replacement = Replacement([self.by_core_uri[source["uri"]] for source in made["removed"]], [])
         for source, entry in zip(made["removed"], replacement.removed, strict=True):
-            if source["rows"] != entry.data_file.record_count:
-                replacement.refusal = f"{source['uri']} has {source['rows']} rows, and its manifest says {entry.data_file.record_count}"
+            if source["rows"] != (listed := entry.data_file.record_count):
+                replacement.refusal = (
+                    f"{source['uri']} has {source['rows']} rows, not {listed} as listed"
+                )
         like = replacement.removed[0].data_file
         for output in made["added"]:
             # The table keeps its own spelling of the scheme.
@@ -177,7 +179,7 @@ class Publisher:
     def commit(self, replacements: list[Replacement]) -> tuple[str, str]:
         """The outcome for those that it does not refuse one by one.
 
-        Whatever the catalog answers, the table itself is the judge. A commit that seemed to fail may still land,
+        Whatever the catalog answers, the table is the judge. A commit that seemed to fail may still land,
         until the branch has moved on. Only then can a conflict appear, so a refusal is final.
         """
         sent: list[int] = []

@@ -11,7 +11,7 @@ from pyiceberg.table import Table
 from lakepack._errors import checked
 from lakepack._iceberg_runs import run_audit, run_compaction
 from lakepack._loading import load, load_audit
-from lakepack._options import MergeOptions, JudgingOptions
+from lakepack._options import JudgingOptions, MergeOptions
 from lakepack.results import Audit, Run
 
 __all__ = ["audit", "compact"]

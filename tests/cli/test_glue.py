@@ -20,7 +20,7 @@ def scanned(glue, *flags):
 
 @pytest.fixture
 def scattered(glue, minio):
-    """Partitions in the usual place, elsewhere under the table, and in another bucket, beside a stray folder."""
+    """Partitions in the usual place, elsewhere under the table and in another bucket, and a stray folder."""
     other = BucketLake(minio)
     other.numbers = glue.lake.numbers
     glue.create()

@@ -5,11 +5,8 @@ import sys
 from collections import Counter
 from decimal import Decimal
 
-import lakepack
-import lakepack.iceberg
 import pyarrow as pa
 import pytest
-from lakepack import _iceberg_internals as internals
 from lakes import open_parquet, parquet, point_aws_at
 from pyiceberg import transforms, types
 from pyiceberg.catalog import load_catalog
@@ -17,8 +14,11 @@ from pyiceberg.conversions import from_bytes, to_bytes
 from pyiceberg.exceptions import CommitFailedException
 from pyiceberg.manifest import DataFile, DataFileContent, FileFormat, ManifestContent, ManifestWriterV2
 
+import lakepack
+import lakepack.iceberg
 from bench.command import measure
 from bench.servers import ACCESS_KEY, REGION, SECRET_KEY
+from lakepack import _iceberg_internals as internals
 
 EAGER = {"min_age": 0, "min_files": 2}
 START = dt.datetime(2026, 8, 1, tzinfo=dt.UTC)
