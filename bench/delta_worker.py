@@ -1,5 +1,6 @@
 """Runs in the environment of delta-rs. It answers pickled calls of the functions here, one after another."""
 
+import io
 import pickle
 import sys
 import time
@@ -37,12 +38,15 @@ def call(uri: str, storage: Storage, method: str, *arguments: Any, **options: An
     return time.perf_counter() - start
 
 
+def answer(name: str, positional: Any, keywords: Any) -> tuple[Any, str | None]:
+    try:
+        return globals()[name](*positional, **keywords), None
+    except BaseException as error:  # A panic in Rust is no Exception.
+        return None, repr(error)
+
+
 if __name__ == "__main__":
-    while sys.stdin.buffer.peek(1):
-        name, positional, keywords = pickle.load(sys.stdin.buffer)
-        try:
-            answer = (globals()[name](*positional, **keywords), None)
-        except BaseException as error:  # A panic in Rust is no Exception.
-            answer = (None, repr(error))
-        pickle.dump(answer, sys.stdout.buffer)
+    calls = io.BufferedReader(io.FileIO(sys.stdin.fileno()))
+    while calls.peek(1):
+        pickle.dump(answer(*pickle.load(calls)), sys.stdout.buffer)
         sys.stdout.buffer.flush()

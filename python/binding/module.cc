@@ -69,7 +69,7 @@ void DefineScanner(nb::module_& module) {
       .def("warnings", [](const Scanner& scanner) { return AllPrintable(scanner.warnings()); })
       .def("requests", [](const Scanner& scanner) {
         const RequestReport made = scanner.requests();
-        return std::tuple(made.gets, made.lists, made.usd);
+        return std::tuple(made.gets, made.lists, made.catalog, made.usd);
       });
 }
 

@@ -74,7 +74,7 @@ def shortened(least: bytes, most: bytes, length: int, is_text: bool) -> tuple[by
 
 
 def bounds_of(
-    chunks: list[Any], column: Any, kind: types.IcebergType, mode: str
+    chunks: list[Any], column: Any, kind: types.PrimitiveType, mode: str
 ) -> tuple[bytes, bytes] | None:
     filled = [chunk.statistics for chunk in chunks if chunk.statistics.null_count < chunk.num_values]
     if not filled or not all(each.has_min_max for each in filled):
@@ -127,7 +127,9 @@ def read_metrics(table: Table, location: str) -> dict[str, Any]:
             continue
         metrics["null_value_counts"][field_id] = sum(chunk.statistics.null_count for chunk in chunks)
         kind = schema.find_type(field_id)
-        if bounds := None if mode == "counts" else bounds_of(chunks, column, kind, mode):
+        if mode == "counts" or not isinstance(kind, types.PrimitiveType):
+            continue
+        if bounds := bounds_of(chunks, column, kind, mode):
             metrics["lower_bounds"][field_id], metrics["upper_bounds"][field_id] = bounds
             if isinstance(kind, types.FloatType | types.DoubleType):
                 metrics["nan_value_counts"][field_id] = 0  # lakepack writes no bounds beside a NaN.

@@ -147,9 +147,7 @@ class Publisher:
         replacement = Replacement([self.by_core_uri[source["uri"]] for source in made["removed"]], [])
         for source, entry in zip(made["removed"], replacement.removed, strict=True):
             if source["rows"] != (listed := entry.data_file.record_count):
-                replacement.refusal = (
-                    f"{source['uri']} has {source['rows']} rows, not {listed} as listed"
-                )
+                replacement.refusal = f"{source['uri']} has {source['rows']} rows, not {listed} as listed"
         like = replacement.removed[0].data_file
         for output in made["added"]:
             # The table keeps its own spelling of the scheme.

@@ -42,7 +42,7 @@ class AuditOptions(JudgingOptions, total=False):
     access_logs: Location | None
 
 
-class TextOptions(Settings, total=False):
+class TextOptions(TypedDict, total=False):
     schema: Location | None
     header: bool | Literal["yes", "no"] | None
     separator: str | None
@@ -114,7 +114,7 @@ class RecoverOptions(Settings, total=False):
     abandon: bool
 
 
-class ScanOptions(TextOptions, total=False):
+class ScanOptions(Settings, TextOptions, total=False):
     columns: Sequence[str] | None
     where: str | None
     limit: int | None

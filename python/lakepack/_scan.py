@@ -28,5 +28,7 @@ class Scan:
     @property
     def requests(self) -> Requests:
         """Those that it has made so far."""
-        gets, lists, usd = self._scanner.requests()
-        return Requests(total=gets + lists, get=gets, list=lists, put=0, delete=0, usd=usd)
+        gets, lists, catalog, usd = self._scanner.requests()
+        return Requests(
+            total=gets + lists + catalog, get=gets, list=lists, put=0, delete=0, catalog=catalog, usd=usd
+        )

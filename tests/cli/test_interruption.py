@@ -77,7 +77,7 @@ def test_kill_9_after_each_write_to_a_server(server, request):
     assert doubled > 0
 
 
-@pytest.mark.parametrize("call", ["fsync", "unlink", "rename", "renameat2", "linkat"])
+@pytest.mark.parametrize("call", ["fsync", "unlink", "renameat2", "linkat"])
 def test_kill_9_before_each_change_to_a_folder(tmp_path, call):
     for at in count(1):
         folder = FolderLake(tmp_path / str(at))

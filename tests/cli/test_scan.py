@@ -5,6 +5,7 @@ import datetime as dt
 import io
 import json
 import os
+import re
 import subprocess
 from decimal import Decimal
 
@@ -285,7 +286,7 @@ def test_a_managed_table_is_never_read_as_plain_files(lake, marker):
     lake.add("t/data/d=1", 1)
     lake.put(f"t/{marker}", b"{}")
     for path in ("", "t", "t/data", "t/data/d=1"):
-        assert "cannot scan" in refusal(lake, path=path)
+        assert re.search("cannot scan|lacks some of its commits", refusal(lake, path=path))
 
 
 def test_markers_notes_and_empty_files_are_passed_over_and_links_followed(folder):

@@ -20,6 +20,5 @@ static void* Next(const char* name) {
 
 WRAP(fsync, (int file), (file))
 WRAP(unlink, (const char* path), (path))
-WRAP(rename, (const char* from, const char* to), (from, to))
 WRAP(renameat2, (int a, const char* from, int b, const char* to, unsigned flags), (a, from, b, to, flags))
 WRAP(linkat, (int a, const char* from, int b, const char* to, int flags), (a, from, b, to, flags))

@@ -19,9 +19,9 @@ constexpr auto kCheckpointPaths =
 
 // Null if it is absent.
 const Json& At(const Json& object, const char* name) {
-  static const Json kNull;
+  static const Json null;
   const auto found = object.find(name);
-  return found == object.end() ? kNull : *found;
+  return found == object.end() ? null : *found;
 }
 
 template <typename T>

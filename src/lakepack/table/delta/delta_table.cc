@@ -242,7 +242,7 @@ Blob DeltaTable::Encode(const std::vector<const Replacement*>& replacements, con
 // Nothing if another writer took the version. Whatever the store answered, the log itself is the judge.
 std::optional<Verdict> DeltaTable::TryCommit(const Blob& commit, const std::string& id) {
   const int64_t version = log_.version() + 1;
-  const Verdict committed{Verdict::Outcome::kCommitted, log_.UriOf(version)};
+  Verdict committed{Verdict::Outcome::kCommitted, log_.UriOf(version)};
   std::optional<Error> failure;
   try {
     if (log_.Append(commit)) return committed;

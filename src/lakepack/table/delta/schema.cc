@@ -27,12 +27,12 @@ Mapping MappingOf(const Metadata& metadata, const Protocol& protocol) {
 }
 
 txt::Field PrimitiveOf(const std::string& type) {
-  static const std::map<std::string, Kind> kKinds = {
+  static const std::map<std::string, Kind> kinds = {
       {"boolean", Kind::kBoolean},     {"byte", Kind::kTinyint},  {"short", Kind::kSmallint},
       {"integer", Kind::kInt},         {"long", Kind::kBigint},   {"float", Kind::kFloat},
       {"double", Kind::kDouble},       {"string", Kind::kString}, {"binary", Kind::kBinary},
       {"timestamp", Kind::kTimestamp}, {"date", Kind::kDate},     {"timestamp_ntz", Kind::kTimestamp}};
-  if (kKinds.contains(type)) return {.kind = kKinds.at(type), .in_utc = type == "timestamp"};
+  if (kinds.contains(type)) return {.kind = kinds.at(type), .in_utc = type == "timestamp"};
   try {
     if (type.starts_with("decimal")) return txt::ParseColumns("c " + type).front();
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is refused below.

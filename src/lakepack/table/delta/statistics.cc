@@ -135,7 +135,10 @@ class Collector {
       std::string own = dotted + Lowercase(field.name) + '.';
       std::erase(own, ' ');
       // Some readers count the columns of the top level, and some the leaves, which are no fewer.
-      if (dotted.empty() && named_.empty() && columns_left_ >= 0 && columns_left_-- == 0) break;
+      if (dotted.empty() && named_.empty() && columns_left_ >= 0) {
+        if (columns_left_ == 0) break;
+        --columns_left_;
+      }
       std::array<std::string, 3> values;
       if (field.kind == Kind::kStruct) {
         std::ranges::transform(Collect(field.children, path, own), values.begin(), [](const auto& inner) {

@@ -53,9 +53,9 @@ Json Only(const Json& record, std::initializer_list<const char*> names) {
 }  // namespace
 
 const Json& At(const Json& object, const char* name) {
-  static const Json kNull;
+  static const Json null;
   const auto found = object.find(name);
-  return found == object.end() ? kNull : *found;
+  return found == object.end() ? null : *found;
 }
 
 std::string TextAt(const Json& object, const char* name) {

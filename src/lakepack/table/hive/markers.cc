@@ -148,9 +148,7 @@ bool IsMetadataFolder(const ManagedTable& table, std::string_view folder) {
 }
 
 bool MayBeOwnedFromAbove(std::string_view folder) {
-  constexpr size_t kRandomPrefixSize = 2;
-  return BaseName(folder).size() == kRandomPrefixSize || TableRoot(folder) != folder ||
-         BaseName(folder) == "data" || ManagedByFolder(folder);
+  return TableRoot(folder) != folder || BaseName(folder) == "data" || ManagedByFolder(folder);
 }
 
 std::string_view StagingFolder(std::string_view key) {

@@ -25,9 +25,8 @@ bool OwnsAllBelow(const ManagedTable& table);
 /// True for a folder of `table` that holds its own records, under a name that does not hide them.
 bool IsMetadataFolder(const ManagedTable& table, std::string_view folder);
 
-/// True for a partition, for Iceberg's data folder, for the likes of Delta's random prefixes, and for a
-/// folder that is itself a marker. Any other folder of a managed table shows that table's markers in its own
-/// listing.
+/// True for a partition, for Iceberg's data folder, and for a folder that is itself a marker. But for Delta's
+/// random prefixes, any other folder of a managed table shows that table's markers in its own listing.
 bool MayBeOwnedFromAbove(std::string_view folder);
 
 /// The part of `key` that is a running job's staging folder, such as "table/_temporary/", or empty.

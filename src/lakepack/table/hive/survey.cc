@@ -172,8 +172,11 @@ class Surveyor {
 Survey SurveyFolders(const TableContext& context, const Uri& root, const PartitionFilter& filter) {
   CheckIsNotState(root);
   ObjectStore& store = context.store_of(root);
-  const Ancestry ancestry =
-      !filter.for_reading || MayBeOwnedFromAbove(root.prefix) ? ExamineAncestors(store, root) : Ancestry();
+  // Read as they lie, the files under one of Delta's random prefixes would give deleted rows.
+  constexpr size_t kRandomPrefixSize = 2;
+  const bool looks_above = !filter.for_reading || MayBeOwnedFromAbove(root.prefix) ||
+                           BaseName(root.prefix).size() == kRandomPrefixSize;
+  const Ancestry ancestry = looks_above ? ExamineAncestors(store, root) : Ancestry();
   std::optional<Surveyor> surveyor;
   const auto start = [&] { surveyor.emplace(root, filter, context.listing_memory); };
   const auto add = [&](std::span<ObjectInfo> objects) {
