@@ -4,6 +4,8 @@
 
 #include <iostream>
 
+#include "cli/completions.h"
+#include "lakepack/base/choices.h"
 #include "lakepack/base/text.h"
 #include "lakepack/base/version.h"
 #include "lakepack/report/text.h"
@@ -19,6 +21,18 @@ Flags::Setter Naming(const std::string& flag, const Flags::Setter& set) {
       throw Error(error.kind(), flag + ": " + error.what());
     }
   };
+}
+
+std::vector<Completion> CompletionsOf(const CLI::App& app) {
+  std::vector<Completion> commands;
+  for (const CLI::App* command : app.get_subcommands({})) {
+    commands.push_back({command->get_name(), command->get_description()});
+    for (const CLI::Option* option : command->get_options()) {
+      for (const std::string& name : option->get_lnames())
+        commands.back().flags.push_back({name, option->get_description()});
+    }
+  }
+  return commands;
 }
 
 }  // namespace
@@ -68,6 +82,10 @@ ExitCode Dispatch(std::span<const std::unique_ptr<Command>> commands, int argc, 
     Flags flags(*app.add_subcommand(command->name(), command->summary())->group("Commands"));
     command->Declare(flags);
   }
+  std::optional<Shell> shell;
+  Flags(*app.add_subcommand("completions", "Print the script that completes these commands in a shell")
+             ->group("Commands"))
+      .Positional("SHELL", "bash, zsh or fish", Into(shell, OneOf(kShellNames)));
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -82,6 +100,10 @@ ExitCode Dispatch(std::span<const std::unique_ptr<Command>> commands, int argc, 
   }
   for (const auto& command : commands) {
     if (app.got_subcommand(command->name())) return command->Run();
+  }
+  if (shell) {
+    std::cout << CompletionScript(*shell, CompletionsOf(app));
+    return ExitCode::kDone;
   }
   std::cerr << app.help();
   return ExitCode::kUsage;

@@ -12,6 +12,7 @@ def test_the_example_builds_against_the_installed_library_and_runs(bucket, tmp_p
         "reports.h",
         "requests.h",
     ]
+    assert "complete -o default" in (prefix / "share/bash-completion/completions/lakepack").read_text()
     compiler = f"-DCMAKE_CXX_COMPILER={sys.prefix}/bin/g++"
     measure(
         [
