@@ -10,6 +10,7 @@ dependencies:
   - ninja=1.13.2
   - ccache=4.14
   - pip=26
+  - rattler-build=0.63.0
   - scikit-build-core=1.1.1
   - python=3.13
   # Libraries
@@ -43,6 +44,7 @@ dependencies:
   - prometheus_client=0.26.0
   - pytest=9.1.1
   - pytest-xdist=3.8.0
+  - pyyaml=6
   - time=1.10
   # S3 and Glue servers
   - minio-server=2025.01.20.14.49.07

@@ -3,17 +3,18 @@
 import argparse
 from collections.abc import Callable
 
-from bench import audit, delta, grain, interop, limits, listing, requests, scan, sorting, speed
+from bench import audit, delta, grain, interop, limits, listing, remote, requests, scale, scan, sorting, speed
 from bench.command import ROOT
+from bench.peers import ON_REQUEST, PEERS
 from bench.workloads import WORKLOADS
 
 
 def main() -> None:
     cache = ROOT / "build/bench"
     suites: dict[str, Callable[[], None]] = {
-        "speed": lambda: speed.run(
-            cache, options.workload or ["micro", "small", "medium", "json"], options.rounds
-        ),
+        "speed": lambda: speed.run(cache, options.workload or list(WORKLOADS), peers, options.rounds),
+        "remote": lambda: remote.run(cache, peers, options.rounds),
+        "scale": lambda: scale.run(cache),
         "sort": lambda: sorting.run(cache, options.rounds),
         "grain": lambda: grain.run(cache),
         "delta": lambda: delta.run(cache, options.rounds),
@@ -26,14 +27,21 @@ def main() -> None:
         "threshold": lambda: scan.run_threshold(options.rounds),
     }
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("suite", nargs="*", choices=suites, help="default: all")
+    parser.add_argument("suite", nargs="*", choices=suites, help="default: all but delta and scale")
     parser.add_argument("--workload", action="append", choices=WORKLOADS, help="for speed; repeatable")
     parser.add_argument(
-        "--rounds", type=int, default=3, help="for speed, sort, delta, scan and threshold (default 3)"
+        "--peer",
+        action="append",
+        choices=PEERS | ON_REQUEST,
+        help="for speed and remote, beside Polars; repeatable (default: DuckDB and pyarrow)",
+    )
+    parser.add_argument(
+        "--rounds", type=int, default=3, help="for all that are timed beside a peer (default 3)"
     )
     options = parser.parse_args()
+    peers = list(dict.fromkeys(["Polars", *(options.peer or PEERS)]))
     cache.mkdir(parents=True, exist_ok=True)
-    for name in options.suite or suites:
+    for name in options.suite or [name for name in suites if name not in {"delta", "scale"}]:
         suites[name]()
 
 

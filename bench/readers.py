@@ -35,14 +35,15 @@ def with_lakepack(table: str, port: int, tuned: bool) -> Any:
     return pa.table(lakepack.scan(f"s3://{table}"))
 
 
-def with_polars(table: str, port: int, tuned: bool) -> Any:
+def polars_store(port: int) -> dict[str, Any]:
     options = {"aws_endpoint_url": f"http://127.0.0.1:{port}", "aws_allow_http": "true", "aws_region": REGION}
     options |= {"aws_access_key_id": ACCESS_KEY, "aws_secret_access_key": SECRET_KEY}
+    return {"storage_options": options, "credential_provider": None}
+
+
+def with_polars(table: str, port: int, tuned: bool) -> Any:
     return pl.scan_parquet(
-        f"s3://{table}/**/*.parquet",
-        hive_partitioning=True,
-        storage_options=options,
-        credential_provider=None,
+        f"s3://{table}/**/*.parquet", hive_partitioning=True, **polars_store(port)
     ).collect()
 
 
@@ -53,17 +54,20 @@ def with_duckdb(table: str, port: int, tuned: bool) -> Any:
     return pa.table(db.read_parquet(f"s3://{table}/**/*.parquet", hive_partitioning=True))
 
 
-def with_pyarrow(table: str, port: int, tuned: bool) -> Any:
-    if tuned:
-        pa.set_io_thread_count(128)
-    store = S3FileSystem(
+def arrow_store(port: int) -> S3FileSystem:
+    return S3FileSystem(
         access_key=ACCESS_KEY,
         secret_key=SECRET_KEY,
         region=REGION,
         endpoint_override=f"http://127.0.0.1:{port}",
     )
+
+
+def with_pyarrow(table: str, port: int, tuned: bool) -> Any:
+    if tuned:
+        pa.set_io_thread_count(128)
     options = {"fragment_readahead": 128} if tuned else {}
-    return ds.dataset(table, filesystem=store, partitioning="hive").to_table(**options)
+    return ds.dataset(table, filesystem=arrow_store(port), partitioning="hive").to_table(**options)
 
 
 READERS: dict[str, Callable[[str, int, bool], Any]] = {

@@ -1,0 +1,61 @@
+# Builds the command, the library and the Python package: ./dev package
+context:
+  version: 0.1.0
+
+package:
+  name: lakepack
+  version: ${{ version }}
+
+source:
+  path: ..
+
+build:
+  script:
+    # One compilation serves the wheel and the rest.
+    - >-
+      $PYTHON -m pip install . --no-deps --no-build-isolation
+      -Cbuild-dir=build-package -Cbuild.targets=lakepack_cli -Cbuild.targets=lakepack
+      -Ccmake.define.CMAKE_INSTALL_LIBDIR=lib
+    - cmake --install build-package --prefix $PREFIX --strip
+
+requirements:
+  build:
+    - gxx_linux-64 15.*
+    - sysroot_linux-64 >=2.28
+    - cmake >=3.28
+    - ninja
+  host:
+    - python 3.13.*
+    - pip
+    - scikit-build-core 1.1.*
+    - nanobind 2.12.*
+    - aws-sdk-cpp 1.11.833.*
+    - cli11 2.7.*
+    - fmt 12.2.*
+    - inja 3.5.*
+    - libarrow 25.0.*
+    - libdeflate 1.25.*
+    - libiconv 1.18.*
+    - libparquet 25.0.*
+    - nlohmann_json 3.12.*
+    - pugixml 1.15.*
+    - simdjson 4.6.*
+    - snappy 1.2.*
+    - xxhash 0.8.*
+    - zlib
+    - zlib-ng 2.3.*
+    - zstd 1.5.*
+  run:
+    - python
+  run_constraints:
+    - pyiceberg >=0.11.1,<0.12
+
+tests:
+  - script:
+      - lakepack --version
+      - python -c "import lakepack"
+
+about:
+  summary: Audit, compact and read data lakes that suffer from small files
+  license: Apache-2.0
+  license_file: LICENSE

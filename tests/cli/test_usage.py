@@ -1,0 +1,47 @@
+"""What a new user meets first: the version, the completions and the examples."""
+
+import re
+import shlex
+
+import yaml
+
+from bench.command import ROOT, lakepack, measure
+
+
+def test_the_version_is_the_recipes():
+    version = yaml.safe_load((ROOT / "recipe/recipe.yaml").read_text())["context"]["version"]
+    assert lakepack("--version").stdout == f"lakepack {version}\n"
+
+
+def test_bash_completes_commands_and_their_own_flags(tmp_path):
+    def complete(*words):
+        line = shlex.join(["lakepack", *words])
+        call = f"COMP_WORDS=({line}); COMP_CWORD={len(words)}; _lakepack lakepack {shlex.quote(words[-1])}"
+        return (
+            measure(["bash", "-c", f'source {script}; {call}; echo "${{COMPREPLY[@]}}"'])
+            .checked()
+            .stdout.split()
+        )
+
+    script = tmp_path / "lakepack.bash"
+    script.write_text(lakepack("completions", "bash").checked().stdout)
+    assert complete("re") == ["recover", "repartition"]
+    assert complete("compact", "s3://lake", "--min") == ["--min-files", "--min-age"]
+    assert (complete("scan", "--min"), complete("scan", "")) == ([], [])
+    assert "not one of bash, zsh and fish" in lakepack("completions", "csh").stderr
+
+
+def test_the_commands_of_the_examples_run(folder, tmp_path):
+    crontab = (ROOT / "examples/cron/lakepack.cron").read_text()
+    job = yaml.safe_load((ROOT / "examples/kubernetes/compact-job.yaml").read_text())
+    [container] = job["spec"]["template"]["spec"]["containers"]
+    commands = [*re.findall(r" lakepack (lakepack [^>]+)", crontab), " ".join(container["command"])]
+    folder.add("events/day=1", 1)
+    for command in commands:
+        local = (
+            command.replace("s3://lake", folder.uri(""))
+            .replace("$(INDEX)", "0")
+            .replace("/spool", str(tmp_path))
+        )
+        lakepack(*local.split()[1:]).checked()
+    assert len(commands) == 3
