@@ -1,6 +1,7 @@
 #include "lakepack/ops/compact.h"
 
 #include "cli/arrangement_flags.h"
+#include "cli/file_flags.h"
 #include "cli/progress_bar.h"
 #include "cli/table_command.h"
 #include "cli/text_flags.h"
@@ -29,25 +30,18 @@ class CompactCommand final : public TableCommand {
     flags.Option("--shard", "I/N", "Only the Ith of N shares of the partitions, counting from 0",
                  Into(options_.filter.shard, Shard::Parse));
     flags.Option("--small-size", "SIZE", "Merge files under this size (default: 75% of the target)",
-                 Into(options_.sizes.small_size, ParseSize));
+                 Into(options_.files.sizes.small_size, ParseSize));
     flags.Option("--min-files", "N", "Act on a partition with at least this many (default 5)",
-                 Into(options_.sizes.min_files, ParseCount));
+                 Into(options_.files.sizes.min_files, ParseCount));
     flags.Option("--min-age", "TIME", "Leave younger files alone (default 15m)",
-                 Into(options_.sizes.min_age, ParseDuration));
+                 Into(options_.files.sizes.min_age, ParseDuration));
     flags.Option("--max-bytes", "SIZE", "Merge at most this much, the most fragmented first",
                  Into(options_.max_bytes, ParseSize));
     flags.Option("--max-time", "TIME", "After this long, commit what is merged and stop",
                  Into(options_.max_time, ParseDuration));
 
     flags.Group("What to write");
-    flags.Option("--target-size", "SIZE", "Size of an output (default 256MiB)",
-                 Into(options_.sizes.target_size, ParseSize));
-    flags.Option("--row-group-size", "SIZE", "Size of a row group (default 128MB)",
-                 Into(options_.row_group_size, ParseSize));
-    flags.Option("--compression", "CODEC", "snappy, zstd, gzip, lz4, brotli or none (default: the inputs')",
-                 Into(options_.compression, ParseCodec));
-    flags.Option("--verify", "LEVEL", "rows, values (default) or full",
-                 Into(options_.verify, OneOf(kVerifyLevelNames)));
+    DeclareFileFlags(flags, options_.files);
     flags.Option("--output", "URI", "Write a compacted copy there, and leave the source alone",
                  Into(options_.output, Uri::Parse));
     flags.Option("--keep-originals", "TIME",
@@ -58,7 +52,6 @@ class CompactCommand final : public TableCommand {
                  Into(options_.to, OneOf(kOutputFormatNames)));
     flags.Switch("--unify-schemas", "Merge Parquet files whose schemas differ, where that loses nothing",
                  options_.unify_schemas);
-
     flags.Switch("--flatten", "Lift files out of folders that are nested in a partition", options_.flatten);
 
     flags.Group("Glue");

@@ -1,6 +1,7 @@
 #include "lakepack/ops/repartition.h"
 
 #include "cli/arrangement_flags.h"
+#include "cli/file_flags.h"
 #include "cli/progress_bar.h"
 #include "cli/table_command.h"
 #include "cli/text_flags.h"
@@ -27,15 +28,8 @@ class RepartitionCommand final : public TableCommand {
         "or auto, for the audit's advice; or none",
         Into(options_.partition_by));
     DeclareSortFlag(flags, options_.sort_by);
-    flags.Option("--target-size", "SIZE", "Size of an output (default 256MiB)",
-                 Into(options_.target_size, ParseSize));
-    flags.Option("--row-group-size", "SIZE",
-                 "Size of a row group (default 128MB, or if sorted half a source partition)",
-                 Into(options_.row_group_size, ParseSize));
-    flags.Option("--compression", "CODEC", "snappy, zstd, gzip, lz4, brotli or none (default: the inputs')",
-                 Into(options_.compression, ParseCodec));
-    flags.Option("--verify", "LEVEL", "rows, values (default) or full",
-                 Into(options_.verify, OneOf(kVerifyLevelNames)));
+    DeclareFileFlags(flags, options_.files,
+                     {.row_group_size = "128MB, or if sorted half a source partition"});
     flags.Option("--step-size", "SIZE", "Publish after about this much of the source (default 8GiB)",
                  Into(options_.step_size, ParseSize));
     flags.Option("--register", "TABLE", "Enter the result as glue://database/table",

@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "cli/arrangement_flags.h"
+#include "cli/file_flags.h"
 #include "cli/table_command.h"
 #include "cli/text_flags.h"
 #include "lakepack/base/choices.h"
@@ -43,17 +44,9 @@ class WriteCommand final : public TableCommand, private Observer {
     flags.Option("--max-delay", "TIME", "Publish a record after this long at most (default 15m)",
                  Into(options_.max_delay, ParseDuration));
     flags.Switch("--top-up", "Merge new rows into the partition's small file", settings.top_up);
-    flags.Option("--target-size", "SIZE", "Size of a file (default 256MiB)",
-                 Into(settings.sizes.target_size, ParseSize));
     flags.Option("--small-size", "SIZE", "Top up files under this size (default: 75% of the target)",
-                 Into(settings.sizes.small_size, ParseSize));
-    flags.Option("--row-group-size", "SIZE", "Size of a row group (default 128MB)",
-                 Into(settings.row_group_size, ParseSize));
-    flags.Option("--compression", "CODEC",
-                 "snappy, zstd, gzip, lz4, brotli or none (default zstd, or the topped-up file's)",
-                 Into(settings.compression, ParseCodec));
-    flags.Option("--verify", "LEVEL", "rows, values (default) or full",
-                 Into(settings.verify, OneOf(kVerifyLevelNames)));
+                 Into(settings.files.sizes.small_size, ParseSize));
+    DeclareFileFlags(flags, settings.files, {.compression = "zstd, or the topped-up file's"});
     DeclareArrangementFlags(flags, settings.arrangement);
     DeclareTextFlags(flags, options_.text);
   }

@@ -5,9 +5,10 @@ include(GNUInstallDirs)
 add_library(lakepack SHARED $<TARGET_OBJECTS:lakepack_api>)
 add_library(lakepack::lakepack ALIAS lakepack)
 target_link_libraries(lakepack PRIVATE lakepack_report)
+target_link_options(lakepack PRIVATE LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map)
 target_compile_features(lakepack INTERFACE cxx_std_20)
-target_sources(lakepack INTERFACE FILE_SET HEADERS BASE_DIRS include src FILES
-               include/lakepack/client.h include/lakepack/reports.h include/lakepack/requests.h src/lakepack/base/error.h)
+target_sources(lakepack INTERFACE FILE_SET HEADERS BASE_DIRS include FILES
+               include/lakepack/client.h include/lakepack/error.h include/lakepack/reports.h include/lakepack/requests.h)
 # Structs may grow from one minor release to the next, so programs must then be compiled again.
 set_target_properties(lakepack PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 

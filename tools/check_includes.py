@@ -21,7 +21,8 @@ def problems(root: Path) -> Iterator[str]:
         for included in INCLUDE.findall(path.read_text()):
             top, _, rest = included.partition("/")
             if top == "lakepack":
-                other = rest.partition("/")[0] if "/" in rest else "api"  # The public headers.
+                public = "base" if rest == "error.h" else "api"
+                other = rest.partition("/")[0] if "/" in rest else public
                 allowed = other in LAYERS[: LAYERS.index(layer) + 1] and (layer, other) not in FORBIDDEN
             else:
                 allowed = top != "cli" and HOME_OF_LIBRARY.get(top, layer) == layer

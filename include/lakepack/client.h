@@ -4,7 +4,7 @@
 #include <stop_token>
 #include <string_view>
 
-#include "lakepack/base/error.h"
+#include "lakepack/error.h"
 #include "lakepack/reports.h"
 #include "lakepack/requests.h"
 
@@ -17,9 +17,6 @@ namespace lakepack {
 /// A table that has been listed, and whose columns are known. Copies share it. Thread-safe.
 class Scanner {
  public:
-  struct State;
-  explicit Scanner(std::shared_ptr<State> state) : state_(std::move(state)) {}
-
   void ExportSchema(ArrowSchema* out) const;
 
   /// Reads the rows from the start. The stream may outlive this, and fetches nothing until it is asked for a
@@ -36,7 +33,9 @@ class Scanner {
   std::vector<std::string> warnings() const;
 
  private:
-  friend std::string TextColumnsOf(const Scanner& scanner);
+  friend struct ScannerAccess;
+  struct State;
+  explicit Scanner(std::shared_ptr<State> state) : state_(std::move(state)) {}
 
   std::shared_ptr<State> state_;
 };
@@ -47,9 +46,6 @@ class Scanner {
 /// next writer of the table on this machine. With a batch id, all are accepted at Close, or none.
 class Writer {
  public:
-  struct State;
-  explicit Writer(std::shared_ptr<State> state) : state_(std::move(state)) {}
-
   // If one throws, the records before the fault have been taken, and `count` tells how many.
   /// It takes over the stream.
   void Write(ArrowArrayStream* stream) const;
@@ -68,6 +64,10 @@ class Writer {
   RunReport Abort() const;
 
  private:
+  friend class Client;
+  struct State;
+  explicit Writer(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
   std::shared_ptr<State> state_;
 };
 

@@ -49,6 +49,14 @@ struct TextRequest {
   std::string timestamp_format;
 };
 
+/// How Parquet files are made.
+struct FileRequest {
+  std::optional<uint64_t> target_size;
+  std::optional<uint64_t> row_group_size;
+  std::string compression;
+  std::string verify;
+};
+
 /// Which rows stay. With a `key`, rows are dropped.
 struct FoldRequest {
   std::string key;
@@ -61,15 +69,12 @@ struct CompactRequest {
   bool dry_run = false;  ///< Without it, nothing is asked: the call is the consent.
   std::string where;
   std::string shard;
-  std::optional<uint64_t> target_size;
   std::optional<uint64_t> small_size;
   std::optional<uint64_t> min_files;
   std::optional<std::chrono::nanoseconds> min_age;
   std::optional<uint64_t> max_bytes;
   std::optional<std::chrono::nanoseconds> max_time;
-  std::optional<uint64_t> row_group_size;
-  std::string compression;
-  std::string verify;
+  FileRequest files;
   std::string output;
   std::optional<std::chrono::nanoseconds> keep_originals;
   std::string to;
@@ -90,10 +95,7 @@ struct RepartitionRequest {
   bool dry_run = false;
   std::string partition_by;
   std::string sort_by;
-  std::optional<uint64_t> target_size;
-  std::optional<uint64_t> row_group_size;
-  std::string compression;
-  std::string verify;
+  FileRequest files;
   std::optional<uint64_t> step_size;
   TextRequest text;
   std::string register_as;
@@ -109,11 +111,8 @@ struct WriteRequest {
   FoldRequest fold;
   std::string format;
   std::string rejects;
-  std::optional<uint64_t> target_size;
   std::optional<uint64_t> small_size;
-  std::optional<uint64_t> row_group_size;
-  std::string compression;
-  std::string verify;
+  FileRequest files;
   TextRequest text;
 };
 

@@ -63,6 +63,15 @@ TextRequest Arguments::TakeTextRequest() {
   return request;
 }
 
+FileRequest Arguments::TakeFileRequest() {
+  FileRequest request;
+  TakeSize("target_size", request.target_size);
+  TakeSize("row_group_size", request.row_group_size);
+  Take("compression", request.compression);
+  Take("verify", request.verify);
+  return request;
+}
+
 // A list stands for its items with commas between.
 void Arguments::TakeNames(const char* name, std::string& out) {
   const nb::object value = left_.get(name, nb::none());
@@ -102,15 +111,12 @@ CompactRequest Arguments::TakeCompact() {
   Take("dry_run", request.dry_run);
   Take("where", request.where);
   Take("shard", request.shard);
-  TakeSize("target_size", request.target_size);
   TakeSize("small_size", request.small_size);
   Take("min_files", request.min_files);
   TakeDuration("min_age", request.min_age);
   TakeSize("max_bytes", request.max_bytes);
   TakeDuration("max_time", request.max_time);
-  TakeSize("row_group_size", request.row_group_size);
-  Take("compression", request.compression);
-  Take("verify", request.verify);
+  request.files = TakeFileRequest();
   // An empty one would mean in place, which deletes.
   const bool has_output = !left_.get("output", nb::none()).is_none();
   TakePath("output", request.output);
@@ -153,10 +159,7 @@ RepartitionRequest Arguments::TakeRepartition() {
   Take("dry_run", request.dry_run);
   TakeNames("partition_by", request.partition_by);
   TakeNames("sort_by", request.sort_by);
-  TakeSize("target_size", request.target_size);
-  TakeSize("row_group_size", request.row_group_size);
-  Take("compression", request.compression);
-  Take("verify", request.verify);
+  request.files = TakeFileRequest();
   TakeSize("step_size", request.step_size);
   Take("register", request.register_as);
   request.text = TakeTextRequest();
@@ -177,11 +180,8 @@ WriteRequest Arguments::TakeWrite() {
   request.fold = TakeFold();
   Take("format", request.format);
   TakePath("rejects", request.rejects);
-  TakeSize("target_size", request.target_size);
   TakeSize("small_size", request.small_size);
-  TakeSize("row_group_size", request.row_group_size);
-  Take("compression", request.compression);
-  Take("verify", request.verify);
+  request.files = TakeFileRequest();
   request.text = TakeTextRequest();
   return request;
 }

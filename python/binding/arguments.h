@@ -30,6 +30,7 @@ class Arguments {
   template <typename T>
   void TakeText(const char* name, T& out, T (*parse)(std::string_view));
   TextRequest TakeTextRequest();
+  FileRequest TakeFileRequest();
   FoldRequest TakeFold();
   void TakeNames(const char* name, std::string& out);
   void TakePath(const char* name, std::string& out);

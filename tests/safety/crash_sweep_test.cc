@@ -44,7 +44,7 @@ void JsonFiles(Lake& lake) {
 RunResult Convert(Lake& /*lake*/, Session& session) {
   CompactOptions options = Lake::Options();
   options.to = OutputFormat::kParquet;
-  options.sizes.target_size = kKiB;
+  options.files.sizes.target_size = kKiB;
   return RunCompaction(session, options);
 }
 

@@ -70,9 +70,9 @@ TEST(Concurrency, ManyPartitionsOnManyThreadsOfAnOddStore) {
     for (int i = 0; i < 90; ++i) lake.AddFiles("day=" + std::to_string(day), 1, i % 3 == 0);
   }
   CompactOptions options = Lake::Options();
-  options.sizes.target_size = 2 * kKiB;
-  options.row_group_size = kKiB;
-  options.verify = VerifyLevel::kFull;
+  options.files.sizes.target_size = 2 * kKiB;
+  options.files.row_group_size = kKiB;
+  options.files.verify = VerifyLevel::kFull;
   options.keep_originals = std::chrono::hours(1);
   const RunResult result = RunCompaction(*lake.Start({}, {.threads = 4}), options);
   EXPECT_EQ(result.exit_code(), ExitCode::kDone) << Problems(result);

@@ -46,7 +46,7 @@ class Writer {
  private:
   static void Change(Lake& lake, const std::shared_ptr<ObjectStore>& store) {
     CompactOptions in_pairs = Lake::Options();
-    in_pairs.sizes.target_size = kKiB;
+    in_pairs.files.sizes.target_size = kKiB;
     in_pairs.keep_originals = std::chrono::hours(24);
     const auto first = lake.Start(store);
     RunCompaction(*first, in_pairs);

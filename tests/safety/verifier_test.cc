@@ -37,7 +37,7 @@ class Verification : public testing::Test {
     lake.AddFiles("day=1", 2);
     before = lake.Contents();
     CompactOptions options = Lake::Options();
-    options.verify = level;
+    options.files.verify = level;
     options.arrangement = arrangement;
     Tamperer tamperer(WriteParquet(columns, true));
     return Compaction(*lake.Start(), options).Run(tamperer).partitions.at(0).problem;

@@ -55,7 +55,9 @@ std::shared_ptr<ObjectStore> Intercept(std::shared_ptr<ObjectStore> store, Inter
   return interceptor ? std::make_shared<InterceptedStore>(std::move(store), std::move(interceptor)) : store;
 }
 
-CompactOptions Lake::Options() { return {.table = Table(), .sizes = {.min_files = 2, .min_age = {}}}; }
+CompactOptions Lake::Options() {
+  return {.table = Table(), .files = {.sizes = {.min_files = 2, .min_age = {}}}};
+}
 
 Lake::Lake(const Oddities& oddities, uint64_t seed)
     : memory_(std::make_shared<MemoryStore>(clock_, 4, 400)),

@@ -36,7 +36,7 @@ TEST_F(Choices, YoungAndArchivedFilesAreLeft) {
   lake.AddFiles("day=1", 2, false, {.storage_class = "GLACIER"});
   lake.clock().Sleep(16min);
   lake.AddFiles("day=1", 4);
-  options.sizes.min_age = 15min;
+  options.files.sizes.min_age = 15min;
   const RunResult result = lake.Compact(options);
   EXPECT_EQ(RunTotals(result).inputs.files, 3);
   EXPECT_EQ(Skipped(result, SkipReason::kArchived), 2);
@@ -185,7 +185,7 @@ TEST_F(Choices, ACopyGoesByReceiptsAndNotByTheKeysThatExist) {
   for (int round = 0; round < 3; ++round) {
     lake.AddFiles("day=1", 2);
     EXPECT_EQ(RunTotals(lake.Compact(options)).inputs.files, 2);
-    lake.Compact({.table = Lake::Copy(), .sizes = options.sizes});
+    lake.Compact({.table = Lake::Copy(), .files = options.files});
     EXPECT_TRUE(lake.HasEachRowOnce(Lake::Copy()));
   }
 }

@@ -53,7 +53,7 @@ TEST_P(PageIndex, HoldsEachPagesTrueBounds) {
     for (size_t i = 0; i < all.size(); ++i) all[i].values.append_range(columns[i].values);
   }
   CompactOptions options = Lake::Options();
-  options.row_group_size = GetParam();
+  options.files.row_group_size = GetParam();
   ASSERT_EQ(lake.Compact(options).exit_code(), ExitCode::kDone);
 
   const auto file = parquet::ParquetFileReader::Open(

@@ -25,6 +25,14 @@ shuffle::Arrangement ArrangementOf(const std::string& sort_by, const FoldRequest
   return arrangement;
 }
 
+FileSettings SettingsOf(const FileRequest& request, std::optional<uint64_t> small_size = {}) {
+  FileSettings files{.sizes = {.small_size = small_size}, .row_group_size = request.row_group_size};
+  Override(files.sizes.target_size, request.target_size);
+  Override(files.compression, request.compression, ParseCodec);
+  Override(files.verify, request.verify, OneOf(kVerifyLevelNames));
+  return files;
+}
+
 TextOptions OptionsOf(const TextRequest& request) {
   TextOptions options{.read = {.header = request.header}, .schema = request.schema};
   Override(options.read.separator, request.separator, txt::ParseSeparator);
@@ -67,6 +75,7 @@ AuditOptions OptionsOf(const AuditRequest& request, Session& session) {
 
 CompactOptions OptionsOf(const CompactRequest& request) {
   CompactOptions options{.table = Address::Parse(request.uri),
+                         .files = SettingsOf(request.files, request.small_size),
                          .keep_originals = request.keep_originals,
                          .max_time = request.max_time,
                          .max_bytes = request.max_bytes,
@@ -82,13 +91,8 @@ CompactOptions OptionsOf(const CompactRequest& request) {
   Override(options.output, request.output, Uri::Parse);
   Override(options.filter.where, request.where, ParsePredicate);
   Override(options.filter.shard, request.shard, Shard::Parse);
-  Override(options.sizes.target_size, request.target_size);
-  options.sizes.small_size = request.small_size;
-  Override(options.sizes.min_files, request.min_files);
-  Override(options.sizes.min_age, request.min_age);
-  Override(options.row_group_size, request.row_group_size);
-  Override(options.compression, request.compression, ParseCodec);
-  Override(options.verify, request.verify, OneOf(kVerifyLevelNames));
+  Override(options.files.sizes.min_files, request.min_files);
+  Override(options.files.sizes.min_age, request.min_age);
   return options;
 }
 
@@ -110,12 +114,9 @@ RepartitionOptions OptionsOf(const RepartitionRequest& request) {
   RepartitionOptions options{.source = Address::Parse(request.source),
                              .destination = Uri::Parse(request.destination),
                              .partition_by = request.partition_by,
-                             .row_group_size = request.row_group_size,
+                             .files = SettingsOf(request.files),
                              .text = OptionsOf(request.text)};
   Override(options.sort_by, request.sort_by, shuffle::ParseOrder);
-  Override(options.target_size, request.target_size);
-  Override(options.compression, request.compression, ParseCodec);
-  Override(options.verify, request.verify, OneOf(kVerifyLevelNames));
   Override(options.register_as, request.register_as, CatalogName::OfTable);
   Override(options.step_size, request.step_size);
   return options;
@@ -130,7 +131,7 @@ PruneOptions OptionsOf(const PruneRequest& request) {
 
 WriteOptions OptionsOf(const WriteRequest& request) {
   WriteOptions options{.table = Address::Parse(request.uri),
-                       .settings = {.sizes = {.small_size = request.small_size},
+                       .settings = {.files = SettingsOf(request.files, request.small_size),
                                     .arrangement = ArrangementOf(request.sort_by, request.fold),
                                     .top_up = request.top_up,
                                     .batch_id = request.batch_id},
@@ -139,10 +140,6 @@ WriteOptions OptionsOf(const WriteRequest& request) {
   Override(options.partition_by, request.partition_by, shuffle::ParsePartitionSpec);
   Override(options.max_delay, request.max_delay);
   Override(options.format, request.format, OneOf(kInputFormatNames));
-  Override(options.settings.sizes.target_size, request.target_size);
-  Override(options.settings.row_group_size, request.row_group_size);
-  Override(options.settings.compression, request.compression, ParseCodec);
-  Override(options.settings.verify, request.verify, OneOf(kVerifyLevelNames));
   return options;
 }
 

@@ -15,6 +15,13 @@ struct Scanner::State {
   std::optional<Scan> scan;
 };
 
+struct ScannerAccess {
+  static Scanner Open(auto&&... arguments) {
+    return Scanner(std::make_shared<Scanner::State>(std::forward<decltype(arguments)>(arguments)...));
+  }
+  static const Scan& ScanOf(const Scanner& scanner) { return scanner.state_->scan.value(); }
+};
+
 void Scanner::ExportSchema(ArrowSchema* out) const { rows::Export(state_->scan->schema(), out); }
 
 // Some consumers ask for a stream only to see its schema, and must not take the files that are open.
@@ -48,20 +55,20 @@ RequestReport Scanner::requests() const { return ReportOf(state_->session.reques
 std::vector<std::string> Scanner::warnings() const { return state_->scan->warnings(); }
 
 Scanner Client::Scan(const ScanRequest& request, const std::stop_token& stop) const {
-  return Scanner(std::make_shared<Scanner::State>(settings_, request, stop, Scan::Purpose::kRows));
+  return ScannerAccess::Open(settings_, request, stop, Scan::Purpose::kRows);
 }
 
 Scanner ScanSchema(const ClientSettings& settings, const ScanRequest& request, const std::stop_token& stop) {
-  return Scanner(std::make_shared<Scanner::State>(settings, request, stop, Scan::Purpose::kSchemaOnly));
+  return ScannerAccess::Open(settings, request, stop, Scan::Purpose::kSchemaOnly);
 }
 
 std::string TextColumnsOf(const Scanner& scanner) {
-  return txt::ColumnList(scanner.state_->scan->text_schema().schema);
+  return txt::ColumnList(ScannerAccess::ScanOf(scanner).text_schema().schema);
 }
 
 Scanner ScanOneTask(const ClientSettings& settings, const ScanRequest& request, const std::string& task,
                     const std::stop_token& stop) {
-  return Scanner(std::make_shared<Scanner::State>(settings, request, stop, ScanTask::Decode(task)));
+  return ScannerAccess::Open(settings, request, stop, ScanTask::Decode(task));
 }
 
 std::vector<std::string> PlanTasks(const ClientSettings& settings, const ScanRequest& request,

@@ -36,6 +36,18 @@ void InputDecoder::Decode(const Place& place, uint64_t keep_bytes, Input& input)
   });
 }
 
+void InputDecoder::DecodeToMove(const Place& place, uint64_t keep_bytes, Input& input,
+                                const std::function<void(const Shuffler::Source&)>& move) {
+  Decode(place, keep_bytes, input);
+  if (input.text) input.skip = SkipReason::kNotParquet;
+  if (input.skip) return;
+  input.Try([&] {
+    const std::string uri = UriOf(place, input);
+    verifier_.CheckMoved(input, uri);
+    move({*input.parquet, uri, input.number, input.attributes});
+  });
+}
+
 void InputDecoder::VisitFooter(Input& input, const FooterVisitor& visit) {
   input.Try([&] {
     Buffer scratch;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lakepack/exec/input.h"
+#include "lakepack/exec/shuffler.h"
 #include "lakepack/exec/text_input.h"
 #include "lakepack/exec/verifier.h"
 #include "lakepack/format/parquet/unifier.h"
@@ -30,6 +31,10 @@ class InputDecoder {
 
   /// What is decoded stays in memory if it fits in `keep_bytes`.
   void Decode(const Place& place, uint64_t keep_bytes, Input& input);
+
+  /// The same for rows that are to change files. If `move` throws kBadInput, the file is bad.
+  void DecodeToMove(const Place& place, uint64_t keep_bytes, Input& input,
+                    const std::function<void(const Shuffler::Source&)>& move);
 
   /// That of converted text, or null.
   std::shared_ptr<const pq::Shape> converted_shape() const {

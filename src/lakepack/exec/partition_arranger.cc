@@ -109,13 +109,8 @@ void PartitionArranger::Shuffle(std::deque<DataFile> files) {
   Shuffler shuffler(job_.arrangement, settings_.output.merge, memory_, job_.workspace);
   std::vector<size_t> family_of(files.size());
   const auto take = [&](uint64_t keep_bytes, Input& input) {
-    job_.decoder.Decode(place_, keep_bytes, input);
-    if (input.text) input.skip = SkipReason::kNotParquet;
-    if (input.skip) return;
-    input.Try([&] {
-      job_.verifier.CheckMoved(input, UriOf(input.file));
-      family_of[input.number] =
-          shuffler.Add({*input.parquet, UriOf(input.file), input.number, input.attributes});
+    job_.decoder.DecodeToMove(place_, keep_bytes, input, [&](const Shuffler::Source& rows) {
+      family_of[input.number] = shuffler.Add(rows);
     });
   };
   std::map<size_t, Taken> families;

@@ -14,7 +14,7 @@ constexpr size_t kMostPartitionsAtOnce = 32;
 constexpr Duration kUsualGrace = std::chrono::hours(1);
 
 void CheckAndComplete(CompactOptions& options) {
-  CheckOutputSettings(options.sizes, options.row_group_size, options.compression);
+  options.files.Check();
   Require(!options.output || !options.keep_originals,
           "--keep-originals has no use with --output, which leaves the originals alone");
   Require(options.keep_originals != Duration::zero(), "--keep-originals needs a time above zero, like 7d");
@@ -48,7 +48,7 @@ LoadedTable Load(Session& session, CompactOptions& options) {
   CheckAndComplete(options);
   Route route{options.output};
   if (options.swap == SwapStyle::kCatalog)
-    route.pointer = {options.grace.value_or(kUsualGrace), options.sizes.min_age};
+    route.pointer = {options.grace.value_or(kUsualGrace), options.files.sizes.min_age};
   LoadedTable loaded = LoadForChange(session.tables(), options.table, options.filter, route);
   CheckAllowed(*loaded.table, options);
   if (options.to) DropSideFiles(loaded.snapshot);
@@ -86,7 +86,7 @@ Compaction::Compaction(Session& session, const CompactOptions& options, LoadedTa
              PartitionMemory{session.memory().total / 2}.kept_in_spool()),
       snapshot_(std::move(loaded.snapshot)),
       text_(PrepareTextReading(session, options_.text, snapshot_.declared)),
-      plan_(PlanCompaction(snapshot_, options_.sizes,
+      plan_(PlanCompaction(snapshot_, options_.files.sizes,
                            {.now = session.runtime().clock.Now(),
                             .max_bytes = options_.max_bytes.value_or(UINT64_MAX),
                             .swap_style = table_->swap_style(),
@@ -110,8 +110,8 @@ Compaction::Compaction(Session& session, const CompactOptions& options, LoadedTa
 
 Treatment Compaction::treatment() const {
   const Converting converting = table_->in_place() ? Converting::kInPlace : Converting::kToCopy;
-  return {options_.to ? converting : Converting::kNo, options_.arrangement.Mark(),
-          options_.arrangement.folds(), options_.flatten};
+  return {options_.to ? converting : Converting::kNo, !options_.arrangement.empty(),
+          options_.arrangement.Mark(), options_.arrangement.folds(), options_.flatten};
 }
 
 void Compaction::PlanSchema() {
@@ -137,11 +137,12 @@ RunResult Compaction::Run(Observer& observer) {
   MemoryBudget pages(session_.memory().pages());
   MemoryBudget partitions(session_.memory().partitions(ListingMemory(snapshot_)));
   const pq::Workspace workspace{runtime.cpu, pages, session_.memory().limits()};
-  Verifier verifier(options_.verify, workspace);
+  Verifier verifier(options_.files.verify, workspace);
   std::optional<txt::Converter> converter;
   if (!schema_.columns.empty()) {
     // A file ends between these row groups, so they are small beside it.
-    const uint64_t step = std::min({kMiB, options_.sizes.target_size / 16, options_.row_group_size / 4});
+    const uint64_t step =
+        std::min({kMiB, options_.files.sizes.target_size / 16, options_.files.row_group_aim() / 4});
     converter.emplace(schema_.columns, text_.options.instants, step);
   }
   const bool converts = options_.to.has_value();
@@ -214,20 +215,17 @@ void Compaction::CompactPartition(const CompactionJob& job, const PartitionPlan&
 
   const std::string nearby = table_->NearbySpoolDir(partition.folder);
   const std::string spool_dir = session_.SpoolDir(nearby);
-  RollingWriter::Settings settings{.output = {.merge = {.target_size = options_.sizes.target_size,
-                                                        .row_group_size = options_.row_group_size,
-                                                        .codec = options_.compression,
-                                                        .working_memory = memory.working(),
-                                                        .spool_dir = spool_dir,
-                                                        .will_sync = spool_dir == nearby},
+  pq::MergeSettings merge = options_.files.ForMerge(memory, spool_dir);
+  merge.will_sync = spool_dir == nearby;
+  RollingWriter::Settings settings{.output = {.merge = std::move(merge),
                                               .told_of_headers = text_.options.header.has_value(),
                                               .order = options_.arrangement.sort_by},
-                                   .small_size = options_.sizes.small_limit(),
+                                   .small_size = options_.files.sizes.small_limit(),
                                    .converts_in_one_swap = treatment().converting == Converting::kInPlace};
   if (options_.keep_originals)
     settings.keep_originals_until = job.runtime.clock.Now() + *options_.keep_originals;
   const auto [reasons, obstacle] =
-      SelectFiles(partition, options_.sizes, plan_.made_at, plan.most_bytes, treatment());
+      SelectFiles(partition, options_.files.sizes, plan_.made_at, plan.most_bytes, treatment());
   if (!obstacle.empty()) throw FoldRefusal(plan.uri, obstacle);
   if (options_.arrangement.folds() && !transaction->has_all_files() && !partition.files.empty())
     throw FoldRefusal(plan.uri,

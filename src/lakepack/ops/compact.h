@@ -1,9 +1,9 @@
 #pragma once
 
+#include "lakepack/exec/file_settings.h"
 #include "lakepack/exec/partition_compactor.h"
 #include "lakepack/ops/conversion.h"
 #include "lakepack/ops/open_table.h"
-#include "lakepack/ops/output_options.h"
 #include "lakepack/ops/run_result.h"
 #include "lakepack/store/keeping_store.h"
 
@@ -19,10 +19,7 @@ struct CompactOptions {
   Address table;
   std::optional<Uri> output;  ///< Write a copy there, and leave the table alone.
   PartitionFilter filter;
-  SizePolicy sizes;
-  uint64_t row_group_size = kUsualRowGroupSize;
-  std::optional<pq::Codec> compression;  ///< By default, the inputs'.
-  VerifyLevel verify = VerifyLevel::kValues;
+  FileSettings files;
   std::optional<Duration> keep_originals;
   std::optional<Duration> max_time;
   std::optional<uint64_t> max_bytes;

@@ -21,8 +21,7 @@ RepartitionOptions Checked(RepartitionOptions options) {
   Require(!options.partition_by.empty(),
           "give --partition-by, as in 'event_date=day(event_ts)', or auto or none");
   if (options.partition_by != "auto") shuffle::ParsePartitionSpec(options.partition_by);
-  CheckOutputSettings({.target_size = options.target_size}, options.row_group_size.value_or(kMiB),
-                      options.compression);
+  options.files.Check();
   if (const Uri* source = options.source.folder()) CheckApart(*source, options.destination);
   return options;
 }
@@ -85,7 +84,7 @@ Repartition::Repartition(Session& session, RepartitionOptions options)
   PlanColumns();
   store_.KeepNoMore();
   plan_.warnings = snapshot_.warnings;
-  plan_.row_group_size = options_.row_group_size.value_or(std::min(
+  plan_.row_group_size = options_.files.row_group_size.value_or(std::min(
       kUsualRowGroupSize, plan_.sort_by.empty() ? UINT64_MAX : RowGroupSizeToPrune(snapshot_.partitions)));
 }
 
@@ -94,11 +93,10 @@ void Repartition::ChooseSpec() {
   plan_.sort_by = options_.sort_by;
   if (spec == "auto") {
     Observer silent;
-    const Audit audit = RunAudit(session_,
-                                 {.root = options_.source,
-                                  .sample = kFootersForAdvice,
-                                  .policy = {.sizes = {.target_size = options_.target_size}}},
-                                 silent);
+    const Audit audit = RunAudit(
+        session_,
+        {.root = options_.source, .sample = kFootersForAdvice, .policy = {.sizes = options_.files.sizes}},
+        silent);
     const std::optional<AdvisedLayout> advice =
         audit.tables.empty() ? std::nullopt : AdviseLayout(audit.tables.front());
     // The advice may change as the source grows, but a table keeps one partitioning.

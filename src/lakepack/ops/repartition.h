@@ -1,9 +1,8 @@
 #pragma once
 
+#include "lakepack/exec/file_settings.h"
 #include "lakepack/exec/observer.h"
-#include "lakepack/exec/verifier.h"
 #include "lakepack/ops/conversion.h"
-#include "lakepack/ops/output_options.h"
 #include "lakepack/ops/run_result.h"
 #include "lakepack/ops/text_options.h"
 #include "lakepack/plan/repartition_plan.h"
@@ -20,10 +19,7 @@ struct RepartitionOptions {
   Uri destination;
   std::string partition_by;  ///< Or auto, for the audit's advice.
   shuffle::Order sort_by;
-  uint64_t target_size = SizePolicy().target_size;
-  std::optional<uint64_t> row_group_size;
-  std::optional<pq::Codec> compression;
-  VerifyLevel verify = VerifyLevel::kValues;
+  FileSettings files;
   uint64_t step_size = 8 * kGiB;  ///< Of the source. It bounds the spool, and what a crash repeats.
   TextOptions text;
   std::optional<CatalogName> register_as;

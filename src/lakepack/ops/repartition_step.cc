@@ -24,7 +24,7 @@ StepRunner::StepRunner(Session& session, const Job& job, ObjectStore& source, Ta
       run_(run),
       pages_(session.memory().pages()),
       workspace_{session.runtime().cpu, pages_, session.memory().limits()},
-      verifier_(job.options.verify, workspace_),
+      verifier_(job.options.files.verify, workspace_),
       converter_(job.text_schema.empty()
                      ? nullptr
                      : std::make_unique<txt::Converter>(job.text_schema, job.text.options.instants, kMiB)),
@@ -45,11 +45,8 @@ bool StepRunner::Resume(const Step& step) {
 bool StepRunner::Run(std::deque<DataFile> files, const Step* recorded) {
   const RepartitionOptions& options = job_.options;
   const shuffle::Arrangement arrangement{.sort_by = job_.plan.sort_by};
-  const pq::MergeSettings settings{.target_size = options.target_size,
-                                   .row_group_size = job_.plan.row_group_size,
-                                   .codec = options.compression,
-                                   .working_memory = memory_.working(),
-                                   .spool_dir = spool_dir_};
+  pq::MergeSettings settings = options.files.ForMerge(memory_, spool_dir_);
+  settings.row_group_size = job_.plan.row_group_size;
   std::deque<PartitionResult> results;
   PartitionResult source{.uri = options.source.ToString()};
   bool finished = false;
@@ -111,13 +108,11 @@ std::vector<SourceFile> StepRunner::Read(std::deque<DataFile> files, bool needs_
   const Uri& root = job_.plan.source;
   const auto uri_of = [&](const Input& input) { return Locate(root, input.file); };
   const auto take = [&](uint64_t keep_bytes, Input& input) {
-    decoder_.Decode({root, spool_dir_}, keep_bytes, input);
-    if (input.skip) return;
-    input.Try([&] {
-      verifier_.CheckMoved(input, uri_of(input));
+    decoder_.DecodeToMove({root, spool_dir_}, keep_bytes, input, [&](Shuffler::Source rows) {
       shuffle::Partitioner::Router router =
-          partitioner_.For(input.parquet->shape(), ValuesOf(ParentFolder(input.file.name)));
-      shuffler.Add({*input.parquet, uri_of(input), input.number, input.attributes, &router});
+          partitioner_.For(rows.file.shape(), ValuesOf(ParentFolder(input.file.name)));
+      rows.router = &router;
+      shuffler.Add(rows);
     });
   };
   std::vector<SourceFile> inputs;

@@ -20,7 +20,7 @@ constexpr Duration kLongestWaitForLease = std::chrono::minutes(2);
 
 WriteOptions Checked(WriteOptions options) {
   WriteSettings& settings = options.settings;
-  CheckOutputSettings(settings.sizes, settings.row_group_size, settings.compression);
+  settings.files.Check();
   shuffle::Arrangement& arrangement = settings.arrangement;
   arrangement.Check();
   // A column that names the folder is the same in all of it, and is not in its files.
@@ -213,7 +213,7 @@ void TableWriter::Publish(Spool& spool, Urgency urgency) {
       auto memory = std::make_unique<MemoryBudget::Reservation>(
           partitions_,
           PartitionMemory::WantedFor(
-              (backlog.bytes / 4) + (settings.top_up ? settings.sizes.target_size / 64 : 0), true));
+              (backlog.bytes / 4) + (settings.top_up ? settings.files.sizes.target_size / 64 : 0), true));
       drivers.Post([&, all, memory = std::move(memory)] {
         std::optional<Error> lasting = std::exchange(result.problem, {});
         NoteProblem(result, [&] {

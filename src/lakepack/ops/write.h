@@ -4,7 +4,6 @@
 #include "lakepack/exec/observer.h"
 #include "lakepack/exec/write/publisher.h"
 #include "lakepack/ops/open_table.h"
-#include "lakepack/ops/output_options.h"
 #include "lakepack/ops/run_result.h"
 #include "lakepack/ops/session.h"
 #include "lakepack/ops/text_options.h"

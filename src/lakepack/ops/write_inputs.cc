@@ -50,8 +50,8 @@ WriteInputs::WriteInputs(Session& session, TableWriter& writer, Observer& observ
       observer_(observer),
       text_(PrepareTextReading(session, writer.options().text, RecordsOf(writer))),
       // A file ends between frames.
-      frame_size_(std::min(2 * kMiB, writer.options().settings.sizes.target_size / 4)),
-      verifier_(writer.options().settings.verify, writer.workspace()),
+      frame_size_(std::min(2 * kMiB, writer.options().settings.files.sizes.target_size / 4)),
+      verifier_(writer.options().settings.files.verify, writer.workspace()),
       partitioner_(writer.options().partition_by, {}) {
   if (text_.options.schema) declared_ = pq::ArrowSchemaOf(*txt::ShapeOf(*text_.options.schema));
   if (const std::string& path = writer.options().rejects; !path.empty()) {

@@ -33,8 +33,8 @@ PartitionPlan PlanPartition(const Snapshot& snapshot, size_t index, const SizePo
       if (!facts.in_place() && IsCopied(*reason) && obstacle.empty()) plan.copied.Add(file.size);
     }
   }
-  plan.outputs = facts.treatment.mark.empty() ? OutputsOf(plan.merged, policy)
-                                              : CeilDiv(plan.merged.bytes, policy.target_size);
+  plan.outputs = !facts.treatment.arranges ? OutputsOf(plan.merged, policy)
+                                           : CeilDiv(plan.merged.bytes, policy.target_size);
   return plan;
 }
 

@@ -30,12 +30,11 @@ std::optional<SkipReason> ReasonOf(const DataFile& file, const SizePolicy& polic
   if (file.kind == ObjectKind::kArchived) return SkipReason::kArchived;
   if (file.has_deletes) return SkipReason::kHasDeletes;
   if (file.size == 0 && !converted) return SkipReason::kEmpty;
-  const bool arranges = !treatment.mark.empty();
-  const bool is_large = file.size >= policy.small_limit() && !converted && !arranges;
+  const bool is_large = file.size >= policy.small_limit() && !converted && !treatment.arranges;
   if (is_large && !IsNested(file)) return SkipReason::kRightSized;
   // With no minimum, a store whose clock runs ahead makes no file young. lakepack's own are always whole.
   if (policy.min_age > Duration::zero() && file.modified > now - policy.min_age &&
-      !(arranges && IsOutputName(file.name)))
+      !(treatment.arranges && IsOutputName(file.name)))
     return SkipReason::kTooYoung;
   if (is_large) return SkipReason::kRightSized;
   return std::nullopt;
@@ -105,8 +104,8 @@ Error FoldRefusal(const std::string& uri, const std::string& obstacle) {
 Selection SelectFiles(const Partition& partition, const SizePolicy& policy, Time now, uint64_t most_bytes,
                       const Treatment& treatment) {
   const Converting converting = treatment.converting;
-  const bool arranges = !treatment.mark.empty();
-  if (arranges && IsArranged(partition.files, treatment)) {
+  const bool arranges = treatment.arranges;
+  if (!treatment.mark.empty() && IsArranged(partition.files, treatment)) {
     Selection none;
     for (const DataFile& file : partition.files)
       none.reasons.emplace_back(file.size == 0 ? SkipReason::kEmpty : SkipReason::kArranged);

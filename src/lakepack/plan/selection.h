@@ -34,9 +34,8 @@ enum class Converting : uint8_t {
 /// What a run does beside merging, as far as that decides which files it takes.
 struct Treatment {
   Converting converting = Converting::kNo;
-  /// That of the outputs of a run that sorts or folds. It takes files of any size and number, unless all have
-  /// the mark.
-  std::string mark;
+  bool arranges = false;  ///< It moves rows, so it takes files of any size and number.
+  std::string mark;       ///< That of its outputs, if any. A partition whose files all have it is left alone.
   bool folds = false;     ///< It takes all of a partition's files, or none.
   bool flattens = false;  ///< Nested files are taken however few they are.
 };

@@ -61,7 +61,7 @@ void WriteWork(std::string& out, const Compaction& compaction, const PartitionPl
     Line(out, "{} {} into about {}{}, and verify {}.", options.to ? "Convert" : "Merge",
          Describe(total.merged), Counted(total.outputs, options.to ? "Parquet file" : "file"),
          options.to || options.arrangement.folds() ? "" : " of about the same total size",
-         CountsOnly(options.verify, options.arrangement) ? "row counts only" : "every value");
+         CountsOnly(options.files.verify, options.arrangement) ? "row counts only" : "every value");
   }
   const shuffle::Arrangement& arrangement = options.arrangement;
   if (arrangement.folds() && total.merged.files > 0) {
@@ -173,7 +173,7 @@ std::string SummaryText(const Compaction& compaction, const RunResult& result, c
     Line(out, "{} {} into {} in {}.", options.to ? "Converted" : "Merged", Describe(totals.inputs),
          Describe(totals.outputs), FormatDuration(elapsed));
     Line(out, "Verified {} {}.",
-         CountsOnly(options.verify, options.arrangement) ? "only the count of" : "every value of",
+         CountsOnly(options.files.verify, options.arrangement) ? "only the count of" : "every value of",
          Counted(totals.rows, "row"));
     if (compaction.swap_style() == SwapStyle::kCommit) Line(out, "Readers saw each row once throughout.");
     if (compaction.swap_style() == SwapStyle::kDirect)

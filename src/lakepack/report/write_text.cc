@@ -57,7 +57,7 @@ std::string SummaryText(const Repartition& repartition, const RunResult& result,
     Line(out, "Wrote {} to {} in {}.", Describe(totals.outputs),
          Counted(totals.partitions_changed, "partition"), FormatDuration(elapsed));
     Line(out, "Verified {} {}.",
-         repartition.options().verify == VerifyLevel::kRows ? "only the count of" : "every value of",
+         repartition.options().files.verify == VerifyLevel::kRows ? "only the count of" : "every value of",
          Counted(totals.rows, "row"));
   }
   WriteRemarks(out, totals.remarks, result);

@@ -15,17 +15,17 @@ Publisher::Publisher(const Job& job, const Spool& spool, const std::string& fold
       backlog_(backlog),
       memory_(memory),
       result_(result),
-      verifier_(settings_.verify, job.workspace),
+      verifier_(settings_.files.verify, job.workspace),
       decoder_({}, verifier_, job.workspace) {}
 
 bool Publisher::MayFillFile(const Spool::Backlog& backlog, const WriteSettings& settings) {
   return static_cast<double>(backlog.bytes) * backlog.shrinkage.value_or(1) >=
-         static_cast<double>(settings.sizes.target_size);
+         static_cast<double>(settings.files.sizes.target_size);
 }
 
 void Publisher::PublishFull() {
   ForgetPublished();
-  const uint64_t target = settings_.sizes.target_size;
+  const uint64_t target = settings_.files.sizes.target_size;
   for (bool has_shrunk = false; MayFillFile(backlog_, settings_);) {
     auto end = backlog_.pieces.cbegin();
     double bytes = 0;
@@ -52,7 +52,7 @@ uint64_t Publisher::PublishAll() {
   if (backlog_.pieces.empty()) return earlier;
   // A stream's backlog is seldom more than a file, and then the file takes a little more, and leaves no
   // sliver.
-  const uint64_t target = settings_.sizes.target_size;
+  const uint64_t target = settings_.files.sizes.target_size;
   const Pieces pieces(backlog_.pieces.cbegin(), backlog_.pieces.cend());
   Commit(pieces,
          Encode(pieces, settings_.batch_id.empty() && !settings_.top_up ? target + (target / 8) : target,
@@ -129,29 +129,20 @@ std::vector<Candidate> Publisher::Encode(const Pieces& pieces, uint64_t file_siz
       with_stored ? ChooseStored(pieces, folds ? &upsert : nullptr) : std::vector<Stored>();
   const pq::Unifier unifier = Unite(stored, pieces);
   if (folds && !unifier.reasons().empty()) throw FoldRefusal(result_.uri, unifier.reasons().front());
-  Shuffler shuffler(arrangement,
-                    {.target_size = file_size,
-                     .row_group_size = settings_.row_group_size,
-                     .codec = settings_.compression,
-                     .working_memory = memory_.working(),
-                     .spool_dir = job_.spool_dir},
-                    memory_, job_.workspace, folds ? &upsert : nullptr);
+  pq::MergeSettings merge = settings_.files.ForMerge(memory_, job_.spool_dir);
+  merge.target_size = file_size;
+  Shuffler shuffler(arrangement, std::move(merge), memory_, job_.workspace, folds ? &upsert : nullptr);
 
   std::deque<DataFile> files;
   for (const Stored& each : stored) files.push_back(each.file);
   std::vector<size_t> family_of(files.size());
   std::map<size_t, std::vector<SourceFile>> sources;
-  Fetcher fetcher(job_.runtime, job_.table.store(), folder_, std::move(files), memory_, job_.spool_dir,
-                  [&](uint64_t keep_bytes, Input& input) {
-                    const std::string uri = Locate(folder_, input.file);
-                    decoder_.Decode({folder_, job_.spool_dir, &unifier}, keep_bytes, input);
-                    if (input.skip) return;
-                    input.Try([&] {
-                      verifier_.CheckMoved(input, uri);
-                      family_of[input.number] =
-                          shuffler.Add({*input.parquet, uri, input.number, input.attributes});
-                    });
-                  });
+  const auto take = [&](uint64_t keep_bytes, Input& input) {
+    decoder_.DecodeToMove(
+        {folder_, job_.spool_dir, &unifier}, keep_bytes, input,
+        [&](const Shuffler::Source& rows) { family_of[input.number] = shuffler.Add(rows); });
+  };
+  Fetcher fetcher(job_.runtime, job_.table.store(), folder_, std::move(files), memory_, job_.spool_dir, take);
   while (std::optional<Input> input = fetcher.Next()) {
     if (input->skip && folds)
       throw FoldRefusal(result_.uri, WhyLeft(input->file.name, *input->skip, input->cause));

@@ -46,11 +46,12 @@ std::string Encode(const SpoolHeader& header) {
       {"table", header.table},
       {"place", header.place},
       {"batch_id", settings.batch_id},
-      {"target_size", settings.sizes.target_size},
-      {"small_size", settings.sizes.small_limit()},
-      {"row_group_size", settings.row_group_size},
-      {"compression", settings.compression ? Json(pq::kCodecNames[*settings.compression]) : Json()},
-      {"verify", kVerifyLevelNames[settings.verify]},
+      {"target_size", settings.files.sizes.target_size},
+      {"small_size", settings.files.sizes.small_limit()},
+      {"row_group_size", settings.files.row_group_aim()},
+      {"compression",
+       settings.files.compression ? Json(pq::kCodecNames[*settings.files.compression]) : Json()},
+      {"verify", kVerifyLevelNames[settings.files.verify]},
       {"top_up", settings.top_up},
       {"sort_by", ToJson(settings.arrangement.sort_by)},
       {"key", ToJson(settings.arrangement.key)},
@@ -70,16 +71,17 @@ SpoolHeader ParseSpoolHeader(std::string_view text) {
     if (record.at("format") != "lakepack-spool") ThrowBadInput("it is not a spool");
     if (const int version = record.at("version"); version > kSpoolVersion)
       ThrowBadInput(fmt::format("it has format version {}, from a later release; upgrade lakepack", version));
-    WriteSettings settings{.sizes = {.target_size = record.at("target_size"),
-                                     .small_size = record.at("small_size").get<uint64_t>()},
-                           .row_group_size = record.at("row_group_size"),
-                           .verify = Named(kVerifyLevelNames, record.at("verify")),
+    const FileSettings files{.sizes = {.target_size = record.at("target_size"),
+                                       .small_size = record.at("small_size").get<uint64_t>()},
+                             .row_group_size = record.at("row_group_size").get<uint64_t>(),
+                             .verify = Named(kVerifyLevelNames, record.at("verify"))};
+    WriteSettings settings{.files = files,
                            .arrangement = {OrderOf(record.at("sort_by")), OrderOf(record.at("key")),
                                            OrderOf(record.at("latest_by"))},
                            .top_up = record.at("top_up"),
                            .batch_id = record.at("batch_id")};
     if (!record.at("compression").is_null())
-      settings.compression = Named(pq::kCodecNames, record.at("compression"));
+      settings.files.compression = Named(pq::kCodecNames, record.at("compression"));
     for (const Json& each : record.at("delete_when")) {
       Comparison test{each.at("name"), Named(kOperatorNames, each.at("operator"))};
       for (const Json& literal : each.at("literals"))

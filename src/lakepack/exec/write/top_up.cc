@@ -41,11 +41,12 @@ Shuffler::Upsert Publisher::KeysOf(const Pieces& pieces) const {
 std::vector<Publisher::Stored> Publisher::Survey(const Shuffler::Upsert* upsert, const pq::Shape& own) {
   const Partition partition{folder_.prefix, transaction().Refresh({})};
   const auto [reasons, obstacle] =
-      SelectFiles(partition, {.min_age = {}}, {}, UINT64_MAX, {.mark = "none", .folds = upsert != nullptr});
+      SelectFiles(partition, {.min_age = {}}, {}, UINT64_MAX, {.arranges = true, .folds = upsert != nullptr});
   if (!obstacle.empty()) throw FoldRefusal(result_.uri, obstacle);
   std::deque<DataFile> files;
   for (const auto& [file, reason] : std::views::zip(partition.files, reasons)) {
-    if (!reason && (upsert != nullptr || file.size < settings_.sizes.small_limit())) files.push_back(file);
+    if (!reason && (upsert != nullptr || file.size < settings_.files.sizes.small_limit()))
+      files.push_back(file);
   }
   std::ranges::stable_sort(files, std::greater(), &DataFile::size);
   if (upsert == nullptr) files.resize(std::min(files.size(), kMostSmallFilesTried));
@@ -85,7 +86,7 @@ std::vector<Publisher::Stored> Publisher::ChooseStored(const Pieces& pieces, con
   // What is rewritten leaves a last file that is small, so one more that is small goes in with it.
   size_t tries = 0;
   for (const Stored& each : all) {
-    if (each.holds_key || each.file.size >= settings_.sizes.small_limit()) continue;
+    if (each.holds_key || each.file.size >= settings_.files.sizes.small_limit()) continue;
     if (tries++ == kMostSmallFilesTried) break;
     chosen.push_back(each);
     if (each.attributes == chosen.front().attributes && Unite(chosen, pieces).reasons().empty() &&

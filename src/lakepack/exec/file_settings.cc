@@ -1,0 +1,28 @@
+#include "lakepack/exec/file_settings.h"
+
+#include "lakepack/base/choices.h"
+#include "lakepack/base/text.h"
+
+namespace lakepack {
+
+void FileSettings::Check() const {
+  sizes.Check();
+  Require(row_group_aim() >= kKiB, "--row-group-size must be at least 1KiB");
+  Require(compression != pq::Codec::kLzo, "lakepack does not write LZO");
+}
+
+pq::MergeSettings FileSettings::ForMerge(const PartitionMemory& memory, std::string spool_dir) const {
+  return {.target_size = sizes.target_size,
+          .row_group_size = row_group_aim(),
+          .codec = compression,
+          .working_memory = memory.working(),
+          .spool_dir = std::move(spool_dir)};
+}
+
+pq::Codec ParseCodec(const std::string& text) {
+  const std::string name = Lowercase(text);
+  if (const auto codec = pq::kCodecNames.Find(name == "uncompressed" ? "none" : name)) return *codec;
+  RefuseChoice(text, std::to_array<std::string_view>({"snappy", "zstd", "gzip", "lz4", "brotli", "none"}));
+}
+
+}  // namespace lakepack
