@@ -3,6 +3,7 @@
 
 #include <random>
 
+#include "lakepack/base/avx2.h"
 #include "lakepack/format/parquet/bounds.h"
 #include "lakepack/format/parquet/compression.h"
 #include "lakepack/format/parquet/rle.h"
@@ -31,6 +32,14 @@ std::vector<uint32_t> Patchwork(std::mt19937& random, size_t size, uint64_t limi
 std::string PatchworkText(std::mt19937& random, size_t size) {
   const std::vector<uint32_t> values = Patchwork(random, size, 256);
   return {values.begin(), values.end()};
+}
+
+// What `compute` gives on a processor without AVX2.
+auto Portably(auto compute) {
+  use_avx2 = false;
+  const auto result = compute();
+  use_avx2 = ProcessorHasAvx2();
+  return result;
 }
 
 TEST(Rle, ReadsTheFormatsOwnExample) {
@@ -74,6 +83,9 @@ TEST(Snappy, OurDecoderAgreesWithTheLibraryEvenOnDamage) {
                        size == text.size() &&
                        snappy::RawUncompress(stream.data(), stream.size(), theirs.data());
     ASSERT_EQ(DecodeSnappy(stream, ours), valid) << round;
+    ASSERT_TRUE(!valid || ours == theirs) << round;
+    ours.assign(ours.size(), '\0');
+    ASSERT_EQ(Portably([&] { return DecodeSnappy(stream, ours); }), valid) << round;
     ASSERT_TRUE(!valid || ours == theirs) << round;
   }
 }
@@ -144,6 +156,21 @@ TEST(SequenceHash, DependsOnOrderAndLengthButNotOnDivision) {
   SequenceHash run;
   run.AddRun(3, 2500);
   EXPECT_EQ(run, HashOf(std::vector<uint32_t>(2500, 3)));
+}
+
+TEST(SequenceHash, IsTheSameOnEveryProcessor) {
+  std::mt19937 random(6);
+  for (const size_t size : {1, 7, 8, 9, 1023, 1024, 1025, 5000}) {
+    // The greatest numbers come nearest to an overflow.
+    for (const auto& words : {Patchwork(random, size, uint64_t{1} << 32), std::vector(size, UINT32_MAX)}) {
+      const auto hash = [&] {
+        SequenceHash both = HashOf(words);
+        both.Add(std::vector<uint8_t>(words.begin(), words.end()));
+        return both;
+      };
+      EXPECT_EQ(hash(), Portably(hash)) << size;
+    }
+  }
 }
 
 std::optional<Range> RangeOf(SortOrder order, uint32_t width, const std::vector<std::string>& values,

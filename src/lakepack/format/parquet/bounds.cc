@@ -1,8 +1,11 @@
 #include "lakepack/format/parquet/bounds.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <limits>
+
+#include "lakepack/base/avx2.h"
 
 namespace lakepack::pq {
 namespace {
@@ -29,7 +32,14 @@ struct BytesOrder {
     std::string_view all;
 
     bool operator<(const Bytes& other) const {
-      return head != other.head ? head < other.head : all < other.all;
+      if (head != other.head) return head < other.head;
+      // JSON, URLs and paths share longer beginnings.
+      for (size_t at = 8; at + 8 <= std::min(all.size(), other.all.size()); at += 8) {
+        const auto mine = Load<uint64_t>(all.data() + at);
+        const auto theirs = Load<uint64_t>(other.all.data() + at);
+        if (mine != theirs) return std::byteswap(mine) < std::byteswap(theirs);
+      }
+      return all < other.all;
     }
   };
 
@@ -83,6 +93,21 @@ auto VisitOrder(const Column& column, auto visit) {
     default:
       return visit(BytesOrder());
   }
+}
+
+// The bytes of the least and then of the greatest.
+template <typename T>
+auto EndsOf(const Values& values) {
+  return Vectorised([data = values.data, count = size_t{values.count}] {
+    T least = Load<T>(data);
+    T greatest = least;
+    for (size_t i = 0; i < count; ++i) {
+      const T value = Load<T>(data + (i * sizeof(T)));
+      least = std::min(least, value);
+      greatest = std::max(greatest, value);
+    }
+    return std::bit_cast<std::array<char, 2 * sizeof(T)>>(std::array{least, greatest});
+  });
 }
 
 // A float's bits without its sign.
@@ -147,6 +172,12 @@ void Bounds::Scan(size_t count, auto value_at) {
 }
 
 void Bounds::Add(const Values& values) {
+  if (column_->order == SortOrder::kSigned && values.count > 0) {
+    const auto widen = [&](const auto& ends) {
+      Widen({ends.data(), values.width}, {ends.data() + values.width, values.width});
+    };
+    return values.width == 4 ? widen(EndsOf<int32_t>(values)) : widen(EndsOf<int64_t>(values));
+  }
   Scan(values.count, [values](size_t i) { return values[i]; });
 }
 

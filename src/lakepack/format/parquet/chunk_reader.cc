@@ -4,6 +4,7 @@
 
 #include <bit>
 
+#include "lakepack/base/avx2.h"
 #include "lakepack/base/checksum.h"
 #include "lakepack/base/error.h"
 #include "lakepack/base/units.h"
@@ -42,15 +43,19 @@ std::string_view TakeV1Levels(std::string_view& raw, uint8_t max_level, Encoding
 // Unlike std::ranges::max, this loop is vectorised.
 template <typename T>
 T Largest(std::span<T> values) {
-  T largest = 0;
-  for (const T value : values) largest = std::max(largest, value);
-  return largest;
+  return Vectorised([values] {
+    T largest = 0;
+    for (const T value : values) largest = std::max(largest, value);
+    return largest;
+  });
 }
 
 uint32_t CountOf(std::span<const uint8_t> levels, uint8_t level) {
-  uint32_t count = 0;
-  for (const uint8_t each : levels) count += each == level ? 1 : 0;
-  return count;
+  return Vectorised([=] {
+    uint32_t count = 0;
+    for (const uint8_t each : levels) count += each == level ? 1 : 0;
+    return count;
+  });
 }
 
 std::span<const uint8_t> DecodeBytes(std::string_view encoded, uint8_t most, size_t count, Arena& arena) {
@@ -61,9 +66,11 @@ std::span<const uint8_t> DecodeBytes(std::string_view encoded, uint8_t most, siz
 }
 
 bool CountsUp(std::span<const uint32_t> indices) {
-  uint32_t difference = 0;
-  for (uint32_t i = 0; i < indices.size(); ++i) difference |= indices[i] ^ i;
-  return difference == 0;
+  return Vectorised([indices] {
+    uint32_t difference = 0;
+    for (uint32_t i = 0, count = indices.size(); i < count; ++i) difference |= indices[i] ^ i;
+    return difference == 0;
+  });
 }
 
 Values AsValues(std::span<const uint8_t> booleans) {

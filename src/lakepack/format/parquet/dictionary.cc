@@ -3,6 +3,20 @@
 #include <xxhash.h>
 
 namespace lakepack::pq {
+namespace {
+
+template <uint32_t kWidth>
+uint32_t Hash(std::string_view value) {
+  if constexpr (kWidth == 0) {
+    return static_cast<uint32_t>(XXH3_64bits(value.data(), value.size()));
+  } else {
+    const uint64_t bits = Load<std::conditional_t<kWidth == 4, uint32_t, uint64_t>>(value.data());
+    const __uint128_t product = __uint128_t{bits} * 0x9E37'79B9'7F4A'7C15;
+    return static_cast<uint32_t>((static_cast<uint64_t>(product) >> 32) ^ (product >> 64));
+  }
+}
+
+}  // namespace
 
 // A kWidth of 0 stands for any width, or none.
 template <uint32_t kWidth>
@@ -14,9 +28,15 @@ void Dictionary::InsertAll(const Values& values, uint32_t* indices) {
       return std::string_view(list.data + (i * kWidth), kWidth);
     }
   };
+  // A large table is not in the processor's cache, so the slots are sent for before any is looked at. The
+  // hashes wait in `indices`.
+  for (size_t i = 0; i < values.count; ++i) {
+    indices[i] = Hash<kWidth>(at(values, i));
+    __builtin_prefetch(&slots_[indices[i] & (slots_.size() - 1)]);
+  }
   for (size_t i = 0; i < values.count; ++i) {
     const std::string_view value = at(values, i);
-    const auto hash = static_cast<uint32_t>(XXH3_64bits(value.data(), value.size()));
+    const uint32_t hash = indices[i];
     const size_t mask = slots_.size() - 1;
     for (size_t place = hash & mask;; place = (place + 1) & mask) {
       Slot& slot = slots_[place];

@@ -2,25 +2,51 @@
 
 #include <fmt/format.h>
 
+#include "lakepack/base/units.h"
 #include "lakepack/base/version.h"
 #include "lakepack/format/parquet/bloom_filter.h"
 #include "lakepack/format/parquet/thrift_writer.h"
 
 namespace lakepack::pq {
+namespace {
+
+// Small pages are gathered, to save on system calls.
+constexpr size_t kGatheredSize = 256 * kKiB;
+
+}  // namespace
 
 FileWriter::FileWriter(const std::string& spool_dir, bool will_sync, const Workspace& workspace)
-    : file_(File::Temporary(spool_dir)), will_sync_(will_sync), workspace_(workspace) {
+    : file_(File::Temporary(spool_dir)),
+      will_sync_(will_sync),
+      workspace_(workspace),
+      disk_(std::min<size_t>(workspace.cpu.max_threads(), 1)),
+      writing_(disk_) {
   Append(kMagic);
 }
 
-void FileWriter::AddRowGroup(std::span<const OutputChunk> chunks, uint64_t rows,
+void FileWriter::WriteAhead(const OutputChunk& first) {
+  if (first.stored_size() - ahead_.bytes < kStride) return;
+  std::vector<Blob> pages = first.PagesFrom(ahead_.pages);
+  const Ahead before = std::exchange(ahead_, {ahead_.pages + pages.size(), first.stored_size()});
+  writing_.Run(
+      [this, pages = std::move(pages), offset = size_ + before.bytes] { WritePages(pages, offset); });
+}
+
+void FileWriter::AddRowGroup(std::vector<OutputChunk> finished, uint64_t rows,
                              std::string_view sorting_columns) {
+  const auto shared = std::make_shared<const std::vector<OutputChunk>>(std::move(finished));
+  const std::vector<OutputChunk>& chunks = *shared;
+  const Ahead ahead = std::exchange(ahead_, {});
+  writing_.Wait();
+  writing_.Run([this, shared, skipped = ahead.pages, offset = size_ + ahead.bytes] mutable {
+    for (const OutputChunk& chunk : *shared)
+      offset = WritePages(chunk.PagesFrom(std::exchange(skipped, 0)), offset);
+  });
+
   RowGroup group{.rows = rows, .offset = size_, .sorting_columns = std::string(sorting_columns)};
   std::vector<uint64_t> offsets;
   for (const OutputChunk& chunk : chunks) {
     offsets.push_back(size_);
-    chunk.WritePages(*file_, size_);
-    if (will_sync_) file_->StartWriteback(size_, chunk.stored_size());
     size_ += chunk.stored_size();
     group.stored_size += chunk.stored_size();
     group.raw_size += chunk.raw_size();
@@ -37,12 +63,41 @@ void FileWriter::AddRowGroup(std::span<const OutputChunk> chunks, uint64_t rows,
 }
 
 OutputFile FileWriter::Finish(const Shape& shape, const std::vector<KeyValue>& keys) && {
+  writing_.Wait();
   AppendPageIndex();
   Buffer footer = EncodeFooter(shape, keys);
   footer.AppendRaw(static_cast<uint32_t>(footer.size()));
   footer.Append(kMagic);
   Append(footer.view());
   return {Blob(file_, size_), page_memory_};
+}
+
+uint64_t FileWriter::WritePages(std::span<const Blob> pages, uint64_t offset) {
+  Buffer gathered;
+  const auto write = [&](std::string_view bytes) {
+    file_->WriteAt(offset, bytes);
+    offset += bytes.size();
+    if (will_sync_ && offset - sent_to_disk_ >= kStride) {
+      file_->StartWriteback(sent_to_disk_, offset - sent_to_disk_);
+      sent_to_disk_ = offset;
+    }
+  };
+  for (const Blob& page : pages) {
+    if (gathered.size() + page.size() > kGatheredSize) {
+      write(gathered.view());
+      gathered.Clear();
+    }
+    Buffer unused;
+    if (page.size() <= kGatheredSize) {
+      page.Read(0, {gathered.Extend(page.size()), page.size()});
+    } else if (page.in_memory()) {
+      write(page.View(0, page.size(), unused));
+    } else {
+      page.ForEachPiece(write);
+    }
+  }
+  write(gathered.view());
+  return offset;
 }
 
 OutputChunk::Extent FileWriter::Append(std::string_view bytes) {
@@ -53,6 +108,7 @@ OutputChunk::Extent FileWriter::Append(std::string_view bytes) {
 // A filter is sized by the number of distinct values, so it is built from the pages once they are written.
 OutputChunk::Extent FileWriter::AppendBloomFilter(const OutputChunk& chunk, uint64_t offset) {
   if (!chunk.wants_bloom_filter() || chunk.column().type == PhysicalType::kBoolean) return {};
+  writing_.Wait();
   const MemoryBudget::Reservation memory(workspace_.pages,
                                          chunk.page_memory() + (uint64_t{3} * kLargestBloomFilter));
   const Blob written(file_, size_);

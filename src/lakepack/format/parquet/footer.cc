@@ -13,6 +13,8 @@ using Field = ThriftReader::Field;
 // What tracking a chunk takes while its file is merged.
 constexpr uint64_t kMemoryPerChunk = 256;
 
+constexpr size_t kUsualColumns = 16;
+
 class FooterParser {
  public:
   FooterParser(std::string_view encoded, uint64_t data_end, const Limits& limits)
@@ -65,6 +67,7 @@ class FooterParser {
 
   void ReadRowGroup(Field group_field) {
     RowGroupInfo group;
+    group.chunks.reserve(kUsualColumns);
     reader_.Struct(group_field, [&](Field field) {
       switch (field.id) {
         case 1:

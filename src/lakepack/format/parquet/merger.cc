@@ -74,6 +74,9 @@ void Merger::Drain() {
                         [&](const Page& page, const auto& /*dictionary*/) { builder.Append(page); });
     }
   });
+  if (const OutputChunk* first = builders_.front().settled();
+      first && first->stored_size() >= FileWriter::kStride)
+    writer().WriteAhead(*first);
   waiting_.clear();
   waiting_size_bound_ = waiting_memory_ = 0;
   Recount();
@@ -91,7 +94,7 @@ void Merger::CloseRowGroup() {
   std::vector<OutputChunk> chunks;
   for (std::optional<OutputChunk>& chunk : finished) chunks.push_back(std::move(chunk).value());
   // Each input may claim to be sorted, but that does not say that they follow one another in order.
-  writer().AddRowGroup(chunks, std::exchange(rows_, 0), settings_.sorting_columns);
+  writer().AddRowGroup(std::move(chunks), std::exchange(rows_, 0), settings_.sorting_columns);
 }
 
 OutputFile Merger::Finish() && {
@@ -174,7 +177,7 @@ void Merger::CopyWhole(const Waiting& input) {
                             });
   });
   writer().AddRowGroup(
-      chunks, input.group->rows,
+      std::move(chunks), input.group->rows,
       settings_.sorting_columns.empty() ? input.group->sorting_columns : settings_.sorting_columns);
 }
 

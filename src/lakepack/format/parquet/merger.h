@@ -65,7 +65,7 @@ class Merger {
   bool RowGroupHasReached(uint64_t size);
   ChunkBuilder::Sizes SizesOf(size_t column) const;
   void Recount();
-  uint64_t written() const { return writer_ ? writer_->size() : 0; }
+  uint64_t written() const { return writer_ ? writer_->size() : kMagic.size(); }
   FileWriter& writer();
 
   const std::shared_ptr<const Shape> shape_;

@@ -86,31 +86,12 @@ Blob OutputChunk::Keep(StoredPage page) {
   return spill_.Keep(header.view(), page.body);
 }
 
-void OutputChunk::WritePages(const File& file, uint64_t offset) const {
-  // Small pages are gathered, to save on system calls.
-  constexpr size_t kWriteSize = size_t{256} << 10;
-  Buffer gathered;
-  const auto flush = [&](std::string_view bytes) {
-    file.WriteAt(offset, bytes);
-    offset += bytes.size();
-  };
-  const auto write = [&](const Blob& page) {
-    if (gathered.size() + page.size() > kWriteSize) {
-      flush(gathered.view());
-      gathered.Clear();
-    }
-    Buffer unused;
-    if (page.size() <= kWriteSize) {
-      page.Read(0, {gathered.Extend(page.size()), page.size()});
-    } else if (page.in_memory()) {
-      flush(page.View(0, page.size(), unused));
-    } else {
-      page.ForEachPiece(flush);
-    }
-  };
-  if (dictionary_) write(*dictionary_);
-  for (const PageEntry& page : pages_) write(page.bytes);
-  flush(gathered.view());
+std::vector<Blob> OutputChunk::PagesFrom(size_t skipped) const {
+  std::vector<Blob> pages;
+  if (dictionary_ && skipped == 0) pages.push_back(*dictionary_);
+  if (dictionary_ && skipped > 0) --skipped;
+  for (const PageEntry& page : std::span(pages_).subspan(skipped)) pages.push_back(page.bytes);
+  return pages;
 }
 
 Buffer OutputChunk::EncodeMetadata(uint64_t offset, const Extent& bloom_filter) const {

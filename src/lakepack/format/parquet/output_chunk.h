@@ -43,7 +43,8 @@ class OutputChunk {
   /// About what it adds to the footer and the page index.
   uint64_t metadata_size() const { return 96 + (pages_.size() * 16) + bound_bytes_; }
 
-  void WritePages(const File& file, uint64_t offset) const;
+  /// Its pages as they lie in the file, a dictionary first, but for the first `skipped`.
+  std::vector<Blob> PagesFrom(size_t skipped) const;
 
   struct Extent {
     uint64_t offset = 0;

@@ -41,13 +41,15 @@ void AddValues(std::span<const T> values, uint32_t width, SequenceHash& hash) {
     for (const T& value : values) hash.AddWords(BytesOf(value, width).data(), width / 4);
   } else {
     std::array<uint64_t, kBatch> hashes;
-    std::string_view last;
+    // The uses of a dictionary's entry point to the same bytes, which are hashed once for each batch.
+    std::array<uint16_t, 256> last_at_place{};
     for (size_t i = 0; i < values.size(); ++i) {
-      // A long dictionary entry that repeats is hashed once for each batch.
       const std::string_view bytes = BytesOf(values[i], width);
-      const bool repeats = bytes.size() > 256 && bytes.data() == last.data() && bytes.size() == last.size();
-      hashes[i] = repeats ? hashes[i - 1] : XXH3_64bits(bytes.data(), bytes.size());
-      last = bytes;
+      const size_t place = (reinterpret_cast<uintptr_t>(bytes.data()) / 4) % last_at_place.size();
+      const size_t last = std::exchange(last_at_place[place], i);
+      const std::string_view known = BytesOf(values[last], width);
+      const bool repeats = last < i && known.data() == bytes.data() && known.size() == bytes.size();
+      hashes[i] = repeats ? hashes[last] : XXH3_64bits(bytes.data(), bytes.size());
     }
     hash.AddWords(hashes.data(), values.size() * 2);
   }

@@ -1,8 +1,10 @@
 #include "lakepack/format/parquet/snappy_decoder.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
+#include "lakepack/base/avx2.h"
 #include "lakepack/base/buffer.h"
 
 namespace lakepack::pq {
@@ -13,7 +15,8 @@ struct Tag {
   uint8_t length;  // Of its output. 0 if the bytes after the tag hold it.
   uint8_t extra;   // Bytes of distance, or of length, after the tag.
   uint16_t far;    // Added to the distance.
-  uint32_t mask;   // Picks the extra bytes out of a word.
+  uint16_t mask;   // Picks a short distance out of the bytes after the tag.
+  uint16_t least;  // With a distance of at least this, it can be moved in blocks. A literal's distance is 0.
 };
 
 constexpr auto kTags = [] {
@@ -26,13 +29,16 @@ constexpr auto kTags = [] {
     tag.extra = kind == 3 ? 4 : kind;
     tag.far = kind == 1 ? (high >> 3) << 8 : 0;
     if (kind == 0 && high >= 60) tag = {.length = 0, .extra = static_cast<uint8_t>(high - 59)};
-    tag.mask = (uint64_t{1} << (8 * tag.extra)) - 1;
+    if (kind == 1 || kind == 2) tag.mask = kind == 1 ? 0xFF : 0xFFFF;
+    tag.least = kind != 0 ? tag.length : tag.length == 0 ? 1 : 0;
   }
   return tags;
 }();
 
 // With this much room on both sides, an element can be moved in whole blocks without looking at its length.
 constexpr ptrdiff_t kSlack = 80;
+
+constexpr size_t kWindow = 2048;
 
 void MoveBlock(char* to, const char* from) {
   const auto block = Load<std::array<char, 32>>(from);
@@ -46,37 +52,6 @@ struct Cursor {
   char* out_begin;
   char* out_end;
 };
-
-// Takes the common elements, choosing between literal and copy without a branch, which could not be
-// predicted. Stops before any other element, and near either end.
-void TakeCommonElements(Cursor& cursor) {
-  if (cursor.in_end - cursor.in < kSlack || cursor.out_end - cursor.out < kSlack) return;
-  const char* in = cursor.in;
-  char* out = cursor.out;
-  const char* const in_limit = cursor.in_end - kSlack;
-  const char* const out_limit = cursor.out_end - kSlack;
-  const char* const begin = cursor.out_begin;
-  while (in <= in_limit && out <= out_limit) {
-    const size_t byte = static_cast<uint8_t>(*in);
-    const Tag tag = kTags[byte];
-    const size_t kind = byte & 3;
-    const size_t copy = kind == 0 ? 0 : SIZE_MAX;
-    const size_t length = tag.length;
-    const size_t distance = (Load<uint32_t>(in + 1) & tag.mask) + size_t{tag.far};
-    if (length == 0 || kind == 3 || distance < (length & copy) || distance > static_cast<size_t>(out - begin))
-        [[unlikely]] {
-      break;
-    }
-    const std::array<const char*, 2> sources = {in + 1, out - distance};
-    const char* from = sources[copy & 1];
-    MoveBlock(out, from);
-    if (length > 32) MoveBlock(out + 32, from + 32);
-    in += kind + 1 + (((byte >> 2) + 1) & ~copy);
-    out += length;
-  }
-  cursor.in = in;
-  cursor.out = out;
-}
 
 // Takes one element of any kind, with every check.
 bool TakeElement(Cursor& cursor) {
@@ -94,11 +69,68 @@ bool TakeElement(Cursor& cursor) {
   } else {
     const size_t distance = extra + tag.far;
     if (distance == 0 || distance > static_cast<size_t>(cursor.out - cursor.out_begin)) return false;
-    const char* from = cursor.out - distance;
-    for (size_t i = 0; i < length; ++i) cursor.out[i] = from[i];  // It may repeat its own bytes.
+    char* const to = cursor.out;
+    const char* const from = to - distance;
+    for (size_t i = 0; i < length; ++i) to[i] = from[i];  // It may repeat its own bytes.
   }
   cursor.out += length;
   return true;
+}
+
+// Takes the elements that begin in the next kWindow bytes, and stops early near either end.
+//
+// Where an element begins depends on the last one's tag, and that chain sets the pace. So the step is first
+// worked out for every byte, as if it were a tag, many at a time. Then each link is one load and one
+// addition.
+bool TakeWindow(Cursor& cursor) {
+  const char* const first = cursor.in;
+  const size_t size = std::min<size_t>(kWindow, cursor.in_end - first - kSlack);
+  std::array<uint8_t, kWindow> steps;
+  for (size_t i = 0; i < size; ++i) {
+    const auto byte = static_cast<uint8_t>(first[i]);
+    const uint8_t kind = byte & 3;
+    steps[i] = kind == 0 ? static_cast<uint8_t>((byte >> 2) + 2) : static_cast<uint8_t>(kind + 1);
+  }
+
+  const char* const begin = cursor.out_begin;
+  const char* const out_limit = cursor.out_end - kSlack;
+  const char* in = first;
+  char* out = cursor.out;
+  for (const uint8_t* step = steps.data(); step < steps.data() + size && out <= out_limit;) {
+    const Tag tag = kTags[static_cast<uint8_t>(*in)];
+    const size_t distance = (Load<uint32_t>(in + 1) & tag.mask) + size_t{tag.far};
+    if (distance < tag.least || distance > static_cast<size_t>(out - begin)) [[unlikely]] {
+      cursor.in = in;
+      cursor.out = out;
+      if (!TakeElement(cursor)) return false;
+      in = cursor.in;
+      out = cursor.out;
+      step = steps.data() + std::min<size_t>(in - first, size);
+      continue;
+    }
+    // A branch between literal and copy could not be predicted.
+    const char* const literal = in + 1;
+    const char* const repeated = out - distance;
+    const char* const from = __builtin_expect_with_probability(distance == 0, 1, 0.5) ? literal : repeated;
+    MoveBlock(out, from);
+    if (tag.length > 32) [[unlikely]]
+      MoveBlock(out + 32, from + 32);
+    out += tag.length;
+    const size_t taken = *step;
+    in += taken;
+    step += taken;
+  }
+  cursor.in = in;
+  cursor.out = out;
+  return true;
+}
+
+bool TakeAll(Cursor cursor) {
+  while (cursor.in < cursor.in_end) {
+    const bool has_room = cursor.in_end - cursor.in > kSlack && cursor.out_end - cursor.out >= kSlack;
+    if (!(has_room ? TakeWindow(cursor) : TakeElement(cursor))) return false;
+  }
+  return cursor.out == cursor.out_end;
 }
 
 }  // namespace
@@ -113,12 +145,8 @@ bool DecodeSnappy(std::string_view stream, std::span<char> out) {
     if (byte < 0x80) break;
   }
   if (size != out.size()) return false;
-  Cursor cursor{stream.begin(), stream.end(), out.data(), out.data(), out.data() + out.size()};
-  while (cursor.in < cursor.in_end) {
-    TakeCommonElements(cursor);
-    if (!TakeElement(cursor)) return false;
-  }
-  return cursor.out == cursor.out_end;
+  const Cursor cursor{stream.begin(), stream.end(), out.data(), out.data(), out.data() + out.size()};
+  return Vectorised([&] { return TakeAll(cursor); });
 }
 
 }  // namespace lakepack::pq

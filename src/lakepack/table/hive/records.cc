@@ -117,10 +117,25 @@ PlannedOutput ReadOutput(const Json& record) {
   return output;
 }
 
-Json ToJson(const SourceFile& input, uint64_t first_row) {
-  return {{"input", input.file.name}, {"etag", input.file.etag},
-          {"size", input.file.size},  {"modified_ns", Nanoseconds(input.file.modified)},
-          {"first_row", first_row},   {"rows", input.rows}};
+std::string JsonString(const std::string& text) {
+  const bool plain =
+      std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; });
+  return plain ? '"' + text + '"' : Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+// Building an object for each would take a tenth of the time of a merge of tiny files.
+void AppendInputs(std::span<const SourceFile> inputs, bool archived, BlobWriter& out) {
+  uint64_t first_row = 0;
+  for (const SourceFile& input : inputs) {
+    const DataFile& file = input.file;
+    out.Append(fmt::format(R"({{"input":{},"etag":{},"size":{},"modified_ns":{},"first_row":{},"rows":{})",
+                           JsonString(file.name), JsonString(file.etag), file.size,
+                           Nanoseconds(file.modified), first_row, input.rows));
+    if (archived)
+      out.Append(fmt::format(R"(,"archive_offset":{},"crc32":{})", input.archive_offset, input.crc32));
+    out.Append("}\n");
+    first_row += input.rows;
+  }
 }
 
 SourceFile ReadInput(const Json& record) {
@@ -155,14 +170,7 @@ Blob Encode(const Intent& intent) {
 Blob Encode(const SwapPlan& plan, const std::string& spool_dir) {
   BlobWriter out(spool_dir);
   out.Append(Line(PlanHeader(plan)));
-  uint64_t first_row = 0;
-  for (const SourceFile& input : plan.inputs) {
-    Json record = ToJson(input, first_row);
-    if (!plan.archive.empty())
-      record.update({{"archive_offset", input.archive_offset}, {"crc32", input.crc32}});
-    out.Append(Line(record));
-    first_row += input.rows;
-  }
+  AppendInputs(plan.inputs, !plan.archive.empty(), out);
   for (const PlannedOutput& output : plan.outputs) out.Append(Line(ToJson(output)));
   for (const std::string& name : plan.neighbours) out.Append(Line({{"neighbour", name}}));
   return std::move(out).Finish();
@@ -177,8 +185,7 @@ Blob Encode(const Step& step) {
                  {"inputs", step.inputs.size()}});
   BlobWriter out;
   out.Append(Line(header));
-  for (uint64_t first_row = 0; const SourceFile& input : step.inputs)
-    out.Append(Line(ToJson(input, std::exchange(first_row, first_row + input.rows))));
+  AppendInputs(step.inputs, false, out);
   return std::move(out).Finish();
 }
 
