@@ -53,6 +53,10 @@ class CompactCommand final : public TableCommand {
     flags.Switch("--unify-schemas", "Merge Parquet files whose schemas differ, where that loses nothing",
                  options_.unify_schemas);
     flags.Switch("--flatten", "Lift files out of folders that are nested in a partition", options_.flatten);
+    DeclareArrangementFlags(flags, options_.arrangement);
+    DeclareTextFlags(flags, options_.text);
+    flags.Switch("--split-records", "Give JSON records that share a line, as in }{, a line each",
+                 options_.split_records);
 
     flags.Group("Glue");
     flags.Option("--swap", "HOW",
@@ -62,10 +66,6 @@ class CompactCommand final : public TableCommand {
                  Into(options_.grace, ParseDuration));
     flags.Option("--register", "TABLE", "With --to parquet: enter the result as glue://database/table",
                  Into(options_.register_as, CatalogName::OfTable));
-    DeclareArrangementFlags(flags, options_.arrangement);
-    DeclareTextFlags(flags, options_.text);
-    flags.Switch("--split-records", "Give JSON records that share a line, as in }{, a line each",
-                 options_.split_records);
   }
 
   ExitCode Execute(Session& session) override {

@@ -51,14 +51,23 @@ _describe lakepack choices || _files
                      described(commands, ""), cases);
 }
 
+std::string FishWord(std::string_view text) {
+  std::string word = "'";
+  for (const char each : text) {
+    if (each == '\'' || each == '\\') word += '\\';
+    word += each;
+  }
+  return word + '\'';
+}
+
 std::string ForFish(std::span<const Completion> commands) {
   std::string script;
   for (const Completion& command : commands) {
     script += fmt::format("complete -c lakepack -n __fish_use_subcommand -f -a {} -d {}\n", command.name,
-                          ShellWord(command.help));
+                          FishWord(command.help));
     for (const Completion& flag : command.flags) {
       script += fmt::format("complete -c lakepack -n '__fish_seen_subcommand_from {}' -l {} -d {}\n",
-                            command.name, flag.name, ShellWord(flag.help));
+                            command.name, flag.name, FishWord(flag.help));
     }
   }
   return script;

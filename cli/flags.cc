@@ -73,7 +73,7 @@ void Flags::Switch(const std::string& name, const std::string& help, bool& targe
 
 ExitCode Dispatch(std::span<const std::unique_ptr<Command>> commands, int argc, char** argv) {
   CLI::App app("Finds, fixes and prevents the small files problem in data lakes.", "lakepack");
-  app.set_version_flag("--version", "lakepack " + std::string(Version()));
+  app.set_version_flag("--version", "lakepack " + std::string(Version()), "Print the version and exit");
   app.require_subcommand(0, 1);
   app.footer(
       "Exit codes: 0 done, 1 failed or refused, 2 wrong usage, 3 partly done, 4 audit alarm, 5 held or in "

@@ -61,7 +61,7 @@ class ScanCommand final : public SessionCommand {
   ScanCommand() : SessionCommand("scan", "Read a table with the fewest requests possible", {"result"}) {}
 
   void Declare(Flags& flags) override {
-    flags.Positional("URI", "A table or a partition: a folder or s3://bucket/prefix",
+    flags.Positional("URI", "A table or a partition: a folder, s3://bucket/prefix or glue://database/table",
                      Into(options_.table, Address::Parse));
     flags.Option("--columns", "A,B", "Only these columns, in this order", Into(options_.columns, ParseNames));
     flags.Option("--where", "CONDITION",
@@ -83,6 +83,7 @@ class ScanCommand final : public SessionCommand {
     flags.Switch("--all-footers", "Learn the columns from every file, even of a table too large to hold",
                  options_.all_footers);
     DeclareTextFlags(flags, options_.text);
+    flags.Group("Journal");
     SessionCommand::Declare(flags);
   }
 

@@ -133,6 +133,22 @@ def test_bloom_filters_cover_every_input_if_any_had_one(folder, column):
     assert sum(excluded(-n if column == "id" else f"other-{n}") for n in range(1, 21)) >= 17
 
 
+@pytest.mark.parametrize(
+    "options", [{}, {"bloom_filter_options": {"id": {"ndv": 20_000}}}], ids=["", "bloom"]
+)
+def test_a_large_first_column_is_whole_though_written_before_its_row_group_ends(folder, options):
+    rng = random.Random(1)
+    tables = [
+        pa.table({"id": [rng.randbytes(32) for _ in range(10_000)], "n": range(n, n + 10_000)})
+        for n in range(100)
+    ]
+    folder.put_tables(tables, **options)
+    folder.compact("--row-group-size", "14MB", "--verify", "rows", "--threads", "2")
+    output = folder.output()
+    assert [chunk.has_dictionary_page for chunk in chunks(output)] == [True] * 3
+    assert output.read() == pa.concat_tables(tables)
+
+
 def test_only_the_keys_that_all_inputs_share_are_kept(folder):
     seen = pa.array([1], pa.timestamp("us", "Asia/Tokyo"))
     folder.put_tables(

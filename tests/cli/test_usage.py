@@ -1,8 +1,11 @@
 """What a new user meets first: the version, the completions and the examples."""
 
+import os
 import re
 import shlex
+import shutil
 
+import pytest
 import yaml
 
 from bench.command import ROOT, lakepack, measure
@@ -29,6 +32,26 @@ def test_bash_completes_commands_and_their_own_flags(tmp_path):
     assert complete("compact", "s3://lake", "--min") == ["--min-files", "--min-age"]
     assert (complete("scan", "--min"), complete("scan", "")) == ([], [])
     assert "not one of bash, zsh and fish" in lakepack("completions", "csh").stderr
+
+
+@pytest.mark.parametrize(
+    ("shell", "ask"),
+    [
+        ("fish", "source {}; complete -C 'lakepack audit --'"),
+        (
+            "zsh",
+            "_describe() {{ print -rl $choices }}; words=(lakepack audit --) CURRENT=3 PREFIX=--; source {}",
+        ),
+    ],
+)
+def test_fish_and_zsh_offer_flags_with_their_help(tmp_path, shell, ask):
+    if not (shutil.which(shell) or os.environ.get("CI")):
+        pytest.skip(f"{shell} is not installed")
+    script = tmp_path / "script"
+    script.write_text(lakepack("completions", shell).checked().stdout)
+    done = measure([shell, "-c", ask.format(script)], {"HOME": str(tmp_path)}).checked()
+    assert re.search(r"^--listing.The saved output of 'aws s3 ls --recursive'", done.stdout, re.MULTILINE)
+    assert "--min-age" not in done.stdout
 
 
 def test_the_commands_of_the_examples_run(folder, tmp_path):

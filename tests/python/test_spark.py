@@ -2,6 +2,7 @@
 
 import datetime as dt
 import os
+import runpy
 import signal
 import threading
 from contextlib import suppress
@@ -13,6 +14,7 @@ import pytest
 from lakes import BucketLake, events, parquet, point_aws_at
 
 import lakepack.spark
+from bench.command import ROOT
 from bench.interop import start_spark
 from bench.proxy import pass_through, proxy_for
 from lakepack._spark_source import holds
@@ -93,6 +95,16 @@ def test_the_source_has_a_task_for_each_group_and_no_query_affects_the_next(days
     assert frame.rdd.getNumPartitions() == 4
     assert ids(frame.where("id = 1").union(frame.where("id = 301"))) == [1, 301]
     assert frame.count() == 80
+
+
+def test_the_example_job_compacts_what_is_old_enough(cluster, folder):
+    folder.put_tables([events(100 * n) for n in range(5)], "t/day=1")
+    for path in Path(folder.uri("t")).rglob("*.parquet"):
+        os.utime(path, (0, 0))
+    before = folder.rows()
+    example = runpy.run_path(ROOT / "examples/spark/compact_table.py")
+    assert example["compact"](cluster[0], folder.uri("t")) == 0
+    assert (len(folder.files("t")), folder.rows()) == (1, before)
 
 
 def test_filters_are_pushed_down(days):

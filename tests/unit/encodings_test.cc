@@ -189,6 +189,41 @@ std::optional<Range> RangeOf(SortOrder order, uint32_t width, const std::vector<
 
 std::string BytesOf(double value) { return {reinterpret_cast<const char*>(&value), sizeof(value)}; }
 
+TEST(Bounds, ManyIntegersGiveTheirEndsOnEveryProcessor) {
+  std::mt19937_64 random(7);
+  const auto check = [&]<typename T>(std::vector<T> numbers) {
+    std::ranges::generate(numbers, [&] { return static_cast<T>(random()); });
+    const Column column{.width = sizeof(T), .order = SortOrder::kSigned};
+    const auto ends = [&] {
+      Bounds bounds(column);
+      bounds.Add({reinterpret_cast<const char*>(numbers.data()), nullptr,
+                  static_cast<uint32_t>(numbers.size()), sizeof(T)});
+      const Range range = bounds.ToRange(64).value();
+      return std::pair(Load<T>(range.min.data()), Load<T>(range.max.data()));
+    };
+    const std::pair expected(std::ranges::min(numbers), std::ranges::max(numbers));
+    EXPECT_EQ(ends(), expected);
+    EXPECT_EQ(Portably(ends), expected);
+  };
+  for (size_t count = 1; count < 70; ++count) {
+    check(std::vector<int32_t>(count));
+    check(std::vector<int64_t>(count));
+  }
+}
+
+TEST(Bounds, TextWithALongCommonBeginningSortsByItsBytes) {
+  std::mt19937 random(8);
+  const Column column{.order = SortOrder::kText};
+  for (int round = 0; round < 5000; ++round) {
+    std::array<std::string, 2> pair;
+    for (std::string& text : pair) {
+      text.assign(1 + (random() % 40), 'm');
+      text[random() % text.size()] = "\0m\xFF"[random() % 3];
+    }
+    ASSERT_EQ(Less(column, pair[0], pair[1]), pair[0] < pair[1]) << round;
+  }
+}
+
 TEST(Bounds, ZerosAreWidenedAndNansLeaveNone) {
   EXPECT_EQ(RangeOf(SortOrder::kFloat, 8, {BytesOf(0.0), BytesOf(2)}).value().min, BytesOf(-0.0));
   EXPECT_EQ(RangeOf(SortOrder::kFloat, 8, {BytesOf(-0.0), BytesOf(-2)}).value().max, BytesOf(0.0));

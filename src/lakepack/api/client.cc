@@ -8,25 +8,39 @@
 
 namespace lakepack {
 
-RunReport RunCompaction(const SessionSettings& settings, const CompactOptions& options, bool dry_run,
-                        const std::stop_token& stop) {
+namespace {
+
+// Plans an operation and runs it. `summarise(operation, result, session, time)` gives what follows the plan.
+template <typename Operation>
+RunReport PlanAndRun(std::string_view command, const SessionSettings& settings, const auto& options,
+                     bool dry_run, const std::stop_token& stop, auto summarise) {
   Session session(settings);
-  Compaction compaction = [&] {
+  Operation operation = [&] {
     const std::stop_callback while_planning(stop, [&] { session.Cancel(); });
-    return Compaction(session, options);
+    return Operation(session, options);
   }();
   session.ThrowIfCancelled();
-  JsonReport document("compact", {"plan", "result"});
-  document.SetPlan(compaction);
-  const std::string plan = PlanText(compaction);
+  JsonReport document(command, {"plan", "result"});
+  document.SetPlan(operation);
+  const std::string plan = PlanText(operation);
   if (dry_run) return ReportOf(session, document, std::nullopt, plan);
   const std::stop_callback while_running(stop, [&] { session.RequestStop(); });
   const Duration before = session.elapsed();
   Observer silent;
-  const RunResult result = compaction.Run(silent);
-  return ReportOf(
-      session, document, result,
-      plan + SummaryText(compaction, result, session.runtime().run_id, session.elapsed() - before));
+  const RunResult result = operation.Run(silent);
+  return ReportOf(session, document, result,
+                  plan + summarise(operation, result, session, session.elapsed() - before));
+}
+
+}  // namespace
+
+RunReport RunCompaction(const SessionSettings& settings, const CompactOptions& options, bool dry_run,
+                        const std::stop_token& stop) {
+  return PlanAndRun<Compaction>(
+      "compact", settings, options, dry_run, stop,
+      [](const Compaction& compaction, const RunResult& result, Session& session, Duration time) {
+        return SummaryText(compaction, result, session.runtime().run_id, time);
+      });
 }
 
 AuditReport RunAudit(const SessionSettings& settings, const AuditRequest& request,
@@ -79,23 +93,11 @@ RunReport CompactFolder(const ClientSettings& settings, const CompactRequest& re
 }
 
 RunReport Client::Repartition(const RepartitionRequest& request, const std::stop_token& stop) const {
-  Session session(SettingsOf(settings_));
-  std::optional<lakepack::Repartition> repartition;
-  {
-    const std::stop_callback while_planning(stop, [&] { session.Cancel(); });
-    repartition.emplace(session, OptionsOf(request));
-  }
-  session.ThrowIfCancelled();
-  JsonReport document("repartition", {"plan", "result"});
-  document.SetPlan(*repartition);
-  const std::string plan = PlanText(*repartition);
-  if (request.dry_run) return ReportOf(session, document, std::nullopt, plan);
-  const std::stop_callback while_running(stop, [&] { session.RequestStop(); });
-  const Duration before = session.elapsed();
-  Observer silent;
-  const RunResult result = repartition->Run(silent);
-  return ReportOf(session, document, result,
-                  plan + SummaryText(*repartition, result, session.elapsed() - before));
+  return PlanAndRun<lakepack::Repartition>(
+      "repartition", SettingsOf(settings_), OptionsOf(request), request.dry_run, stop,
+      [](const auto& repartition, const RunResult& result, Session& /*session*/, Duration time) {
+        return SummaryText(repartition, result, time);
+      });
 }
 
 RunReport Client::Prune(const PruneRequest& request, const std::stop_token& stop) const {

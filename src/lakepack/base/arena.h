@@ -33,6 +33,8 @@ class Arena {
     block_.Clear();
   }
 
+  /// What has been handed out, and what was passed over at the ends of blocks.
+  size_t used() const { return full_bytes_ + block_.size(); }
   size_t memory() const { return full_bytes_ + block_.capacity(); }
 
  private:

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <memory_resource>
+
 #include "lakepack/base/checksum.h"
 #include "lakepack/base/error.h"
 #include "lakepack/base/units.h"
@@ -17,7 +19,7 @@ constexpr uint64_t kParallelFileSize = 512 * kKiB;
 // What a chunk's decoded pages take, if its writer told the truth.
 uint64_t ExpectedMemory(const ChunkInfo& chunk, const Column& column) {
   const uint64_t per_entry = (column.width == 0 ? 9 : 5) + (column.max_repetition > 0 ? 1 : 0);
-  return (chunk.codec == Codec::kNone ? 0 : chunk.raw_size) + (chunk.entries * per_entry) + 64;
+  return (chunk.codec == Codec::kNone ? 0 : chunk.raw_size) + (chunk.entries * per_entry) + sizeof(Page) + 64;
 }
 
 // One pass over a chunk's pages.
@@ -90,20 +92,28 @@ InputFile::InputFile(Blob bytes, const Footer& footer, std::shared_ptr<const Sha
   const double headroom =
       bytes_.in_memory() ? static_cast<double>(options.keep_bytes) / std::max(expected, 1.0) : 0;
 
-  workspace.cpu.ParallelFor(
-      digests.size(), bytes_.size() < kParallelFileSize ? 1 : digests.size(), [&](size_t i) {
-        const Column& column = columns[i % width];
-        const auto share =
-            static_cast<uint64_t>(headroom * static_cast<double>(ExpectedMemory(chunk_at(i).info, column)));
-        try {
-          digests[i] = Decode(chunk_at(i), column, row_groups_[i / width].rows, headroom >= 1 ? share : 0,
-                              options.digest_values, workspace);
-          chunk_at(i).summary.can_be_copied &= !options.is_scratch;
-        } catch (const Error& error) {
-          if (error.kind() != ErrorKind::kBadInput) throw;
-          ThrowBadInput(fmt::format("column {}: {}", fmt::join(column.path, "."), error.what()));
-        }
-      });
+  // Allocating for each chunk would take a fifth of the time of a tiny file.
+  const bool parallel = bytes_.size() >= kParallelFileSize;
+  if (parallel) {
+    for (size_t i = 0; i < digests.size(); ++i)
+      arenas_.emplace_back(ExpectedMemory(chunk_at(i).info, columns[i % width]));
+  } else {
+    arenas_.emplace_back(headroom >= 1 ? static_cast<size_t>(expected) : 0);
+  }
+
+  workspace.cpu.ParallelFor(digests.size(), parallel ? digests.size() : 1, [&](size_t i) {
+    const Column& column = columns[i % width];
+    const auto share =
+        static_cast<uint64_t>(headroom * static_cast<double>(ExpectedMemory(chunk_at(i).info, column)));
+    try {
+      digests[i] = Decode(chunk_at(i), column, row_groups_[i / width].rows, headroom >= 1 ? share : 0,
+                          arenas_[parallel ? i : 0], options.digest_values, workspace);
+      chunk_at(i).summary.can_be_copied &= !options.is_scratch;
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kBadInput) throw;
+      ThrowBadInput(fmt::format("column {}: {}", fmt::join(column.path, "."), error.what()));
+    }
+  });
 
   digest_.rows = footer.rows;
   if (options.digest_values) {
@@ -147,23 +157,31 @@ void InputFile::TakeLayout(const Footer& footer) {
 }
 
 ColumnDigest InputFile::Decode(Chunk& chunk, const Column& column, uint64_t rows, uint64_t keep_bytes,
-                               bool digest_values, const Workspace& workspace) const {
+                               Arena& arena, bool digest_values, const Workspace& workspace) const {
   const uint64_t page_limit = workspace.limits.page_bytes;
   if (keep_bytes > 0) {
+    const size_t before = arena.used();
     try {
-      chunk.arena = Arena(ExpectedMemory(chunk.info, column));
-      ChunkReader reader(bytes_, chunk.info, column, std::min(keep_bytes, page_limit), &chunk.arena);
+      ChunkReader reader(bytes_, chunk.info, column, std::min(keep_bytes, page_limit), &arena);
       Pass pass(column, page_limit);
+      // Most chunks of small files have one page, and so need no memory for the list.
+      alignas(Page) std::array<std::byte, sizeof(Page)> first_page;
+      std::pmr::monotonic_buffer_resource room(first_page.data(), first_page.size());
+      std::pmr::vector<Page> pages(&room);
       while (const std::optional<Page> page = reader.Next()) {
-        pass.Add(chunk.pages.emplace_back(*page), digest_values);
-        if (chunk.arena.memory() + ((chunk.pages.size() - 1) * sizeof(Page)) > keep_bytes)
+        pass.Add(pages.emplace_back(*page), digest_values);
+        if (arena.used() - before + (pages.size() * sizeof(Page)) > keep_bytes)
           ThrowBadInput("too large to keep");
       }
-      pass.summary.page_memory = chunk.arena.memory() + chunk.info.stored_size;
+      const std::span<Page> kept = arena.Allocate<Page>(pages.size());
+      std::ranges::uninitialized_copy(pages, kept);
+      chunk.pages = kept;
+      pass.summary.page_memory = arena.used() - before + chunk.info.stored_size;
       return pass.Finish(reader, rows, chunk.summary);
     } catch (const Error&) {
       // It is corrupt, or only larger than it claimed. The pass below tells which.
       chunk = {.info = chunk.info};
+      if (before == 0) arena = Arena();
     }
   }
   Pass pass(column, page_limit);
@@ -182,9 +200,10 @@ void InputFile::Summarise(std::string_view created_by) {
     std::array<uint32_t, 8> encodings_by_type;
   } traits{.writer = StableHash(created_by), .shape = shape_->fingerprint};
   memory_ = (bytes_.in_memory() ? bytes_.size() : 0) + (digest_.columns.size() * sizeof(ColumnDigest));
+  for (const Arena& arena : arenas_) memory_ += sizeof(Arena) + arena.memory();
   for (const RowGroup& group : row_groups_) {
     for (const Chunk& chunk : group.chunks) {
-      memory_ += sizeof(Chunk) + chunk.arena.memory() + (chunk.pages.capacity() * sizeof(Page));
+      memory_ += sizeof(Chunk);
       page_memory_ = std::max(page_memory_, chunk.summary.page_memory);
       traits.codecs |= 1U << static_cast<int>(chunk.info.codec);
       traits.encodings_by_type.at(static_cast<size_t>(chunk.info.type)) |= chunk.summary.encodings;

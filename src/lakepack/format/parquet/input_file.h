@@ -47,8 +47,7 @@ class InputFile {
   struct Chunk {
     ChunkInfo info;
     ChunkSummary summary;
-    Arena arena;
-    std::vector<Page> pages;  ///< Empty if they were not kept.
+    std::span<const Page> pages;  ///< Empty if they were not kept.
     size_t row_group = 0;
   };
 
@@ -83,7 +82,7 @@ class InputFile {
  private:
   PageSource AdaptedPagesOf(const Chunk& chunk, size_t column, const Limits& limits) const;
   void TakeLayout(const Footer& footer);
-  ColumnDigest Decode(Chunk& chunk, const Column& column, uint64_t rows, uint64_t keep_bytes,
+  ColumnDigest Decode(Chunk& chunk, const Column& column, uint64_t rows, uint64_t keep_bytes, Arena& arena,
                       bool digest_values, const Workspace& workspace) const;
   void Summarise(std::string_view created_by);
   ColumnDigest Adapt(Chunk& chunk, size_t column, const Workspace& workspace) const;
@@ -93,6 +92,7 @@ class InputFile {
   Blob bytes_;
   std::shared_ptr<const Shape> shape_;
   std::vector<RowGroup> row_groups_;
+  std::vector<Arena> arenas_;  // Of the kept pages: one for each chunk, or one for all of a small file.
   Digest digest_;
   uint64_t memory_ = 0;
   uint64_t page_memory_ = 0;

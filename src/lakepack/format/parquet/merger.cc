@@ -1,6 +1,7 @@
 #include "lakepack/format/parquet/merger.h"
 
 #include <numeric>
+#include <ranges>
 
 #include "lakepack/base/units.h"
 
@@ -9,6 +10,12 @@ namespace {
 
 // Engines read row groups in parallel, so even rows that compress to nothing are divided.
 constexpr uint64_t kMostRowsInGroup = uint64_t{16} << 20;
+
+template <typename T>
+void Prefetch(const T& object) {
+  for (size_t line = 0; line < sizeof(T); line += 64)
+    __builtin_prefetch(reinterpret_cast<const char*>(&object) + line);
+}
 
 // Calls `task` for each column, the dearest first, so that no core is left with a long one at the end.
 void ForEachColumn(ThreadPool& pool, const std::vector<uint64_t>& costs,
@@ -68,7 +75,14 @@ void Merger::Drain() {
     costs.push_back(chunk.summary.raw_size);
   ForEachColumn(workspace_.cpu, costs, [&](size_t column) {
     ChunkBuilder& builder = builders_[column];
-    for (const auto& [file, group] : waiting_) {
+    for (size_t i = 0; i < waiting_.size(); ++i) {
+      // Another core decoded them, and a tiny chunk takes longer to fetch from there than to merge.
+      if (i + 2 < waiting_.size()) Prefetch(waiting_[i + 2].group->chunks[column]);
+      if (i + 1 < waiting_.size()) {
+        for (const Page& page : waiting_[i + 1].group->chunks[column].pages | std::views::take(1))
+          Prefetch(page);
+      }
+      const auto& [file, group] = waiting_[i];
       builder.BeginChunk(group->chunks[column]);
       file->ForEachPage(group->chunks[column], column, workspace_,
                         [&](const Page& page, const auto& /*dictionary*/) { builder.Append(page); });
