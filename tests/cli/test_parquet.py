@@ -149,6 +149,22 @@ def test_a_large_first_column_is_whole_though_written_before_its_row_group_ends(
     assert output.read() == pa.concat_tables(tables)
 
 
+@pytest.mark.parametrize(("random_bytes", "row_groups"), [(400, 2), (10, 1)])
+def test_a_row_group_ends_at_128_mb_before_compression_unless_it_would_be_small(
+    folder, random_bytes, row_groups
+):
+    rng = random.Random(1)
+    tables = (
+        pa.table({"text": [rng.randbytes(random_bytes).ljust(1000) for _ in range(10_000)]})
+        for _ in range(16)
+    )
+    folder.put_tables(tables, use_dictionary=False)
+    folder.compact()
+    output = folder.output()
+    assert output.num_row_groups == row_groups
+    assert output.metadata.row_group(0).total_byte_size > 128e6
+
+
 def test_only_the_keys_that_all_inputs_share_are_kept(folder):
     seen = pa.array([1], pa.timestamp("us", "Asia/Tokyo"))
     folder.put_tables(

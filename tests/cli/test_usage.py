@@ -40,7 +40,7 @@ def test_bash_completes_commands_and_their_own_flags(tmp_path):
         ("fish", "source {}; complete -C 'lakepack audit --'"),
         (
             "zsh",
-            "_describe() {{ print -rl $choices }}; words=(lakepack audit --) CURRENT=3 PREFIX=--; source {}",
+            "_describe() print -rl -- $choices; words=(x audit --) CURRENT=3 PREFIX=--; source {}",
         ),
     ],
 )

@@ -11,6 +11,12 @@ namespace {
 // Engines read row groups in parallel, so even rows that compress to nothing are divided.
 constexpr uint64_t kMostRowsInGroup = uint64_t{16} << 20;
 
+// For the same reason, and since a reader's work and memory go by the size before compression, a row group
+// that has this much of it ends early. It must still have a quarter of its aim.
+uint64_t MostRawSize(const MergeSettings& settings) {
+  return std::max<uint64_t>(settings.row_group_size, 128'000'000);
+}
+
 template <typename T>
 void Prefetch(const T& object) {
   for (size_t line = 0; line < sizeof(T); line += 64)
@@ -104,6 +110,7 @@ void Merger::CloseRowGroup() {
   workspace_.cpu.ParallelFor(builders_.size(),
                              [&](size_t i) { finished[i].emplace(std::move(builders_[i]).Finish()); });
   builders_.clear();
+  raw_size_ = 0;
   Recount();
   std::vector<OutputChunk> chunks;
   for (std::optional<OutputChunk>& chunk : finished) chunks.push_back(std::move(chunk).value());
@@ -123,11 +130,7 @@ void Merger::AddRowGroup(const Waiting& input) {
     CopyWhole(input);
     return;
   }
-  // The last row group of a file takes a little more, rather than leave a sliver for another.
-  const uint64_t aim = settings_.row_group_size;
-  const bool last = written() < settings_.target_size && written() + aim + (aim / 4) >= settings_.target_size;
-  if (rows_ >= kMostRowsInGroup || RowGroupHasReached(last ? aim + (aim / 4) : aim) ||
-      NeedsFreshDictionaries(group))
+  if (rows_ >= kMostRowsInGroup || RowGroupHasReached(RowGroupAim()) || NeedsFreshDictionaries(group))
     CloseRowGroup();
   if (!categories_.Admit(*input.file, group, workspace_)) {
     CloseRowGroup();
@@ -135,23 +138,36 @@ void Merger::AddRowGroup(const Waiting& input) {
   }
   waiting_.push_back(input);
   rows_ += group.rows;
-  for (const InputFile::Chunk& chunk : group.chunks)
+  for (const InputFile::Chunk& chunk : group.chunks) {
+    raw_size_ += chunk.summary.raw_size;
     waiting_size_bound_ += chunk.summary.plain_size + (4 * chunk.info.entries) + 128;
+  }
+}
+
+uint64_t Merger::RowGroupAim() const {
+  const uint64_t aim = settings_.row_group_size;
+  if (raw_size_ >= MostRawSize(settings_)) return aim / 4;
+  // The last row group of a file takes a little more, rather than leave a sliver for another.
+  const bool last = written() < settings_.target_size && written() + aim + (aim / 4) >= settings_.target_size;
+  return last ? aim + (aim / 4) : aim;
 }
 
 bool Merger::ShouldCopyWhole(const InputFile::RowGroup& group) const {
   uint64_t size = 0;
+  uint64_t raw_size = 0;
   bool dictionary_too_large = false;
   for (size_t i = 0; i < group.chunks.size(); ++i) {
     const ChunkSummary& summary = group.chunks[i].summary;
     if (!summary.can_be_copied) return false;
     size += group.chunks[i].info.stored_size;
+    raw_size += summary.raw_size;
     if (summary.dictionary && summary.repetitive()) {
       const PageHeader& header = summary.dictionary->header;
       dictionary_too_large |= Dictionary::MemoryFor(header.raw_size, header.entries) > SizesOf(i).dictionary;
     }
   }
-  return size >= settings_.row_group_size / 2 || dictionary_too_large;
+  const uint64_t half_aim = settings_.row_group_size / (raw_size >= MostRawSize(settings_) / 2 ? 8 : 2);
+  return size >= half_aim || dictionary_too_large;
 }
 
 // Writing out a repetitive chunk could turn megabytes into gigabytes, so it gets a new row group instead.
