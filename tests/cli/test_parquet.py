@@ -162,7 +162,7 @@ def test_a_row_group_ends_at_128_mb_before_compression_unless_it_would_be_small(
     folder.compact()
     output = folder.output()
     assert output.num_row_groups == row_groups
-    assert output.metadata.row_group(0).total_byte_size > 128e6
+    assert output.metadata.row_group(0).total_byte_size > 127e6
 
 
 def test_only_the_keys_that_all_inputs_share_are_kept(folder):

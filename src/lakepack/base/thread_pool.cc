@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <memory>
+#include <system_error>
 #include <utility>
+
+#include "lakepack/base/error.h"
 
 namespace lakepack {
 namespace {
@@ -83,10 +86,16 @@ void ThreadPool::ParallelFor(size_t count, size_t width, const std::function<voi
 void ThreadPool::Enqueue(Task task, bool urgent) {
   {
     const std::scoped_lock lock(mutex_);
-    queue_.insert(urgent ? queue_.begin() : queue_.end(), std::move(task));
-    if (queue_.size() > idle_ && threads_.size() < max_threads_ && !closing_) {
-      threads_.emplace_back([this] { Work(); });
+    if (queue_.size() >= idle_ && threads_.size() < max_threads_ && !closing_) {
+      try {
+        threads_.emplace_back([this] { Work(); });
+      } catch (const std::system_error& error) {
+        // At the limit on threads, those that it has will do.
+        if (threads_.empty())
+          throw Error(ErrorKind::kFailed, std::string("cannot start a thread: ") + error.what());
+      }
     }
+    queue_.insert(urgent ? queue_.begin() : queue_.end(), std::move(task));
   }
   wake_.notify_one();
 }
@@ -118,7 +127,7 @@ void TaskGroup::Run(ThreadPool::Task task) {
     const std::scoped_lock lock(mutex_);
     ++running_;
   }
-  pool_.Post([this, task = std::move(task)] mutable {
+  auto counted = [this, task = std::move(task)] mutable {
     std::exception_ptr failure;
     try {
       task();
@@ -130,7 +139,14 @@ void TaskGroup::Run(ThreadPool::Task task) {
     if (!failure_) failure_ = failure;
     failure = nullptr;
     if (--running_ == 0) finished_.notify_all();
-  });
+  };
+  try {
+    pool_.Post(std::move(counted));
+  } catch (...) {
+    const std::scoped_lock lock(mutex_);
+    if (--running_ == 0) finished_.notify_all();
+    throw;
+  }
 }
 
 bool TaskGroup::done() {

@@ -31,6 +31,11 @@ class ChunkBuilder {
   /// Cheap, and no less than the size if it were finished now, but for a few bytes.
   uint64_t SizeBound() const;
 
+  /// About its size before compression.
+  uint64_t RawSize() const {
+    return chunk_.raw_size() + draft_.RawSize(dictionary_) + dictionary_.values().plain().size();
+  }
+
   /// Compresses what is pending, which makes SizeBound exact until more is appended.
   void Measure();
 

@@ -67,7 +67,8 @@ class FooterParser {
 
   void ReadRowGroup(Field group_field) {
     RowGroupInfo group;
-    group.chunks.reserve(kUsualColumns);
+    group.chunks.reserve(footer_.row_groups.empty() ? kUsualColumns
+                                                    : footer_.row_groups.back().chunks.size());
     reader_.Struct(group_field, [&](Field field) {
       switch (field.id) {
         case 1:

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <memory_resource>
+#include <ranges>
 
 #include "lakepack/base/checksum.h"
 #include "lakepack/base/error.h"
@@ -115,6 +116,14 @@ InputFile::InputFile(Blob bytes, const Footer& footer, std::shared_ptr<const Sha
     }
   });
 
+  // A chunk that proved too large to keep has left its pages in its arena, so all that is there goes.
+  for (size_t a = 0, sharing = parallel ? 1 : digests.size(); a < arenas_.size(); ++a) {
+    auto chunks = std::views::iota(a * sharing, (a + 1) * sharing) | std::views::transform(chunk_at);
+    if (std::ranges::none_of(chunks, [](const Chunk& chunk) { return chunk.pages.empty(); })) continue;
+    for (Chunk& chunk : chunks) chunk.pages = {};
+    arenas_[a] = Arena();
+  }
+
   digest_.rows = footer.rows;
   if (options.digest_values) {
     digest_.columns.resize(width);
@@ -181,7 +190,6 @@ ColumnDigest InputFile::Decode(Chunk& chunk, const Column& column, uint64_t rows
     } catch (const Error&) {
       // It is corrupt, or only larger than it claimed. The pass below tells which.
       chunk = {.info = chunk.info};
-      if (before == 0) arena = Arena();
     }
   }
   Pass pass(column, page_limit);

@@ -110,7 +110,7 @@ void Merger::CloseRowGroup() {
   workspace_.cpu.ParallelFor(builders_.size(),
                              [&](size_t i) { finished[i].emplace(std::move(builders_[i]).Finish()); });
   builders_.clear();
-  raw_size_ = 0;
+  ends_with_file_ = false;
   Recount();
   std::vector<OutputChunk> chunks;
   for (std::optional<OutputChunk>& chunk : finished) chunks.push_back(std::move(chunk).value());
@@ -130,7 +130,11 @@ void Merger::AddRowGroup(const Waiting& input) {
     CopyWhole(input);
     return;
   }
-  if (rows_ >= kMostRowsInGroup || RowGroupHasReached(RowGroupAim()) || NeedsFreshDictionaries(group))
+  // The last row group of a file takes a little more, rather than leave a sliver for another.
+  const uint64_t aim = settings_.row_group_size;
+  const bool last = written() < settings_.target_size && written() + aim + (aim / 4) >= settings_.target_size;
+  if (rows_ >= kMostRowsInGroup || RowGroupHasReached(last ? aim + (aim / 4) : aim) || RowGroupEndsEarly() ||
+      NeedsFreshDictionaries(group))
     CloseRowGroup();
   if (!categories_.Admit(*input.file, group, workspace_)) {
     CloseRowGroup();
@@ -138,18 +142,17 @@ void Merger::AddRowGroup(const Waiting& input) {
   }
   waiting_.push_back(input);
   rows_ += group.rows;
-  for (const InputFile::Chunk& chunk : group.chunks) {
-    raw_size_ += chunk.summary.raw_size;
+  for (const InputFile::Chunk& chunk : group.chunks)
     waiting_size_bound_ += chunk.summary.plain_size + (4 * chunk.info.entries) + 128;
-  }
 }
 
-uint64_t Merger::RowGroupAim() const {
-  const uint64_t aim = settings_.row_group_size;
-  if (raw_size_ >= MostRawSize(settings_)) return aim / 4;
-  // The last row group of a file takes a little more, rather than leave a sliver for another.
-  const bool last = written() < settings_.target_size && written() + aim + (aim / 4) >= settings_.target_size;
-  return last ? aim + (aim / 4) : aim;
+bool Merger::RowGroupEndsEarly() {
+  const uint64_t most = MostRawSize(settings_);
+  if (ends_with_file_ || raw_size_ + waiting_size_bound_ < most) return false;
+  if (raw_size_ < most) Drain();
+  if (raw_size_ < most || !RowGroupHasReached(settings_.row_group_size / 4)) return false;
+  ends_with_file_ = written() + size_bound_ + (size_bound_ / 4) >= settings_.target_size;
+  return !ends_with_file_;
 }
 
 bool Merger::ShouldCopyWhole(const InputFile::RowGroup& group) const {
@@ -230,9 +233,10 @@ ChunkBuilder::Sizes Merger::SizesOf(size_t column) const {
 }
 
 void Merger::Recount() {
-  size_bound_ = working_memory_ = 0;
+  size_bound_ = raw_size_ = working_memory_ = 0;
   for (const ChunkBuilder& builder : builders_) {
     size_bound_ += builder.SizeBound();
+    raw_size_ += builder.RawSize();
     working_memory_ += builder.memory();
   }
 }

@@ -59,7 +59,7 @@ class Merger {
   };
 
   void AddRowGroup(const Waiting& input);
-  uint64_t RowGroupAim() const;
+  bool RowGroupEndsEarly();
   bool ShouldCopyWhole(const InputFile::RowGroup& group) const;
   bool NeedsFreshDictionaries(const InputFile::RowGroup& group);
   void CopyWhole(const Waiting& input);
@@ -82,7 +82,8 @@ class Merger {
   CategoryGuard categories_;
   std::vector<ChunkBuilder> builders_;
   uint64_t rows_ = 0;
-  uint64_t raw_size_ = 0;  // Of its inputs' pages, decompressed.
+  uint64_t raw_size_ = 0;
+  bool ends_with_file_ = false;  // To end early would leave only a sliver for the next.
   uint64_t size_bound_ = 0;
   uint64_t working_memory_ = 0;
   std::vector<Waiting> waiting_;

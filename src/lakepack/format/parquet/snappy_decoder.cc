@@ -85,7 +85,7 @@ bool TakeElement(Cursor& cursor) {
 bool TakeWindow(Cursor& cursor) {
   const char* const first = cursor.in;
   const size_t size = std::min<size_t>(kWindow, cursor.in_end - first - kSlack);
-  std::array<uint8_t, kWindow> steps;
+  std::array<uint8_t, kWindow + kSlack> steps;  // The last step may lead past the window.
   for (size_t i = 0; i < size; ++i) {
     const auto byte = static_cast<uint8_t>(first[i]);
     const uint8_t kind = byte & 3;
