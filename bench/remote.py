@@ -32,7 +32,9 @@ def compact(contender: str, relay: Relay) -> Sample:
 
 def take_out(server: Server, folder: Path) -> None:
     for number, key in enumerate(server.sizes("lake", "t/")):
-        server.client.download_file("lake", key, f"{folder}/{number}.parquet")
+        # In one request: the server closes the connections that ranged ones would leave idle.
+        body = server.client.get_object(Bucket="lake", Key=key)["Body"]
+        (folder / f"{number}.parquet").write_bytes(body.read())
         server.client.delete_object(Bucket="lake", Key=key)
 
 
