@@ -13,15 +13,14 @@ build:
   script:
     # One compilation serves the wheel and the rest.
     - >-
-      $PYTHON -m pip install . --no-deps --no-build-isolation
-      -Cbuild-dir=build-package -Cbuild.targets=lakepack_cli -Cbuild.targets=lakepack
-      -Ccmake.define.CMAKE_INSTALL_LIBDIR=lib
+      CMAKE_GENERATOR=Ninja $PYTHON -m pip install . --no-deps --no-build-isolation
+      -Cbuild-dir=build-package -Cbuild.targets=all -Ccmake.define.CMAKE_INSTALL_LIBDIR=lib
     - cmake --install build-package --prefix $PREFIX --strip
 
 requirements:
   build:
     - gxx_linux-64 15.*
-    - sysroot_linux-64 >=2.28
+    - sysroot_linux-64 2.28.*
     - cmake >=3.28
     - ninja
   host:
@@ -45,6 +44,11 @@ requirements:
     - zlib
     - zlib-ng 2.3.*
     - zstd 1.5.*
+  # xxHash is compiled in, and only the AWS SDK's CMake files ask for zlib.
+  ignore_run_exports:
+    from_package:
+      - xxhash
+      - zlib
   run:
     - python
   run_constraints:

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 ROOT = Path(__file__).resolve().parent.parent
-FILES = 5
+FILES = 101  # Enough for the audit in the C++ example to raise its alarm.
 WITH_PYTHON = """import lakepack, sys
 assert lakepack.__file__.startswith(sys.prefix)
 lakepack.compact(sys.argv[1], min_age=0)"""
@@ -30,7 +30,7 @@ def check_compacts(name: str, scratch: Path, compact: Callable[[Path], None]) ->
     table = Path(tempfile.mkdtemp(dir=scratch), "t")
     table.mkdir()
     for number in range(FILES):
-        pq.write_table(pa.table({"id": [number]}), table / f"{number}.parquet")
+        pq.write_table(pa.table({"id": [number]}), table / f"{number:03}.parquet")
     compact(table)
     ids = [pq.read_table(path)["id"].to_pylist() for path in table.iterdir()]
     if ids != [list(range(FILES))]:
@@ -77,7 +77,9 @@ def check_conda(tool: str, scratch: Path) -> None:
         cwd=scratch,
     )
     run("cmake", "--build", example, cwd=scratch)
-    run(example / "tidy_table", tempfile.mkdtemp(dir=scratch), cwd=scratch)
+    check_compacts(
+        "The conda package's library", scratch, lambda table: run(example / "tidy_table", table, cwd=scratch)
+    )
 
 
 def check_pip(_tool: str, scratch: Path) -> None:
