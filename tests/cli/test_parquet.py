@@ -159,10 +159,24 @@ def test_a_row_group_ends_at_128_mb_before_compression_unless_it_would_be_small(
         for _ in range(16)
     )
     folder.put_tables(tables, use_dictionary=False)
-    folder.compact()
+    folder.compact("--row-group-size", "128MB")
     output = folder.output()
     assert output.num_row_groups == row_groups
     assert output.metadata.row_group(0).total_byte_size > 127e6
+
+
+@pytest.mark.parametrize(
+    ("files", "flags", "rows"),
+    [(40, (), [20_000, 20_000]), (20, (), [20_000]), (40, ("--row-group-size", "128MB"), [40_000])],
+)
+def test_the_only_file_of_a_table_has_even_row_groups_unless_they_would_be_small(folder, files, flags, rows):
+    rng = random.Random(1)
+    tables = [pa.table({"noise": [rng.randbytes(1000) for _ in range(1000)]}) for _ in range(files)]
+    folder.put_tables(tables, use_dictionary=False, write_statistics=False, compression="none")
+    folder.compact(*flags)
+    output = folder.output()
+    assert [output.metadata.row_group(n).num_rows for n in range(output.num_row_groups)] == rows
+    assert output.read() == pa.concat_tables(tables)
 
 
 def test_only_the_keys_that_all_inputs_share_are_kept(folder):

@@ -41,6 +41,7 @@ class ParquetBuilder final : public OutputBuilder {
   }
 
   bool HasReached(uint64_t size) override { return merger_->HasReached(size); }
+  void EvenOut(uint64_t input_bytes_to_come) override { merger_->EvenOut(input_bytes_to_come); }
   uint64_t waiting_memory() const override { return merger_->waiting_memory(); }
   uint64_t working_memory() const override { return merger_->working_memory(); }
   void Drain() override { merger_->Drain(); }
@@ -103,6 +104,7 @@ class TextBuilder final : public OutputBuilder {
   }
 
   bool HasReached(uint64_t size) override { return out_.HasReached(size); }
+  void EvenOut(uint64_t /*input_bytes_to_come*/) override {}
   uint64_t waiting_memory() const override { return out_.waiting_memory(); }
   uint64_t working_memory() const override { return 0; }
   void Drain() override { out_.Drain(); }

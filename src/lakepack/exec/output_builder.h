@@ -27,6 +27,9 @@ class OutputBuilder {
   /// True if the file that is open would take about `size` bytes if it were finished now.
   virtual bool HasReached(uint64_t size) = 0;
 
+  /// Says how much is still to be added, which lets it divide the file evenly for its readers' cores.
+  virtual void EvenOut(uint64_t input_bytes_to_come) = 0;
+
   /// What Drain would free, and what Shed would, at some cost to the output.
   virtual uint64_t waiting_memory() const = 0;
   virtual uint64_t working_memory() const = 0;

@@ -114,6 +114,8 @@ void PartitionCompactor::Unify(const std::deque<DataFile>& files, ObjectStore& s
 }
 
 void PartitionCompactor::Merge(std::deque<DataFile> files, ObjectStore& store) {
+  uint64_t bytes_to_come = 0;
+  for (const DataFile& file : files) bytes_to_come += file.size;
   Fetcher fetcher(
       job_.runtime, store, folder_, std::move(files), memory_, spool_dir(),
       [&](uint64_t keep_bytes, Input& input) { job_.decoder.Decode(place(), keep_bytes, input); });
@@ -124,7 +126,8 @@ void PartitionCompactor::Merge(std::deque<DataFile> files, ObjectStore& store) {
     std::optional<Input> input = fetcher.Next();
     if (!input) break;
     transaction_.KeepAlive();
-    Take(std::move(*input), writer);
+    bytes_to_come -= std::min(bytes_to_come, input->file.size);
+    Take(std::move(*input), bytes_to_come, writer);
   }
   for (DataFile& file : fetcher.Abandon()) Skip(std::move(file), SkipReason::kNotReached);
   if (job_.signal() != Signal::kStop && !held_back_) writer.Finish();
@@ -133,7 +136,7 @@ void PartitionCompactor::Merge(std::deque<DataFile> files, ObjectStore& store) {
 }
 
 // Once a partition is held back, the rest of it is still read, so that every bad file is named in one run.
-void PartitionCompactor::Take(Input input, RollingWriter& writer) {
+void PartitionCompactor::Take(Input input, uint64_t bytes_to_come, RollingWriter& writer) {
   // A conversion takes whatever might be text, of any size.
   if (input.parquet && !input.converted && input.file.size >= settings_.small_size)
     input.skip = SkipReason::kRightSized;
@@ -148,7 +151,7 @@ void PartitionCompactor::Take(Input input, RollingWriter& writer) {
   if (const std::optional<SkipReason> reason = input.skip) {
     Skip(std::move(input.file), *reason, input.cause);
   } else {
-    writer.Add(std::move(input));
+    writer.Add(std::move(input), bytes_to_come);
   }
 }
 

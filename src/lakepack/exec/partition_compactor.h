@@ -36,7 +36,7 @@ class PartitionCompactor {
   void Arrange(std::deque<DataFile> files, KeepingStore& store);
   void Unify(const std::deque<DataFile>& files, ObjectStore& store);
   void Merge(std::deque<DataFile> files, ObjectStore& store);
-  void Take(Input input, RollingWriter& writer);
+  void Take(Input input, uint64_t bytes_to_come, RollingWriter& writer);
   void Accept(Candidate candidate);
   void CommitHeld();
   void CopySkipped();

@@ -22,11 +22,12 @@ bool RollingWriter::HasRoomFor(const Input& input) {
   return open_.size() < kMostOpenOutputs || Find(input) != open_.end();
 }
 
-void RollingWriter::Add(Input input) {
+void RollingWriter::Add(Input input, uint64_t bytes_to_come) {
   auto output = Find(input);
   if (output != open_.end() && IsFull(*output, input)) Close(std::exchange(output, open_.end()));
   if (output == open_.end()) output = Open(input);
   output->builder->Add(input);
+  if (settings_.evens_row_groups && open_.size() == 1) output->builder->EvenOut(bytes_to_come);
   output->remarks += input.remarks;
 
   SourceFile& source = output->sources.emplace_back(std::move(input.file), input.rows());

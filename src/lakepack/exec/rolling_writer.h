@@ -20,6 +20,7 @@ class RollingWriter {
     uint64_t small_size = 0;
     std::optional<Time> keep_originals_until;
     bool converts_in_one_swap = false;  ///< Converted inputs make one candidate, however many files that is.
+    bool evens_row_groups = false;      ///< For an output that will be queried with no other file beside it.
   };
 
   struct Sinks {
@@ -33,8 +34,8 @@ class RollingWriter {
   /// False if the input would need one open output too many.
   bool HasRoomFor(const Input& input);
 
-  /// The input must be decoded.
-  void Add(Input input);
+  /// The input must be decoded. `bytes_to_come` is the size of the files that may follow it.
+  void Add(Input input, uint64_t bytes_to_come);
 
   /// Closes the outputs that are open.
   void Finish();

@@ -222,6 +222,7 @@ void Compaction::CompactPartition(const CompactionJob& job, const PartitionPlan&
                                               .order = options_.arrangement.sort_by},
                                    .small_size = options_.files.sizes.small_limit(),
                                    .converts_in_one_swap = treatment().converting == Converting::kInPlace};
+  settings.evens_row_groups = snapshot_.partitions.size() == 1 && !options_.files.row_group_size;
   if (options_.keep_originals)
     settings.keep_originals_until = job.runtime.clock.Now() + *options_.keep_originals;
   const auto [reasons, obstacle] =

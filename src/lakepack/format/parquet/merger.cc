@@ -53,6 +53,7 @@ void Merger::Add(const std::shared_ptr<const InputFile>& input) {
   if (input->shape() != shape_) keys_.Intersect(input->shape()->keys);
   if (input->original() != nullptr) keys_.IntersectBesideSchema(input->original()->shape()->keys);
   for (size_t group = 0; group < input->row_groups().size(); ++group) Add(input, group);
+  if (rows_ > 0) input_bytes_ += input->bytes().size();
 }
 
 void Merger::Add(const std::shared_ptr<const InputFile>& input, size_t row_group) {
@@ -67,6 +68,13 @@ void Merger::Add(const std::shared_ptr<const InputFile>& input, size_t row_group
 }
 
 bool Merger::HasReached(uint64_t size) { return written() >= size || RowGroupHasReached(size - written()); }
+
+void Merger::EvenOut(uint64_t input_bytes_to_come) {
+  if (input_bytes_ < input_bytes_to_come || std::exchange(evened_out_, true)) return;
+  if (input_bytes_to_come >= input_bytes_ / 2 && RowGroupHasReached(settings_.row_group_size / 8) &&
+      written() + (2 * size_bound_) <= settings_.target_size)
+    CloseRowGroup();
+}
 
 void Merger::Drain() {
   if (waiting_.empty()) return;
@@ -110,6 +118,7 @@ void Merger::CloseRowGroup() {
   workspace_.cpu.ParallelFor(builders_.size(),
                              [&](size_t i) { finished[i].emplace(std::move(builders_[i]).Finish()); });
   builders_.clear();
+  input_bytes_ = 0;
   ends_with_file_ = false;
   Recount();
   std::vector<OutputChunk> chunks;

@@ -36,6 +36,11 @@ class Merger {
   /// True if the file would take `size` bytes, to within 2%, if it were finished now.
   bool HasReached(uint64_t size);
 
+  /// Ends the row group, once in a file, when it holds as much as the inputs that are still to come, so that
+  /// the last two are even. It does nothing if they would be small, or if the file will end before the inputs
+  /// do.
+  void EvenOut(uint64_t input_bytes_to_come);
+
   /// Merges the waiting inputs, which releases them.
   void Drain();
 
@@ -77,11 +82,13 @@ class Merger {
   std::vector<Codec> codecs_;
   std::vector<bool> bloom_filters_;
   std::optional<FileWriter> writer_;
+  bool evened_out_ = false;
 
   // The open row group.
   CategoryGuard categories_;
   std::vector<ChunkBuilder> builders_;
   uint64_t rows_ = 0;
+  uint64_t input_bytes_ = 0;
   uint64_t raw_size_ = 0;
   bool ends_with_file_ = false;  // To end early would leave only a sliver for the next.
   uint64_t size_bound_ = 0;
