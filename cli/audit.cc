@@ -90,8 +90,13 @@ class AuditCommand final : public SessionCommand {
     for (const std::string& warning : audit.warnings) std::cerr << ErrorText("warning: " + warning);
     if (output() == Output::kText) std::cout << AuditText(audit);
     if (output() == Output::kData) std::cout << AuditMetrics(audit);
-    if (!html_.empty() && !(std::ofstream(html_) << AuditHtml(audit) << std::flush))
-      ThrowErrno("write", html_);
+    if (!html_.empty()) {
+      const std::string page = AuditHtml(audit);
+      if (!(std::ofstream(html_) << page << std::flush)) ThrowErrno("write", html_);
+    }
+    // A mistyped prefix would pass for ever, and unseen.
+    if (check_ && audit.tables.empty())
+      std::cerr << ErrorText("warning: there is no table to check under " + audit.name);
     const bool alarm = check_ && audit.alarms > 0;
     report().SetAudit(std::move(audit));
     return alarm ? ExitCode::kAlarm : ExitCode::kDone;

@@ -92,6 +92,10 @@ ExitCode Dispatch(std::span<const std::unique_ptr<Command>> commands, int argc, 
     app.exit(request);
     return ExitCode::kDone;
   } catch (const CLI::ParseError& error) {
+    if (app.get_subcommands().empty() && argc > 1) {
+      std::cerr << ErrorText("'" + std::string(argv[1]) + "' is not a command; see --help");
+      return ExitCode::kUsage;
+    }
     std::cerr << ErrorText(std::string(error.what()) + "; see --help");
     return ExitCode::kUsage;
   } catch (const Error& error) {
@@ -109,10 +113,15 @@ ExitCode Dispatch(std::span<const std::unique_ptr<Command>> commands, int argc, 
   return ExitCode::kUsage;
 }
 
-uint64_t ParseCount(const std::string& text) {
-  if (!IsDigits(text) || text.size() > 15 || std::stoull(text) == 0)
-    throw Error(ErrorKind::kUsage, "'" + text + "' is not a whole number above zero");
+uint64_t ParseCountFromZero(const std::string& text) {
+  Require(IsDigits(text) && text.size() <= 15, "'" + text + "' is not a whole number of up to 15 digits");
   return std::stoull(text);
+}
+
+uint64_t ParseCount(const std::string& text) {
+  const uint64_t count = ParseCountFromZero(text);
+  Require(count > 0, "'" + text + "' is not a whole number above zero");
+  return count;
 }
 
 }  // namespace lakepack::cli

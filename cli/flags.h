@@ -53,7 +53,7 @@ ExitCode Dispatch(std::span<const std::unique_ptr<Command>> commands, int argc, 
 
 /// A whole number from 1 up. Throws kUsage.
 uint64_t ParseCount(const std::string& text);
-inline uint64_t ParseCountFromZero(const std::string& text) { return text == "0" ? 0 : ParseCount(text); }
+uint64_t ParseCountFromZero(const std::string& text);
 
 // Setters for the usual kinds of value. The target may be optional.
 Flags::Setter Into(auto& target, auto parse) {

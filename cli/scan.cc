@@ -14,16 +14,6 @@
 namespace lakepack::cli {
 namespace {
 
-std::vector<std::string> ParseNames(const std::string& text) {
-  std::vector<std::string> names;
-  for (const std::string_view name : Split(text, ',')) {
-    const size_t start = name.find_first_not_of(' ');
-    Require(start != std::string_view::npos, "a column's name is empty");
-    names.emplace_back(name.substr(start, name.find_last_not_of(' ') + 1 - start));
-  }
-  return names;
-}
-
 class StandardOutput {
  public:
   /// On a terminal, a value's control characters are spelled out.
@@ -63,7 +53,8 @@ class ScanCommand final : public SessionCommand {
   void Declare(Flags& flags) override {
     flags.Positional("URI", "A table or a partition: a folder, s3://bucket/prefix or glue://database/table",
                      Into(options_.table, Address::Parse));
-    flags.Option("--columns", "A,B", "Only these columns, in this order", Into(options_.columns, ParseNames));
+    flags.Option("--columns", "A,B", "Only these columns, in this order",
+                 Into(options_.columns, ParseColumnNames));
     flags.Option("--where", "CONDITION",
                  "On partitions and data, as in \"day = '2026-08-01' AND amount > 10\"",
                  Into(options_.where, ParsePredicate));
@@ -117,6 +108,7 @@ class ScanCommand final : public SessionCommand {
     if (printer) printer->Finish();
     if (count_ && !json_) out_.Write(fmt::format("{}\n", count));
     out_.ThrowIfFailed();
+    if (scan.lines_left_out() > 0) std::cerr << LinesLeftOutText(scan.lines_left_out());
     report().SetScan(count, scan.files(), scan.bytes_fetched());
     if (output() == Output::kData)
       std::cerr << fmt::format("Read {} from {}, fetching {}.\n", Counted(count, "row"),

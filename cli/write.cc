@@ -6,7 +6,6 @@
 #include "cli/file_flags.h"
 #include "cli/table_command.h"
 #include "cli/text_flags.h"
-#include "lakepack/base/choices.h"
 #include "lakepack/ops/write_inputs.h"
 #include "lakepack/report/text.h"
 
@@ -26,8 +25,8 @@ class WriteCommand final : public TableCommand, private Observer {
                      Into(options_.table, Address::Parse));
     flags.Positionals("FILE", "JSON lines, CSV or Arrow (default: standard input)", inputs_);
     flags.Group("What to read");
-    flags.Option("--format", "FORMAT", "json, csv or arrow (default: told from the input)",
-                 Into(options_.format, OneOf(kInputFormatNames)));
+    flags.Option("--format", "FORMAT", "json (or jsonl), csv or arrow (default: told from the input)",
+                 Into(options_.format, ParseInputFormat));
     flags.Option("--rejects", "FILE", "Append bad records here and go on (default: stop at the first)",
                  Into(options_.rejects));
     flags.Option("--batch-id", "ID", "Take the input whole or not at all, and only once under this id",
@@ -70,7 +69,7 @@ class WriteCommand final : public TableCommand, private Observer {
 
   void OnAccepted(uint64_t records) override {
     if (acknowledges_ && records > std::exchange(acknowledged_, records))
-      std::cerr << "accepted " + std::to_string(records) + '\n';
+      std::cerr << "acknowledged " + std::to_string(records) + '\n';
   }
 
   void OnRejected(const std::string& where, const std::string& cause) override {

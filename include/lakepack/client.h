@@ -83,6 +83,7 @@ class Client {
   AuditReport Audit(const AuditRequest& request, const std::stop_token& stop = {}) const;
   RunReport Compact(const CompactRequest& request, const std::stop_token& stop = {}) const;
   RunReport Recover(const RecoverRequest& request, const std::stop_token& stop = {}) const;
+  RunReport Undo(const UndoRequest& request, const std::stop_token& stop = {}) const;
   RunReport Repartition(const RepartitionRequest& request, const std::stop_token& stop = {}) const;
   RunReport Prune(const PruneRequest& request, const std::stop_token& stop = {}) const;
   Writer Write(const WriteRequest& request) const;

@@ -122,6 +122,12 @@ struct RecoverRequest {
   bool abandon = false;
 };
 
+struct UndoRequest {
+  std::string uri;
+  std::string run_id;
+  bool dry_run = false;
+};
+
 struct PruneRequest {
   std::string table;
   bool dry_run = false;

@@ -10,6 +10,7 @@
 #include "lakepack/base/error.h"
 #include "lakepack/base/units.h"
 #include "lakepack/format/text/read_options.h"
+#include "lakepack/ops/scan.h"
 
 namespace lakepack::python {
 
@@ -143,6 +144,14 @@ RecoverRequest Arguments::TakeRecover() {
   return request;
 }
 
+UndoRequest Arguments::TakeUndo() {
+  UndoRequest request;
+  TakePath("uri", request.uri);
+  Take("run_id", request.run_id);
+  Take("dry_run", request.dry_run);
+  return request;
+}
+
 PruneRequest Arguments::TakePrune() {
   PruneRequest request;
   Take("table", request.table);
@@ -189,8 +198,8 @@ WriteRequest Arguments::TakeWrite() {
 ScanRequest Arguments::TakeScan() {
   ScanRequest request;
   TakePath("uri", request.uri);
-  if (nb::isinstance<nb::str>(left_.get("columns", nb::none())))
-    throw nb::type_error("columns must be a list of names");
+  if (const nb::object names = left_.get("columns", nb::none()); nb::isinstance<nb::str>(names))
+    left_["columns"] = nb::cast(ParseColumnNames(nb::cast<std::string>(names)));
   Take("columns", request.columns);
   Take("where", request.where);
   Take("limit", request.limit);

@@ -16,6 +16,7 @@ class Arguments {
   AuditRequest TakeAudit();
   CompactRequest TakeCompact();
   RecoverRequest TakeRecover();
+  UndoRequest TakeUndo();
   PruneRequest TakePrune();
   RepartitionRequest TakeRepartition();
   WriteRequest TakeWrite();

@@ -128,6 +128,9 @@ void DefineCommands(nb::module_& module) {
   module.def("recover", [](const nb::dict& given) {
     return Texts(CallClient(given, &Arguments::TakeRecover, &Client::Recover));
   });
+  module.def("undo", [](const nb::dict& given) {
+    return Texts(CallClient(given, &Arguments::TakeUndo, &Client::Undo));
+  });
   module.def("prune", [](const nb::dict& given) {
     return Texts(CallClient(given, &Arguments::TakePrune, &Client::Prune));
   });

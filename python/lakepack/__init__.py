@@ -6,11 +6,11 @@ release the GIL, and Ctrl-C stops them.
 """
 
 from lakepack import _core
-from lakepack._commands import audit, compact, prune, recover, repartition, scan
+from lakepack._commands import audit, compact, prune, recover, repartition, scan, undo
 from lakepack._errors import ConflictError, Error, IncompleteError, UsageError
 from lakepack._scan import Scan
 from lakepack._writer import Writer
-from lakepack.results import Audit, PruneRun, RepartitionRun, Run, WriteRun
+from lakepack.results import Audit, PruneRun, RepartitionRun, Run, UndoRun, WriteRun
 
 __version__ = _core.version
 __all__ = [
@@ -22,6 +22,7 @@ __all__ = [
     "RepartitionRun",
     "Run",
     "Scan",
+    "UndoRun",
     "UsageError",
     "WriteRun",
     "Writer",
@@ -31,4 +32,5 @@ __all__ = [
     "recover",
     "repartition",
     "scan",
+    "undo",
 ]

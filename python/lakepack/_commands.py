@@ -11,9 +11,10 @@ from lakepack._options import (
     RecoverOptions,
     RepartitionOptions,
     ScanOptions,
+    UndoOptions,
 )
 from lakepack._scan import Scan
-from lakepack.results import Audit, PruneRun, RepartitionRun, Run
+from lakepack.results import Audit, PruneRun, RepartitionRun, Run, UndoRun
 
 
 def audit(uri: Location | None = None, **options: Unpack[AuditOptions]) -> Audit:
@@ -38,6 +39,11 @@ def prune(table: str, *, check: bool = True, **options: Unpack[PruneOptions]) ->
 def recover(uri: Location, *, check: bool = True, **options: Unpack[RecoverOptions]) -> Run:
     """Settle interrupted work. `check` is as for `compact`."""
     return checked(load(Run, *_core.recover({"uri": uri, **options})), check)
+
+
+def undo(uri: Location, run_id: str, *, check: bool = True, **options: Unpack[UndoOptions]) -> UndoRun:
+    """Bring back the originals of a run made with `keep_originals`. `check` is as for `compact`."""
+    return checked(load(UndoRun, *_core.undo({"uri": uri, "run_id": run_id, **options})), check)
 
 
 def repartition(

@@ -1,5 +1,7 @@
 from lakepack.results import Outcome
 
+WRONG_USAGE = 2
+
 
 class Error(Exception):
     """A call failed or was refused. The message names the object, the cause and the next step."""
@@ -25,6 +27,8 @@ class IncompleteError(Error):
 
 
 def checked[Kind: Outcome](run: Kind, check: bool) -> Kind:
+    if check and run.exit_code == WRONG_USAGE:
+        raise UsageError(run.problems.strip())
     if check and run.exit_code != 0:
         raise IncompleteError(run)
     return run

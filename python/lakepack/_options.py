@@ -76,7 +76,7 @@ class WriteOptions(OutputOptions, TextOptions, FoldOptions, total=False):
     batch_id: str | None
     top_up: bool
     small_size: Size | None
-    format: Literal["json", "csv", "arrow"] | None
+    format: Literal["json", "jsonl", "csv", "arrow"] | None
     rejects: Location | None
 
 
@@ -114,8 +114,12 @@ class RecoverOptions(Settings, total=False):
     abandon: bool
 
 
+class UndoOptions(Settings, total=False):
+    dry_run: bool
+
+
 class ScanOptions(Settings, TextOptions, total=False):
-    columns: Sequence[str] | None
+    columns: str | Sequence[str] | None
     where: str | None
     limit: int | None
     with_path: bool

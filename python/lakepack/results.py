@@ -167,6 +167,19 @@ class Run(Outcome):
 
 
 @dataclass(frozen=True)
+class UndoPlan:
+    restore: Total
+    remove: Total
+    unsettled_partitions: int
+
+
+@dataclass(frozen=True)
+class UndoRun(Outcome):
+    plan: UndoPlan
+    result: Result | None
+
+
+@dataclass(frozen=True)
 class RepartitionPlan:
     uri: str
     output: str

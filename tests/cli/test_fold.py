@@ -99,8 +99,9 @@ def test_young_files_a_cap_and_a_misspelt_column_fold_nothing(folder):
     before = folder.files()
     assert "--min-age" in folder.run("compact", folder.uri("t"), *FOLD, "--yes").stderr
     assert folder.compact(*FOLD, "--max-bytes", "1500", "--json").json["result"]["stopped"] == "max_bytes"
-    assert "no column" in folder.compact(*FOLD[:4], "--delete-when", "gone IS NULL", expect=1).stderr
+    assert "no column" in folder.compact(*FOLD[:4], "--delete-when", "gone IS NULL", expect=2).stderr
     assert "cannot compare" in folder.compact(*FOLD[:4], "--delete-when", "ts = 'D'", expect=1).stderr
+    assert "in quotes" in folder.compact(*FOLD[:4], "--delete-when", "op > 3", expect=1).stderr
     assert "go together" in folder.compact("--key", "id", expect=2).stderr
     assert folder.files() == before
 

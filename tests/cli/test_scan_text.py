@@ -57,3 +57,9 @@ def test_a_bad_record_ends_the_scan_with_its_file_and_line(folder):
     assert done.exit_code == 1
     assert folder.uri(path) in done.stderr
     assert "line 2" in done.stderr
+
+
+def test_lines_of_csv_that_are_left_out_are_counted(folder):
+    folder.put("t/a.csv", b"id,name\n1,a\n,\n3,c\n")
+    done = folder.run("scan", folder.uri("t"), "--count").checked()
+    assert (done.stdout, "Left out 1 line of CSV" in done.stderr) == ("2\n", True)

@@ -121,7 +121,7 @@ def test_text_is_sorted_only_when_it_is_converted(folder):
 
 @pytest.mark.parametrize(
     ("column", "code", "words"),
-    [("idd", 1, "the columns are id"), ("tags", 1, "is a list"), ("id:down", 2, ":asc or :desc")],
+    [("idd", 2, "the columns are id"), ("tags", 1, "is a list"), ("id:down", 2, ":asc or :desc")],
 )
 def test_a_column_that_gives_no_order_is_refused(folder, column, code, words):
     folder.put_tables([pa.table({"id": [2, 1], "tags": [[1], []]})] * 2)

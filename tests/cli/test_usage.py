@@ -16,6 +16,25 @@ def test_the_version_is_the_recipes():
     assert lakepack("--version").stdout == f"lakepack {version}\n"
 
 
+@pytest.mark.parametrize(
+    ("words", "exit_code", "said"),
+    [
+        ("compcat t", 2, "'compcat' is not a command"),
+        ("compact s3:/lake/t", 2, "needs two slashes after s3:"),
+        ("compact {} --output s3:/lake/t", 2, "needs two slashes after s3:"),
+        ("compact {} --to csv", 2, "the only one is parquet"),
+        ("compact {} --where day=2 --yes", 0, "no partition that has files passes --where"),
+        ("audit {0} --html {0}/absent/a.html", 1, "No such file or directory"),
+        ("audit {}/empty --check", 0, "warning: there is no table to check"),
+    ],
+)
+def test_a_slip_is_named(folder, words, exit_code, said):
+    folder.add("t/day=1", 1)
+    (folder.root / "t/empty").mkdir()
+    done = lakepack(*words.format(folder.uri("t")).split())
+    assert (done.exit_code, said in done.stdout + done.stderr) == (exit_code, True)
+
+
 def test_bash_completes_commands_and_their_own_flags(tmp_path):
     def complete(*words):
         line = shlex.join(["lakepack", *words])

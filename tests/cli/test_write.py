@@ -50,8 +50,8 @@ def stream(lake, tmp_path, *flags):
 
 def send(writer, content, count):
     writer.stdin.write(content)
-    while (line := writer.stderr.readline()) != f"accepted {count}\n".encode():
-        assert line.startswith(b"accepted")
+    while (line := writer.stderr.readline()) != f"acknowledged {count}\n".encode():
+        assert line.startswith(b"acknowledged")
 
 
 def ids(lake):
@@ -271,8 +271,8 @@ def test_arrow_is_cast_to_a_schema_only_where_that_is_exact(folder, write):
     ("content", "flags", "code", "message"),
     [
         (b'{"id":1,"k":1}\n', (), 2, "is partitioned by k"),
-        (b'{"id":1}\n', ("--partition-by", "k=kk"), 1, "no column of the records"),
-        (b'{"id":1,"k":1}\n', ("--partition-by", "k", "--sort-by", "nope"), 1, "no column of the records"),
+        (b'{"id":1}\n', ("--partition-by", "k=kk"), 2, "no column of the records"),
+        (b'{"id":1,"k":1}\n', ("--partition-by", "k", "--sort-by", "nope"), 2, "no column of the records"),
         (b'{"id":1,"k":""}\n', ("--partition-by", "k"), 1, "line 1: k is ''"),
         (gzip.compress(b"{}\n"), ("--partition-by", "k"), 1, "zcat"),
         (arrow(ROWS)[:-100], ("--partition-by", "k", "--batch-id", "cut"), 1, "standard input"),
@@ -288,3 +288,24 @@ def test_what_cannot_be_written_is_refused(folder, write, content, flags, code, 
 def test_a_managed_table_is_refused(folder, write):
     folder.put("t/_delta_log/00000000000000000000.json", b"{}")
     assert "another system" in write(folder, lines({"id": 1}), expect=1)
+
+
+def test_lines_of_csv_that_are_left_out_are_counted(folder, write):
+    said = write(folder, b"Sales\nid,name\n1,a\n,\n3,c\n")
+    assert ("Left out 2 lines of CSV" in said, ids(folder)) == (True, [1, 3])
+
+
+def test_a_value_that_the_partitions_own_key_would_hide_is_a_bad_record(folder, tmp_path):
+    records = tmp_path / "records.jsonl"
+    records.write_text('{"id": 1, "day": 1}\n{"id": 2}\n{"id": 3, "day": 2}\n')
+    done = folder.run("write", folder.uri("t/day=01"), records, "--format", "jsonl")
+    assert (done.exit_code, ids(folder)) == (3, [1, 2])
+    assert "line 3: day is '2', and would be read as '01'" in done.stderr
+
+
+def test_a_file_in_place_of_the_table_is_refused_before_any_record_is_accepted(folder, tmp_path):
+    records = tmp_path / "records.jsonl"
+    records.write_text('{"id": 1}\n')
+    done = folder.run("write", records, records, "--spool-dir", tmp_path / "spool")
+    assert (done.exit_code, "is not a folder" in done.stderr) == (1, True)
+    assert not (tmp_path / "spool/spools").exists()

@@ -41,6 +41,7 @@ def test_each_engine_takes_a_scan_as_it_is(here):
     assert pl.DataFrame(rows)["id"].to_list() == expected
     assert pd.DataFrame.from_arrow(rows)["id"].tolist() == expected
     assert (pa.schema(rows).names, rows.count()) == (["id", "day"], len(expected))
+    assert pa.schema(lakepack.scan(here.uri("t"), columns="day, id")).names == ["day", "id"]
 
 
 def test_a_stream_outlives_its_scan_and_carries_errors(folder):
@@ -65,6 +66,16 @@ def test_compact_plans_then_acts(here):
     assert (run.result.inputs.files, run.result.outputs.files, run.result.rows) == (6, 1, 60)
     assert (here.rows(), run.run_id in str(run)) == (before, True)
     assert lakepack.recover(here.uri("t")).result.partitions == []
+    assert lakepack.undo(here.uri("t"), run.run_id, dry_run=True).plan.restore.files == 6
+    assert len(here.files()) == 1
+    assert lakepack.undo(here.uri("t"), run.run_id).result.copied.files == 6
+    assert (here.rows(), len(here.files())) == (before, 6)
+
+
+def test_a_misspelt_column_is_wrong_usage(folder):
+    folder.add("t", 3)
+    with pytest.raises(lakepack.UsageError, match="--sort-by names idd"):
+        lakepack.compact(folder.root / "t", sort_by="idd", **EAGER)
 
 
 def test_a_run_that_leaves_something_undone_raises_with_its_result(folder):
@@ -95,6 +106,7 @@ def test_an_audit_has_all_that_the_command_prints(tmp_path):
         ("audit", _options.AuditOptions, {"check", "format", "html"}),
         ("compact", _options.CompactOptions, {"yes"}),
         ("recover", _options.RecoverOptions, {"yes"}),
+        ("undo", _options.UndoOptions, {"yes"}),
         ("repartition", _options.RepartitionOptions, {"yes"}),
         ("write", _options.WriteOptions, {"yes", "acknowledge"}),
         ("scan", _options.ScanOptions, {"count", "format"}),
@@ -114,6 +126,9 @@ def test_the_arguments_are_the_commands_flags(folder, name, options, not_for_pyt
     if name == "repartition":
         places.append(folder.root / "new")
         defaults["partition_by"] = "none"
+    if name == "undo":
+        folder.add("t", 1)
+        places.append(lakepack.compact(places[0], keep_originals="1d", **EAGER).run_id)
     assert call(*places, **defaults)
 
 

@@ -2,6 +2,7 @@
 #include "lakepack/api/options.h"
 #include "lakepack/api/runs.h"
 #include "lakepack/ops/recover.h"
+#include "lakepack/ops/undo.h"
 #include "lakepack/report/audit_report.h"
 #include "lakepack/report/json.h"
 #include "lakepack/report/text.h"
@@ -125,6 +126,19 @@ RunReport Client::Recover(const RecoverRequest& request, const std::stop_token& 
       lakepack::Recover(session, {Address::Parse(request.uri), request.force, request.abandon});
   JsonReport document("recover", {"plan", "result"});
   return ReportOf(session, document, result, RecoverSummaryText(result));
+}
+
+RunReport Client::Undo(const UndoRequest& request, const std::stop_token& stop) const {
+  Session session(SettingsOf(settings_));
+  const std::stop_callback on_stop(stop, [&] { session.RequestStop(); });
+  lakepack::Undo undo(session, Address::Parse(request.uri), request.run_id);
+  JsonReport document("undo", {"plan", "result"});
+  document.SetPlan(undo.plan());
+  const std::string plan = PlanText(undo.plan(), request.run_id);
+  if (request.dry_run) return ReportOf(session, document, std::nullopt, plan);
+  const RunResult result = undo.Run();
+  return ReportOf(session, document, result,
+                  plan + (undo.plan().partitions > 0 ? UndoSummaryText(result) : ""));
 }
 
 }  // namespace lakepack

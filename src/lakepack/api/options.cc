@@ -139,7 +139,7 @@ WriteOptions OptionsOf(const WriteRequest& request) {
                        .text = OptionsOf(request.text)};
   Override(options.partition_by, request.partition_by, shuffle::ParsePartitionSpec);
   Override(options.max_delay, request.max_delay);
-  Override(options.format, request.format, OneOf(kInputFormatNames));
+  Override(options.format, request.format, ParseInputFormat);
   return options;
 }
 

@@ -20,7 +20,7 @@ class RollingWriter {
     uint64_t small_size = 0;
     std::optional<Time> keep_originals_until;
     bool converts_in_one_swap = false;  ///< Converted inputs make one candidate, however many files that is.
-    bool evens_row_groups = false;      ///< For an output that will be queried with no other file beside it.
+    bool evens_row_groups = false;      ///< No other partition will keep a reader's cores busy.
   };
 
   struct Sinks {

@@ -139,6 +139,8 @@ LoadedTable LoadForChange(const TableContext& context, const Address& address, c
 
 LoadedTable LoadForWriting(const TableContext& context, const Address& address) {
   const Target target = Resolve(context, address);
+  if (std::error_code error; target.root.local() && std::filesystem::exists(target.root.ToString(), error))
+    CheckExists(target.root);
   LoadedTable loaded{OpenInPlace(context, target)};
   loaded.snapshot = target.List([&] { return loaded.table->Load({.for_writing = true}); });
   CheckTakesRows(target, loaded.snapshot);

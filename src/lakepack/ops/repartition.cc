@@ -160,7 +160,7 @@ void Repartition::Resume() {
     throw Error(
         ErrorKind::kConflict,
         fmt::format("files in {} were replaced after they were repartitioned, so taking its new files could "
-                    "double rows; empty the destination and run again",
+                    "double rows; repartition to a new destination, and keep this one if others write to it",
                     snapshot_.root.At(partition.folder).ToString()));
   }
 }

@@ -129,7 +129,7 @@ std::vector<SourceFile> StepRunner::Read(std::deque<DataFile> files, bool needs_
       throw Error(
           ErrorKind::kConflict,
           fmt::format("cannot finish an interrupted step without all its files, and {}; restore it, or "
-                      "empty the destination and run again",
+                      "repartition to a new destination",
                       WhyLeft(uri_of(*input), reason, input->cause)));
     } else {
       source.skipped[reason].Add(input->file);

@@ -22,7 +22,9 @@ ExitCode RunResult::exit_code() const {
   if (partly_done) return ExitCode::kPartlyDone;
   std::set<ErrorKind> kinds;
   bool left_some = stopped == StopCause::kInterrupted || incomplete_copy;
+  bool changed = false;
   for (const PartitionResult& partition : partitions) {
+    changed |= !partition.swaps.empty();
     if (partition.problem) kinds.insert(partition.problem->kind());
     left_some |= !partition.bad_files.empty();
   }
@@ -30,6 +32,8 @@ ExitCode RunResult::exit_code() const {
     if (kinds.contains(urgent)) return ExitCodeFor(urgent);
   }
   const bool held = kinds.erase(ErrorKind::kHeld) > 0;
+  // A misspelt column is found only once files are read.
+  if (kinds == std::set{ErrorKind::kUsage} && !changed) return ExitCode::kUsage;
   if (!kinds.empty()) return ExitCode::kFailed;
   if (held) return ExitCode::kHeldOrConflict;
   return left_some ? ExitCode::kPartlyDone : ExitCode::kDone;

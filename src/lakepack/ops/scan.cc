@@ -106,6 +106,16 @@ std::vector<std::string> AllColumns(const SchemasSeen& seen, const std::vector<s
 
 }  // namespace
 
+std::vector<std::string> ParseColumnNames(const std::string& text) {
+  std::vector<std::string> names;
+  for (const std::string_view name : Split(text, ',')) {
+    const size_t start = name.find_first_not_of(' ');
+    Require(start != std::string_view::npos, "a column's name is empty");
+    names.emplace_back(name.substr(start, name.find_last_not_of(' ') + 1 - start));
+  }
+  return names;
+}
+
 uint64_t ParseWholeFileThreshold(std::string_view text) { return text == "-1" ? 0 : ParseSize(text); }
 
 Scan::Scan(Session& session, const ScanOptions& options, Purpose purpose)

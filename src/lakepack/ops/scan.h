@@ -10,6 +10,9 @@ namespace lakepack {
 /// Reads a size, or -1 for no file to be fetched whole, which it returns as 0. Throws kUsage.
 uint64_t ParseWholeFileThreshold(std::string_view text);
 
+/// Reads a list with commas. Throws kUsage.
+std::vector<std::string> ParseColumnNames(const std::string& text);
+
 struct ScanOptions {
   Address table;
   std::optional<std::vector<std::string>>
@@ -55,6 +58,8 @@ class Scan {
   const txt::InferredSchema& text_schema() const { return text_schema_; }
   uint64_t files() const { return file_count_; }
   uint64_t bytes_fetched() const { return opener_.bytes_fetched(); }
+  /// Of the CSV that has been read: titles, and rows with no value in them.
+  uint64_t lines_left_out() const { return opener_.lines_left_out(); }
 
   /// The stream must not outlive this. Each reads the same rows, but only the first has the files that are
   /// open already. Thread-safe.

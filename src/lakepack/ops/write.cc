@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "lakepack/base/checksum.h"
+#include "lakepack/base/choices.h"
 #include "lakepack/base/text.h"
 #include "lakepack/ops/open_table.h"
 #include "lakepack/table/hive/layout.h"
@@ -103,6 +104,11 @@ std::string PlaceOf(const SessionSettings& settings, const Uri& table) {
 }
 
 }  // namespace
+
+InputFormat ParseInputFormat(const std::string& text) {
+  static constexpr auto kNames = NameEnum<InputFormat>("json", "csv", "arrow");
+  return OneOf(kNames)(text == "jsonl" ? "json" : text);  // As scan calls it.
+}
 
 TableWriter::TableWriter(Session& session, WriteOptions options)
     : session_(session),

@@ -11,7 +11,9 @@
 namespace lakepack {
 
 enum class InputFormat : uint8_t { kJson, kCsv, kArrow };
-inline constexpr auto kInputFormatNames = NameEnum<InputFormat>("json", "csv", "arrow");
+
+/// Throws kUsage.
+InputFormat ParseInputFormat(const std::string& text);
 
 struct WriteOptions {
   Address table;

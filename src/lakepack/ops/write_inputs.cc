@@ -6,10 +6,12 @@
 
 #include <filesystem>
 
+#include "lakepack/base/text.h"
 #include "lakepack/ops/conversion.h"
 #include "lakepack/ops/named_file.h"
 #include "lakepack/ops/table_columns.h"
 #include "lakepack/table/hive/file_name.h"
+#include "lakepack/table/hive/layout.h"
 
 namespace lakepack {
 namespace {
@@ -42,6 +44,15 @@ Declaration RecordsOf(const TableWriter& writer) {
   return records;
 }
 
+// None, unless the folder is a partition of a table.
+shuffle::PathValues KeysAbove(std::string_view folder) {
+  shuffle::PathValues keys;
+  for (const std::string_view name : Split(folder.substr(TableRoot(folder).size()), '/')) {
+    if (const auto pair = ReadKeyValue(name)) keys[Lowercase(pair->first)] = pair->second;
+  }
+  return keys;
+}
+
 }  // namespace
 
 WriteInputs::WriteInputs(Session& session, TableWriter& writer, Observer& observer)
@@ -52,7 +63,7 @@ WriteInputs::WriteInputs(Session& session, TableWriter& writer, Observer& observ
       // A file ends between frames.
       frame_size_(std::min(2 * kMiB, writer.options().settings.files.sizes.target_size / 4)),
       verifier_(writer.options().settings.files.verify, writer.workspace()),
-      partitioner_(writer.options().partition_by, {}) {
+      partitioner_(writer.options().partition_by, {}, KeysAbove(writer.snapshot().root.prefix)) {
   if (text_.options.schema) declared_ = pq::ArrowSchemaOf(*txt::ShapeOf(*text_.options.schema));
   if (const std::string& path = writer.options().rejects; !path.empty()) {
     rejects_.emplace(File::Open(path, O_WRONLY | O_CREAT | O_APPEND));
@@ -89,11 +100,7 @@ void WriteInputs::Read(const std::vector<std::string>& names) {
 
 void WriteInputs::ReadBytes(const std::string& name, const Blob& bytes) {
   if (!IsArrow(StartOf(bytes))) {
-    return Reading(name, [&] {
-      ForEachChunk(
-          bytes, HintFor(name), text_, frame_size_,
-          [&](const txt::Dialect& dialect, const txt::Chunk& chunk) { TakeText(name, dialect, chunk); });
-    });
+    return Reading(name, [&] { ForEachChunk(bytes, HintFor(name), text_, frame_size_, TextTaker(name)); });
   }
   const auto read = [&, offset = uint64_t{0}](std::span<char> out) mutable {
     out = out.first(std::min<uint64_t>(out.size(), bytes.size() - offset));
@@ -112,11 +119,14 @@ void WriteInputs::ReadPipe(const std::string& name, int descriptor) {
     const auto read = [&](std::span<char> out) { return pipe.Read(out); };
     return ReadArrow(name, Reading(name, [&] { return rows::ReadIpc(read, session_.memory().pages()); }));
   }
-  Reading(name, [&] {
-    ForEachChunk(
-        pipe, HintFor(name), text_, frame_size_,
-        [&](const txt::Dialect& dialect, const txt::Chunk& chunk) { TakeText(name, dialect, chunk); });
-  });
+  Reading(name, [&] { ForEachChunk(pipe, HintFor(name), text_, frame_size_, TextTaker(name)); });
+}
+
+ChunkVisitor WriteInputs::TextTaker(const std::string& name) {
+  return [this, name, begun = false](const txt::Dialect& dialect, const txt::Chunk& chunk) mutable {
+    if (!std::exchange(begun, true)) intake().NoteHead(dialect);
+    TakeText(name, dialect, chunk);
+  };
 }
 
 void WriteInputs::TakeText(const std::string& name, const txt::Dialect& dialect, const txt::Chunk& chunk) {

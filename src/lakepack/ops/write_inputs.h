@@ -28,6 +28,7 @@ class WriteInputs {
 
  private:
   void ReadPipe(const std::string& name, int descriptor);
+  ChunkVisitor TextTaker(const std::string& name);
   void TakeText(const std::string& name, const txt::Dialect& dialect, const txt::Chunk& chunk);
   void TakeRows(const rows::Batch& batch, uint64_t first_row, Frame& frame);
   void Reject(const txt::Dialect& dialect, std::string_view record);

@@ -1,5 +1,7 @@
 #include "lakepack/report/phrases.h"
 
+#include "lakepack/report/text.h"
+
 namespace lakepack {
 
 std::string Describe(const FileTotals& totals) {
@@ -20,9 +22,7 @@ void WriteRemarks(std::string& out, const txt::Remarks& remarks, const RunResult
          "Kept {} on the line of the one before, where Athena does not count them. --split-records splits "
          "them.",
          Counted(remarks.records_not_split, "record"));
-  if (remarks.lines_left_out > 0)
-    Line(out, "Left out {} of CSV: titles, and rows with no value in them.",
-         Counted(remarks.lines_left_out, "line"));
+  if (remarks.lines_left_out > 0) out += LinesLeftOutText(remarks.lines_left_out);
   if (remarks.windows_1252_files > 0)
     Line(out, "Read {} as Windows-1252, for not being UTF-8.", Counted(remarks.windows_1252_files, "file"));
   size_t notes = 0;

@@ -122,6 +122,9 @@ std::string PlanText(const Compaction& compaction) {
   } else if (total.before.files > 0) {
     Line(out, "Nothing to do among {} in {}.", Describe(total.before),
          Counted(plan.partitions.size(), "partition"));
+  } else if (snapshot.plain_tables > 0 && !compaction.options().filter.where.empty() &&
+             !compaction.options().output && compaction.options().filter.shard.count == 1) {
+    Line(out, "Nothing to do: no partition that has files passes --where.");
   } else {
     Line(out, "Nothing to do: {}.",
          snapshot.plain_tables == 0 ? "there are no data files here"
@@ -225,6 +228,10 @@ std::string ProblemsText(const RunResult& result) {
   }
   for (const std::string& warning : result.warnings) out += ErrorText("warning: " + warning);
   return out;
+}
+
+std::string LinesLeftOutText(uint64_t lines) {
+  return fmt::format("Left out {} of CSV: titles, and rows with no value in them.\n", Counted(lines, "line"));
 }
 
 std::string ErrorText(std::string_view message) { return fmt::format("lakepack: {}\n", Printable(message)); }

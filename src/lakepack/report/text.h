@@ -32,6 +32,7 @@ std::string RecoverSummaryText(const RunResult& result);
 std::string ProblemsText(const RunResult& result);
 std::string ProblemsText(const PruneResult& result);
 
+std::string LinesLeftOutText(uint64_t lines);
 std::string ErrorText(std::string_view message);
 std::string RequestsText(const RequestCounts& requests, const Prices& prices);
 

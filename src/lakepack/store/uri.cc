@@ -35,7 +35,14 @@ Uri ParseLocal(std::string_view text) {
 
 Uri Uri::Parse(std::string_view text) {
   const size_t scheme_end = text.find("://");
-  if (scheme_end == std::string_view::npos) return ParseLocal(text);
+  if (scheme_end == std::string_view::npos) {
+    const size_t colon = text.find(':');
+    const std::string start = Lowercase(text.substr(0, colon));
+    Require(
+        colon == std::string_view::npos || (start != "s3" && start != "s3a" && start != "glue"),
+        fmt::format("{0} needs two slashes after {1}:; a local folder of that name is ./{0}", text, start));
+    return ParseLocal(text);
+  }
   const std::string scheme = Lowercase(text.substr(0, scheme_end));
   const std::string_view rest = text.substr(scheme_end + 3);
   if (scheme == "file") return ParseLocal(rest);

@@ -105,7 +105,9 @@ std::shared_ptr<const pq::RowReader> FileOpener::Convert(const ScanFile& file, c
   const MemoryBudget::Reservation memory(parsing_, text_.MemoryFor(text.size()));
   const auto convert = [&](const txt::Converter& converter) {
     const uint64_t room = std::max(kUsualExpansion * std::min(text.size(), kLargestTextInMemory), 64 * kKiB);
-    return pq::OpenWhole(converter.Convert(*ReaderOf(file, text), {spool_dir_, room}).parquet);
+    const auto [parquet, remarks] = converter.Convert(*ReaderOf(file, text), {spool_dir_, room});
+    lines_left_out_ += remarks.lines_left_out;
+    return pq::OpenWhole(parquet);
   };
   if (!converter_) {
     txt::Inference inference(text_.options);

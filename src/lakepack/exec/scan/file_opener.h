@@ -43,6 +43,7 @@ class FileOpener {
 
   std::string UriOf(const ScanFile& file) const { return Locate(root_.At(file.folder->key), file.file); }
   uint64_t bytes_fetched() const { return bytes_fetched_; }
+  uint64_t lines_left_out() const { return lines_left_out_; }
 
  private:
   OpenedFile FetchEnough(const ScanFile& file, bool only_footer);
@@ -64,6 +65,7 @@ class FileOpener {
   std::atomic<bool> met_text_ = false;  // Then other files with no extension are fetched whole at once.
   std::atomic<uint64_t> tail_guess_ = 64 * kKiB;
   std::atomic<uint64_t> bytes_fetched_ = 0;
+  std::atomic<uint64_t> lines_left_out_ = 0;
 };
 
 }  // namespace lakepack

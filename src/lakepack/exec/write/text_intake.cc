@@ -8,14 +8,19 @@ namespace lakepack {
 namespace {
 
 // A line of JSON is not parsed here, so that a broken one spoils only itself.
-std::vector<std::string_view> RecordsOf(const txt::Dialect& dialect, const txt::Chunk& chunk) {
+std::vector<std::string_view> RecordsOf(const txt::Dialect& dialect, const txt::Chunk& chunk,
+                                        txt::Remarks& remarks) {
   std::vector<std::string_view> records;
   if (dialect.format == txt::Format::kJsonLines) {
     records = Split(chunk.text, '\n');
     std::erase_if(records, [](std::string_view line) { return txt::Trim(line).empty(); });
   } else if (dialect.format == txt::Format::kCsv) {
     for (txt::CsvSplitter splitter(chunk, dialect.separator); const auto record = splitter.Next();) {
-      if (!record->blank) records.push_back(record->text);
+      if (record->blank) {
+        ++remarks.lines_left_out;
+      } else {
+        records.push_back(record->text);
+      }
     }
   } else {
     for (txt::JsonSplitter splitter(chunk, dialect.format); const auto record = splitter.Next();)
@@ -53,7 +58,9 @@ void TextIntake::Learn(const std::string& name, const txt::Dialect& dialect, con
     if (dialect.header == txt::Header::kNo) found.dialect.first_row = std::to_string(chunks_learnt_);
     learnt_->Add(found, chunks_learnt_++, name);
   };
-  Bisect(RecordsOf(dialect, chunk), survey, [](std::string_view /*record*/, const std::string& /*cause*/) {});
+  txt::Remarks counted_when_taken;
+  Bisect(RecordsOf(dialect, chunk, counted_when_taken), survey,
+         [](std::string_view /*record*/, const std::string& /*cause*/) {});
 }
 
 void TextIntake::Conclude() {
@@ -64,7 +71,7 @@ void TextIntake::Conclude() {
 
 void TextIntake::Take(const std::string& name, const txt::Dialect& dialect, const txt::Chunk& chunk,
                       const Sinks& sinks) {
-  const std::vector<std::string_view> records = RecordsOf(dialect, chunk);
+  const std::vector<std::string_view> records = RecordsOf(dialect, chunk, remarks_);
   if (records.empty()) return;
   Conclude();
   try {

@@ -28,6 +28,9 @@ class TextIntake {
   /// Lets a chunk that is still to be taken count towards the schema.
   void Learn(const std::string& name, const txt::Dialect& dialect, const txt::Chunk& chunk);
 
+  /// Call it once for each input.
+  void NoteHead(const txt::Dialect& dialect) { remarks_.lines_left_out += dialect.title_lines(); }
+
   /// The sinks hear of its records in order, and all its rows have one shape.
   void Take(const std::string& name, const txt::Dialect& dialect, const txt::Chunk& chunk,
             const Sinks& sinks);

@@ -71,8 +71,8 @@ void FlatColumn::Require(const pq::Shape& shape, const std::string& name, std::s
     if (column.max_repetition == 0 && names.size() <= kMostNames)
       names.push_back(names.size() < kMostNames ? NameOf(column) : "...");
   }
-  throw Error(ErrorKind::kFailed, fmt::format("{} names {}, which is no column of {}; the columns are {}",
-                                              flag, name, holder, fmt::join(names, ", ")));
+  throw Error(ErrorKind::kUsage, fmt::format("{} names {}, which is no column of {}; the columns are {}",
+                                             flag, name, holder, fmt::join(names, ", ")));
 }
 
 void FlatColumn::Load(const pq::RowBlock& block) {

@@ -25,10 +25,10 @@ std::optional<__int128> Exactly(const pq::Column& column, std::string_view text)
 }
 
 // Values other than numbers are compared by their text, so a literal must be spelled as they are.
-void Respell(const pq::Column& column, const std::string& name, Comparison::Literal& literal) {
+void Respell(const pq::Column& column, const Comparison& test, Comparison::Literal& literal) {
   const auto refuse = [&](std::string_view kind) {
     throw Error(ErrorKind::kFailed, fmt::format("--delete-when cannot compare {}, which holds {}, with '{}'",
-                                                name, kind, literal.text));
+                                                test.name, kind, literal.text));
   };
   if (!HasText(column)) refuse("floats, times or bytes, and takes only IS [NOT] NULL");
   if (column.type == pq::PhysicalType::kBoolean) {
@@ -36,6 +36,10 @@ void Respell(const pq::Column& column, const std::string& name, Comparison::Lite
     literal.text = word == "1" ? "true" : word == "0" ? "false" : word;
     if (!txt::ReadBoolean(literal.text)) refuse("booleans");
   } else if (column.order == pq::SortOrder::kText || column.order == pq::SortOrder::kBytes) {
+    // As text, 10 is less than 9, and every letter is more.
+    const bool orders = test.op != Comparison::Operator::kIn && test.op != Comparison::Operator::kNotEqual;
+    if (orders && !literal.quoted && txt::Number::Read(literal.text, {.loose = true}))
+      refuse("text, and is ordered only against a value in quotes");
     literal.quoted = true;
   } else if (column.meaning == pq::Meaning::kDate) {
     if (literal.text.size() != 10 || literal.text[4] != '-') refuse("dates");
@@ -50,7 +54,7 @@ RowTest::RowTest(const pq::Shape& shape, const std::vector<Comparison>& comparis
   for (const Comparison& comparison : comparisons) {
     auto& [values, test] = tests_.emplace_back(FlatColumn(shape, comparison.name), comparison);
     if (values.column() == nullptr) continue;
-    for (Comparison::Literal& literal : test.literals) Respell(*values.column(), test.name, literal);
+    for (Comparison::Literal& literal : test.literals) Respell(*values.column(), test, literal);
   }
 }
 

@@ -124,6 +124,12 @@ Partitioner::Router::Router(Partitioner& partitioner, std::shared_ptr<const pq::
       agreements_.push_back({column.name, other, AddConstant(value, Transform::kIdentity)});
     }
   }
+  for (const auto& [key, value] : partitioner.above_) {
+    const auto namesake = named(key);
+    if (namesake == input_->columns.end() || !HasText(*namesake)) continue;
+    agreements_above_.push_back(
+        {key, AddColumn(key, Transform::kIdentity), AddConstant(value, Transform::kIdentity)});
+  }
   // A file needs a column, to have rows.
   if (added.empty() && dropped.size() == input_->columns.size()) dropped.clear();
   for (size_t i = 0; i < input_->columns.size(); ++i) {
@@ -196,6 +202,14 @@ uint32_t Partitioner::Router::FolderOf(size_t row) const {
         fmt::format("{} would be both {} and {} for one row, and one would be lost; give the new key, or "
                     "the old one, another name, as in name=source",
                     name, spell(sources_[first].TextAt(row)), spell(sources_[second].TextAt(row))));
+  }
+  for (const auto& [name, column, key] : agreements_above_) {
+    const std::optional<std::string> value = sources_[column].TextAt(row);
+    if (!value || Agree(value, sources_[key].constant)) continue;
+    ThrowBadInput(
+        fmt::format("{0} is {1}, and would be read as {2} in this folder; write to the table, with "
+                    "--partition-by {0}",
+                    name, spell(value), spell(sources_[key].constant)));
   }
   std::string folder;
   for (size_t i = 0; i < partitioner_.spec_.size(); ++i) {

@@ -70,6 +70,7 @@ class Partitioner {
     std::shared_ptr<const pq::Shape> shape_;
     std::vector<Source> sources_;  // First, one for each term.
     std::vector<Agreement> agreements_;
+    std::vector<Agreement> agreements_above_;  // A column, and then its key.
     std::vector<size_t> kept_columns_;
     std::vector<Constant> constants_;
     std::unordered_map<std::string, uint32_t> known_;
@@ -77,8 +78,10 @@ class Partitioner {
     pq::RowBlock block_;
   };
 
-  Partitioner(PartitionSpec spec, std::vector<DroppedKey> dropped)
-      : spec_(std::move(spec)), dropped_(std::move(dropped)) {}
+  /// `above` has the keys of the folders that hold all of the new ones. Readers take those for a column of
+  /// the same name, so it may hold no other value.
+  Partitioner(PartitionSpec spec, std::vector<DroppedKey> dropped, PathValues above = {})
+      : spec_(std::move(spec)), dropped_(std::move(dropped)), above_(std::move(above)) {}
 
   const PartitionSpec& spec() const { return spec_; }
 
@@ -99,6 +102,7 @@ class Partitioner {
 
   const PartitionSpec spec_;
   const std::vector<DroppedKey> dropped_;
+  const PathValues above_;
   std::mutex mutex_;
   std::map<std::string, uint32_t> numbers_;
   std::vector<const std::string*> folders_;

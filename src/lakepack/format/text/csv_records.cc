@@ -106,8 +106,7 @@ Remarks ForEachBatch(Reader& reader, uint64_t batch_size,
                      const std::function<void(const Cells&, const Chunk&)>& visit) {
   const Dialect& dialect = reader.dialect();
   if (dialect.separator_is_unclear) ThrowBadInput("two separators divide it equally well; pass --separator");
-  Remarks remarks{.lines_left_out =
-                      static_cast<uint64_t>(std::ranges::count(dialect.titles, dialect.line_end.back()))};
+  Remarks remarks{.lines_left_out = dialect.title_lines()};
   LegacyDecoder decoder;
   decoder.Decode({dialect.first_row});
   while (const std::optional<Chunk> stored = reader.Next()) {

@@ -118,7 +118,7 @@ class Parser {
     for (const auto& [alias, kind] : kAliases) {
       if (alias == word) return kind;
     }
-    Refuse(fmt::format("expected a type ({}), and found '{}'",
+    Refuse(fmt::format("expected a type ({}, timestamptz), and found '{}'",
                        fmt::join(kKindNames.names.begin(), kKindNames.names.end() - 1, ", "),
                        Excerpt(word.empty() ? rest_ : word)));
   }

@@ -50,6 +50,7 @@ struct Dialect {
 
   /// What comes before the records.
   std::string Head() const { return header == Header::kNo ? "" : titles + first_row + line_end; }
+  uint64_t title_lines() const { return std::ranges::count(titles, line_end.back()); }
 };
 
 inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
