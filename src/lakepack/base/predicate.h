@@ -11,6 +11,7 @@ namespace lakepack {
 
 /// One test of a named value.
 struct Comparison {
+  /// The order is stored: Arrangement::Mark hashes it into the names of files. Add only to the end.
   enum class Operator : uint8_t {
     kIn,
     kNotEqual,
