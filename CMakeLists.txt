@@ -41,7 +41,7 @@ target_compile_definitions(xxhash_inline INTERFACE XXH_INLINE_ALL)
 # What is installed finds its libraries where the build did, with no environment to activate.
 set(CMAKE_INSTALL_RPATH $<TARGET_FILE_DIR:Arrow::arrow_shared>)
 
-include(cmake/precompiled.cmake)
+include(cmake/compile.cmake)
 add_subdirectory(src/lakepack)
 add_subdirectory(cli)
 include(cmake/install.cmake)

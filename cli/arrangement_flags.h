@@ -1,23 +1,22 @@
 #pragma once
 
 #include "cli/flags.h"
-#include "lakepack/format/shuffle/arrangement.h"
+#include "lakepack/model/arrangement.h"
 
 namespace lakepack::cli {
 
-inline void DeclareSortFlag(Flags& flags, shuffle::Order& order) {
+inline void DeclareSortFlag(Flags& flags, Order& order) {
   flags.Option("--sort-by", "COL[:desc],...", "Put the rows in this order, so that statistics prune",
-               Into(order, shuffle::ParseOrder));
+               Into(order, ParseOrder));
 }
 
-inline void DeclareArrangementFlags(Flags& flags, shuffle::Arrangement& arrangement,
-                                    bool& keys_stay_in_partition) {
+inline void DeclareArrangementFlags(Flags& flags, Arrangement& arrangement, bool& keys_stay_in_partition) {
   DeclareSortFlag(flags, arrangement.sort_by);
   flags.Group("Change data (these drop rows)");
   flags.Option("--key", "COL,...", "Keep only the latest row of each key, within a partition",
-               Into(arrangement.key, shuffle::ParseColumnList));
+               Into(arrangement.key, ParseColumnList));
   flags.Option("--latest-by", "COL,...", "The greatest of these is the latest",
-               Into(arrangement.latest_by, shuffle::ParseColumnList));
+               Into(arrangement.latest_by, ParseColumnList));
   flags.Option("--delete-when", "CONDITION", "Drop a key whose latest row passes this, as in \"op = 'D'\"",
                Into(arrangement.delete_when, ParsePredicate));
   flags.Switch("--keys-stay-in-partition",

@@ -5,7 +5,7 @@
 #include "cli/progress_bar.h"
 #include "cli/safety_flags.h"
 #include "cli/session_command.h"
-#include "lakepack/report/audit_report.h"
+#include "lakepack/report/audit/audit_report.h"
 #include "lakepack/report/text.h"
 
 namespace lakepack::cli {

@@ -1,4 +1,4 @@
-#include "lakepack/ops/compact.h"
+#include "lakepack/commands/compact/compact.h"
 
 #include "cli/arrangement_flags.h"
 #include "cli/file_flags.h"

@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include "lakepack/base/quoting.h"
+#include "lakepack/base/text.h"
 
 namespace lakepack::cli {
 namespace {

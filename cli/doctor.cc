@@ -1,9 +1,9 @@
-#include "lakepack/ops/doctor/doctor.h"
+#include "lakepack/commands/doctor/doctor.h"
 
 #include <iostream>
 
 #include "cli/session_command.h"
-#include "lakepack/report/doctor_report.h"
+#include "lakepack/report/text.h"
 
 namespace lakepack::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include <iostream>
 
 #include "cli/completions.h"
-#include "lakepack/base/choices.h"
+#include "lakepack/base/names.h"
 #include "lakepack/base/text.h"
 #include "lakepack/base/version.h"
 #include "lakepack/report/text.h"

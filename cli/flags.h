@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "lakepack/base/choices.h"
-#include "lakepack/ops/run_result.h"
+#include "lakepack/base/names.h"
+#include "lakepack/commands/common/run_result.h"
 
 namespace CLI {
 class App;

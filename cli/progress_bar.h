@@ -3,8 +3,8 @@
 #include <atomic>
 #include <optional>
 
-#include "lakepack/base/ticker.h"
-#include "lakepack/exec/observer.h"
+#include "lakepack/base/threads/thread_pool.h"
+#include "lakepack/runtime/observer.h"
 
 namespace lakepack::cli {
 

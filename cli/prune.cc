@@ -1,4 +1,4 @@
-#include "lakepack/ops/prune.h"
+#include "lakepack/commands/prune.h"
 
 #include "cli/table_command.h"
 #include "lakepack/base/units.h"

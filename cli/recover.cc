@@ -1,4 +1,4 @@
-#include "lakepack/ops/recover.h"
+#include "lakepack/commands/recover.h"
 
 #include "cli/table_command.h"
 #include "lakepack/report/text.h"

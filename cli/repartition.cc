@@ -1,11 +1,11 @@
-#include "lakepack/ops/repartition.h"
+#include "lakepack/commands/repartition/repartition.h"
 
 #include "cli/arrangement_flags.h"
 #include "cli/file_flags.h"
 #include "cli/progress_bar.h"
 #include "cli/table_command.h"
 #include "cli/text_flags.h"
-#include "lakepack/base/choices.h"
+#include "lakepack/base/names.h"
 #include "lakepack/report/text.h"
 
 namespace lakepack::cli {

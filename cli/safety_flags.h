@@ -3,8 +3,8 @@
 #include <fmt/ranges.h>
 
 #include "cli/flags.h"
-#include "lakepack/table/hazards.h"
-#include "lakepack/table/partition_filter.h"
+#include "lakepack/model/hazards.h"
+#include "lakepack/model/partition_filter.h"
 
 namespace lakepack::cli {
 

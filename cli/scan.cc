@@ -1,4 +1,4 @@
-#include "lakepack/ops/scan.h"
+#include "lakepack/commands/scan/scan.h"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -8,7 +8,7 @@
 #include "cli/session_command.h"
 #include "cli/text_flags.h"
 #include "lakepack/base/text.h"
-#include "lakepack/format/rows/printer.h"
+#include "lakepack/format/arrow/printer.h"
 #include "lakepack/report/text.h"
 
 namespace lakepack::cli {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "cli/flags.h"
-#include "lakepack/ops/session.h"
 #include "lakepack/report/json.h"
+#include "lakepack/runtime/session.h"
 
 namespace lakepack::cli {
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "cli/flags.h"
-#include "lakepack/format/text/encoding.h"
-#include "lakepack/ops/text_options.h"
+#include "lakepack/commands/common/text_options.h"
+#include "lakepack/format/text/io/encoding.h"
 
 namespace lakepack::cli {
 

@@ -1,4 +1,4 @@
-#include "lakepack/ops/undo.h"
+#include "lakepack/commands/undo.h"
 
 #include "cli/safety_flags.h"
 #include "cli/table_command.h"

@@ -7,7 +7,7 @@
 #include "cli/safety_flags.h"
 #include "cli/table_command.h"
 #include "cli/text_flags.h"
-#include "lakepack/ops/write_inputs.h"
+#include "lakepack/commands/write/write_inputs.h"
 #include "lakepack/report/text.h"
 
 namespace lakepack::cli {
@@ -42,7 +42,7 @@ class WriteCommand final : public TableCommand, private Observer {
     flags.Group("What to write");
     flags.Option("--partition-by", "SPEC",
                  "Columns, and year, month, day or hour of one, as in 'event_date=day(event_ts)'",
-                 Into(options_.partition_by, shuffle::ParsePartitionSpec));
+                 Into(options_.partition_by, ParsePartitionSpec));
     flags.Option("--max-delay", "TIME", "Publish a record after this long at most (default 15m)",
                  Into(options_.max_delay, ParseDuration));
     flags.Switch("--top-up", "Merge new rows into the partition's small file", settings.top_up);

@@ -2,9 +2,9 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-add_library(lakepack SHARED $<TARGET_OBJECTS:lakepack_api>)
+add_library(lakepack SHARED $<TARGET_OBJECTS:lakepack_front>)
 add_library(lakepack::lakepack ALIAS lakepack)
-target_link_libraries(lakepack PRIVATE lakepack_report)
+target_link_libraries(lakepack PRIVATE lakepack_core)
 target_link_options(lakepack PRIVATE LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map)
 target_compile_features(lakepack INTERFACE cxx_std_20)
 target_sources(lakepack INTERFACE FILE_SET HEADERS BASE_DIRS include FILES

@@ -5,9 +5,10 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS binding/*.cc)
 nanobind_add_module(lakepack_python NB_SUPPRESS_WARNINGS ${sources})
+set_target_properties(lakepack_python PROPERTIES UNITY_BUILD ON)
 set_target_properties(nanobind-static PROPERTIES COMPILE_WARNING_AS_ERROR OFF EXPORT_COMPILE_COMMANDS OFF)
 target_include_directories(lakepack_python PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(lakepack_python PRIVATE lakepack_api Arrow::arrow_shared)
+target_link_libraries(lakepack_python PRIVATE lakepack_core Arrow::arrow_shared)
 target_link_options(lakepack_python PRIVATE LINKER:--exclude-libs,ALL)
 
 # The build tree holds a package that can be imported: the module, beside links to the sources.

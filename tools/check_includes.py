@@ -1,34 +1,93 @@
-"""Check that each folder includes only those above it, and that heavy libraries stay in their folders."""
+"""Check that each folder includes only those in earlier tiers, and that heavy libraries stay in their folders."""
 
 import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-LAYERS = ["base", "store", "aws", "format", "table", "plan", "exec", "ops", "report", "api"]
-# The format layer is handed bytes: it makes no requests.
-FORBIDDEN = {("format", "store"), ("format", "aws")}
-HOME_OF_LIBRARY = {"aws": "aws", "arrow": "format", "parquet": "format"}
+# A folder may include itself and any folder of an earlier line. Those of one line may not include each other.
+# A name that is a file's, without its extension, gives that file a place of its own.
+TIERS = """
+    base
+    base/bytes base/threads
+    model
+    model/hive
+    store format
+    store/wrappers store/listing store/aws format/arrow format/parquet
+    store/local store/s3 format/parquet/thrift format/text/io
+    runtime format/parquet/encoding
+    format/parquet/schema
+    format/parquet/read format/parquet/scan format/listing
+    format/parquet/merge format/parquet/verify
+    format/text/values
+    format/text/csv format/text/json format/rows
+    format/text catalog
+    catalog/glue
+    table
+    table/folder/listing
+    table/folder/journal
+    table/folder/swap table/folder/reading
+    table/folder table/delta table/iceberg table/hudi
+    table/glue
+    table/open_table plan
+    exec audit/measures
+    exec/verify exec/scan audit/findings
+    exec/formats audit
+    exec/rewrite audit/sources
+    exec/ingest commands/common
+    commands/compact commands/scan commands/audit commands/undo commands/prune
+    commands/write commands/repartition commands/doctor
+    commands/recover
+    commands/options report
+    report/audit
+    report/json
+    api
+"""
+TIER_OF = {name: tier for tier, line in enumerate(TIERS.splitlines()) for name in line.split()}
+
+# Who alone may include a folder from outside it.
+ONLY_FOR = {
+    "table/folder": {"table/open_table", "table/glue"},
+    "table/glue": {"table/open_table"},
+    "table/delta": {"table/open_table"},
+    "table/iceberg": {"table/open_table", "api"},
+    "table/hudi": {"table/open_table"},
+    "store/s3": {"runtime"},
+}
+# A format is handed bytes, and makes no requests.
+NOT_FOR = {"format": ("store", "runtime")}
+HOME_OF_LIBRARY = {"aws": ("store/aws", "store/s3"), "arrow": ("format",), "parquet": ("format",)}
 INCLUDE = re.compile(r'^#include [<"]([^>"]+)[>"]', re.MULTILINE)
 
 
+def part_of(file: Path) -> str:
+    """The entry of TIERS that a path under src/lakepack belongs to. The public headers come with base."""
+    own, folder = str(file.with_suffix("")), str(file.parent)
+    return "base" if folder == "." else own if own in TIER_OF else folder
+
+
+def may_include(part: str, included: str) -> bool:
+    top, _, rest = included.partition("/")
+    if top != "lakepack":
+        return top != "cli" and part.startswith(HOME_OF_LIBRARY.get(top, ""))
+    other = part_of(Path(rest))
+    return other == part or (
+        TIER_OF.get(other, sys.maxsize) < TIER_OF[part]
+        and part in ONLY_FOR.get(other, {part})
+        and not other.startswith(NOT_FOR.get(part.partition("/")[0], ()))
+    )
+
+
 def problems(root: Path) -> Iterator[str]:
-    for path in sorted([*root.glob("src/lakepack/*/**/*.cc"), *root.glob("src/lakepack/*/**/*.h")]):
-        layer = path.relative_to(root).parts[2]
-        if layer not in LAYERS:
-            yield f"{path}: {layer}/ is not a known layer"
+    for path in sorted([*root.rglob("*.cc"), *root.rglob("*.h")]):
+        part = part_of(path.relative_to(root))
+        if part not in TIER_OF:
+            yield f"{path}: {part} has no place in the TIERS of {Path(__file__).name}"
             continue
         for included in INCLUDE.findall(path.read_text()):
-            top, _, rest = included.partition("/")
-            if top == "lakepack":
-                public = "base" if rest == "error.h" else "api"
-                other = rest.partition("/")[0] if "/" in rest else public
-                allowed = other in LAYERS[: LAYERS.index(layer) + 1] and (layer, other) not in FORBIDDEN
-            else:
-                allowed = top != "cli" and HOME_OF_LIBRARY.get(top, layer) == layer
-            if not allowed:
-                yield f"{path}: {layer}/ may not include {included}"
+            if not may_include(part, included):
+                yield f"{path}: {part} may not include {included}"
 
 
 if __name__ == "__main__":
-    sys.exit("\n".join(problems(Path(__file__).parent.parent)) or 0)
+    sys.exit("\n".join(problems(Path(__file__).parent.parent / "src/lakepack")) or 0)

@@ -9,8 +9,8 @@
 
 #include "lakepack/base/error.h"
 #include "lakepack/base/units.h"
-#include "lakepack/format/text/read_options.h"
-#include "lakepack/ops/scan.h"
+#include "lakepack/commands/scan/scan.h"
+#include "lakepack/format/text/values/read_options.h"
 
 namespace lakepack::python {
 

@@ -1,35 +1,40 @@
-# One library a folder. Each includes only those above it, which tools/check_includes.py holds.
-function(lakepack_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;PRIVATE")
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cc)
-  add_library(lakepack_${name} STATIC ${sources})
-  target_include_directories(lakepack_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
-  target_precompile_headers(lakepack_${name} REUSE_FROM lakepack_precompiled)
-  list(TRANSFORM arg_USES PREPEND lakepack_)
-  target_link_libraries(lakepack_${name} PUBLIC ${arg_USES} PRIVATE fmt::fmt ${arg_PRIVATE})
+# tools/check_includes.py holds the folders apart. Here they are grouped by the headers that they precompile.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+
+# Takes the sources under the folders that match `pattern`, and that no earlier part has taken.
+function(lakepack_part name pattern)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "HEADERS;LIBRARIES;OPTIONS")
+  set(own ${sources})
+  list(FILTER own INCLUDE REGEX "/src/lakepack/(${pattern})/")
+  list(REMOVE_ITEM sources ${own})
+  set(sources ${sources} PARENT_SCOPE)
+  add_library(lakepack_${name} OBJECT ${own})
+  target_include_directories(lakepack_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include
+                             ${CMAKE_CURRENT_BINARY_DIR})
+  target_compile_definitions(lakepack_${name} PRIVATE LAKEPACK_VERSION="${PROJECT_VERSION}")
+  target_compile_options(lakepack_${name} PRIVATE ${arg_OPTIONS})
+  target_link_libraries(lakepack_${name} PRIVATE fmt::fmt ${arg_LIBRARIES})
+  lakepack_compile_by_folder(lakepack_${name} ${arg_HEADERS})
+  target_sources(lakepack_core PRIVATE $<TARGET_OBJECTS:lakepack_${name}>)
+  target_link_libraries(lakepack_core PRIVATE fmt::fmt ${arg_LIBRARIES})
 endfunction()
 
-set(deflate libdeflate::libdeflate_shared)
-set(json nlohmann_json::nlohmann_json)
+add_library(lakepack_core STATIC)
+target_include_directories(lakepack_core INTERFACE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
 
-lakepack_layer(base PRIVATE Threads::Threads xxhash_inline ${deflate})
-lakepack_layer(store USES base)
-lakepack_layer(aws USES store PRIVATE ${AWSSDK_LINK_LIBRARIES} CURL::libcurl pugixml::pugixml)
-lakepack_layer(format USES base
-               PRIVATE Parquet::parquet_shared Snappy::snappy zstd::libzstd_shared xxhash_inline ${deflate} ${json}
-                       simdjson::simdjson zlib-ng::zlib Iconv::Iconv)
-lakepack_layer(table USES aws format PRIVATE ${json})
-lakepack_layer(plan USES table PRIVATE ${json})
-lakepack_layer(exec USES plan PRIVATE ${json})
-lakepack_layer(ops USES exec PRIVATE ${json})
-lakepack_layer(report USES ops PRIVATE ${json} pantor::inja)
-lakepack_layer(api USES report PRIVATE ${json})
+lakepack_part(format format
+              HEADERS <arrow/array.h> <arrow/record_batch.h> <arrow/scalar.h> <arrow/type.h> <parquet/metadata.h>
+              LIBRARIES Parquet::parquet_shared Snappy::snappy zstd::libzstd_shared xxhash_inline
+                        libdeflate::libdeflate_shared nlohmann_json::nlohmann_json simdjson::simdjson zlib-ng::zlib Iconv::Iconv)
+lakepack_part(front "api|catalog|commands|report|store/aws" HEADERS <nlohmann/json.hpp> OPTIONS ${lakepack_cold}
+              LIBRARIES CURL::libcurl ${AWSSDK_LINK_LIBRARIES} nlohmann_json::nlohmann_json pantor::inja)
+lakepack_part(middle ".*" HEADERS <nlohmann/json.hpp> OPTIONS ${lakepack_warm}
+              LIBRARIES Threads::Threads CURL::libcurl ${AWSSDK_LINK_LIBRARIES} xxhash_inline libdeflate::libdeflate_shared
+                        nlohmann_json::nlohmann_json pugixml::pugixml)
 
 # The audit's page is compiled in, with its style sheet.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/audit_page.html report/audit_page.css)
-file(READ report/audit_page.css audit_page_css)
-file(READ report/audit_page.html audit_page)
+set(page report/audit/audit_page)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page}.html ${page}.css)
+file(READ ${page}.css audit_page_css)
+file(READ ${page}.html audit_page)
 file(CONFIGURE OUTPUT audit_page.inc CONTENT "constexpr std::string_view kAuditPage = R\"page(${audit_page})page\";\n" @ONLY)
-target_include_directories(lakepack_report PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-
-set_property(SOURCE base/version.cc PROPERTY COMPILE_DEFINITIONS LAKEPACK_VERSION="${PROJECT_VERSION}")

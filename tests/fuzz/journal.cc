@@ -1,5 +1,5 @@
+#include "lakepack/table/folder/journal/records.h"
 #include "lakepack/table/glue/pointer_record.h"
-#include "lakepack/table/hive/records.h"
 #include "tests/fuzz/fuzz.h"
 
 using namespace lakepack;

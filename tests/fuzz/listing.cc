@@ -1,9 +1,9 @@
 // Saved listings and access logs, and the audit of whatever keys they hold.
 
+#include "lakepack/audit/findings/table_audit.h"
+#include "lakepack/audit/sources/census_taker.h"
 #include "lakepack/format/listing/access_log.h"
 #include "lakepack/format/listing/saved_listing.h"
-#include "lakepack/plan/audit/table_audit.h"
-#include "lakepack/table/hive/census_taker.h"
 #include "tests/fuzz/fuzz.h"
 
 using namespace lakepack;

@@ -1,7 +1,7 @@
 // Footers, schemas, keys, page headers and pages. What is accepted must merge into a file with the same rows.
 
-#include "lakepack/format/parquet/merger.h"
-#include "lakepack/format/parquet/reference_reader.h"
+#include "lakepack/format/parquet/merge/merger.h"
+#include "lakepack/format/parquet/verify/reference_reader.h"
 #include "tests/fuzz/fuzz.h"
 
 using namespace lakepack;

@@ -20,7 +20,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   fuzz::Accepts(ErrorKind::kBadInput, [&] {
     txt::Inference inference(options);
     inference.Add(txt::Survey(*open(), options), 0, "file");
-    txt::Schema schema = inference.Conclude().schema;
+    Schema schema = inference.Conclude().schema;
     if (schema.empty()) return;
     const txt::Converter converter(std::move(schema), {}, size % 3 == 0 ? 16 : 1 << 20);
     const Blob parquet = converter.Convert(*open(), {{}, UINT64_MAX}).parquet;

@@ -1,4 +1,4 @@
-#include "lakepack/format/parquet/rle.h"
+#include "lakepack/format/parquet/encoding/rle.h"
 
 #include <vector>
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "lakepack/format/parquet/snappy_decoder.h"
+#include "lakepack/format/parquet/encoding/snappy_decoder.h"
 #include "tests/fuzz/fuzz.h"
 
 using namespace lakepack;

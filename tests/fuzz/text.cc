@@ -2,15 +2,14 @@
 
 #include "lakepack/base/text.h"
 
-#include "lakepack/base/quoting.h"
+#include "lakepack/audit/measures/grain.h"
 #include "lakepack/base/units.h"
-#include "lakepack/format/text/ddl.h"
-#include "lakepack/plan/audit/grain.h"
-#include "lakepack/store/key_scale.h"
-#include "lakepack/table/hive/file_name.h"
-#include "lakepack/table/hive/layout.h"
-#include "lakepack/table/hive/markers.h"
-#include "lakepack/table/hive/output_name.h"
+#include "lakepack/format/text/values/ddl.h"
+#include "lakepack/model/hive/file_name.h"
+#include "lakepack/model/hive/layout.h"
+#include "lakepack/model/hive/markers.h"
+#include "lakepack/model/hive/output_name.h"
+#include "lakepack/store/listing/key_scale.h"
 #include "tests/fuzz/fuzz.h"
 
 using namespace lakepack;
@@ -23,7 +22,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   fuzz::Accepts(ErrorKind::kUsage, [&] { FormatDuration(ParseDuration(text)); });
   fuzz::Accepts(ErrorKind::kUsage, [&] { Shard::Parse(text); });
   fuzz::Accepts(ErrorKind::kUsage, [&] { Uri::Parse("s3://" + std::string(text)); });
-  if (txt::Schema schema; fuzz::Accepts(ErrorKind::kUsage, [&] { schema = txt::ParseColumns(text); }))
+  if (Schema schema; fuzz::Accepts(ErrorKind::kUsage, [&] { schema = txt::ParseColumns(text); }))
     fuzz::Require(txt::ColumnList(txt::ParseColumns(txt::ColumnList(schema))) == txt::ColumnList(schema));
   fuzz::Require(IsPlainText(Printable(text)));
   fuzz::Require(text.starts_with(TableRoot(text)) && text.starts_with(StagingFolder(text)));

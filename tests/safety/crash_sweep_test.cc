@@ -2,9 +2,9 @@
 
 #include <gtest/gtest.h>
 
-#include "lakepack/ops/recover.h"
-#include "lakepack/ops/repartition.h"
-#include "lakepack/ops/undo.h"
+#include "lakepack/commands/recover.h"
+#include "lakepack/commands/repartition/repartition.h"
+#include "lakepack/commands/undo.h"
 #include "tests/support/crashes.h"
 
 namespace lakepack::test {

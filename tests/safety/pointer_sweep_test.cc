@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "lakepack/ops/recover.h"
-#include "lakepack/table/hive/lease.h"
+#include "lakepack/commands/recover.h"
+#include "lakepack/table/folder/journal/lease.h"
 #include "tests/support/crashes.h"
 #include "tests/support/fake_glue.h"
 #include "tests/support/parquet_files.h"

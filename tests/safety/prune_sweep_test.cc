@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "lakepack/ops/prune.h"
+#include "lakepack/commands/prune.h"
 #include "tests/support/crashes.h"
 #include "tests/support/fake_glue.h"
 

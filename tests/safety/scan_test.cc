@@ -1,6 +1,6 @@
 // A scan must give each row once, wherever its requests fall among those of runs that change the table.
 
-#include "lakepack/ops/scan.h"
+#include "lakepack/commands/scan/scan.h"
 
 #include <arrow/array.h>
 #include <arrow/record_batch.h>
@@ -9,7 +9,7 @@
 #include <ranges>
 #include <semaphore>
 
-#include "lakepack/ops/undo.h"
+#include "lakepack/commands/undo.h"
 #include "tests/support/errors.h"
 #include "tests/support/lake.h"
 

@@ -7,11 +7,11 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "lakepack/ops/recover.h"
-#include "lakepack/ops/undo.h"
-#include "lakepack/ops/write_inputs.h"
+#include "lakepack/commands/recover.h"
+#include "lakepack/commands/undo.h"
+#include "lakepack/commands/write/write_inputs.h"
 #include "lakepack/store/transfer.h"
-#include "lakepack/table/hive/lease.h"
+#include "lakepack/table/folder/journal/lease.h"
 #include "tests/support/lake.h"
 #include "tests/support/parquet_files.h"
 #include "tests/support/scheduler.h"
@@ -228,7 +228,7 @@ class Simulation {
   bool SendBatch(Session& session) {
     const auto [record, day] = batches_.back();
     WriteOptions options{.table = Lake::Table(),
-                         .partition_by = shuffle::ParsePartitionSpec("day"),
+                         .partition_by = ParsePartitionSpec("day"),
                          .text = {.schema = "id bigint, cost bigint, day int"}};
     options.settings.batch_id = std::to_string(record.first);
     options.settings.top_up = Chance(0.5);

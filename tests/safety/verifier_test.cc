@@ -51,7 +51,7 @@ class Verification : public testing::Test {
   }
 
   Lake lake;
-  shuffle::Arrangement arrangement;
+  Arrangement arrangement;
   std::map<std::string, std::string> before;
 };
 

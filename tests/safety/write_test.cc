@@ -5,8 +5,8 @@
 
 #include <filesystem>
 
-#include "lakepack/ops/write_inputs.h"
-#include "lakepack/table/hive/lease.h"
+#include "lakepack/commands/write/write_inputs.h"
+#include "lakepack/table/folder/journal/lease.h"
 #include "tests/support/crashes.h"
 #include "tests/support/parquet_files.h"
 
@@ -33,7 +33,7 @@ class Writing : public testing::Test {
 
   static WriteOptions Options() {
     return {.table = Lake::Table(),
-            .partition_by = shuffle::ParsePartitionSpec("day"),
+            .partition_by = ParsePartitionSpec("day"),
             .text = {.schema = "id bigint, v bigint, day int"}};
   }
 

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "lakepack/store/uri.h"
+#include "lakepack/model/uri.h"
 
 namespace lakepack::test {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lakepack/aws/glue_service.h"
+#include "lakepack/store/aws/glue_service.h"
 #include "lakepack/store/object_store.h"
 
 namespace lakepack::test {

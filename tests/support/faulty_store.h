@@ -3,7 +3,7 @@
 #include <atomic>
 
 #include "lakepack/base/random.h"
-#include "lakepack/store/store_wrapper.h"
+#include "lakepack/store/wrappers/store_wrapper.h"
 
 namespace lakepack::test {
 

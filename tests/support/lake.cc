@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "lakepack/ops/recover.h"
-#include "lakepack/table/hive/layout.h"
-#include "lakepack/table/hive/records.h"
+#include "lakepack/commands/recover.h"
+#include "lakepack/model/hive/layout.h"
+#include "lakepack/table/folder/journal/records.h"
 #include "tests/support/fake_glue.h"
 #include "tests/support/parquet_files.h"
 

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "lakepack/ops/compact.h"
+#include "lakepack/commands/compact/compact.h"
 #include "lakepack/store/memory_store.h"
 #include "tests/support/fake_clock.h"
 #include "tests/support/faulty_store.h"

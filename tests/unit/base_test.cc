@@ -2,9 +2,9 @@
 
 #include <numeric>
 
-#include "lakepack/base/memory_budget.h"
 #include "lakepack/base/text.h"
-#include "lakepack/base/thread_pool.h"
+#include "lakepack/base/threads/memory_budget.h"
+#include "lakepack/base/threads/thread_pool.h"
 #include "lakepack/base/units.h"
 #include "tests/support/errors.h"
 

@@ -3,11 +3,11 @@
 
 #include <random>
 
-#include "lakepack/base/avx2.h"
-#include "lakepack/format/parquet/bounds.h"
-#include "lakepack/format/parquet/compression.h"
-#include "lakepack/format/parquet/rle.h"
-#include "lakepack/format/parquet/snappy_decoder.h"
+#include "lakepack/base/bytes/avx2.h"
+#include "lakepack/format/parquet/encoding/bounds.h"
+#include "lakepack/format/parquet/encoding/compression.h"
+#include "lakepack/format/parquet/encoding/rle.h"
+#include "lakepack/format/parquet/encoding/snappy_decoder.h"
 #include "lakepack/format/sequence_hash.h"
 #include "tests/support/errors.h"
 

@@ -2,10 +2,10 @@
 
 #include <gtest/gtest.h>
 
-#include "lakepack/format/parquet/chunk_reader.h"
-#include "lakepack/format/parquet/input_file.h"
-#include "lakepack/format/parquet/schema.h"
-#include "lakepack/format/parquet/thrift_writer.h"
+#include "lakepack/format/parquet/read/chunk_reader.h"
+#include "lakepack/format/parquet/read/input_file.h"
+#include "lakepack/format/parquet/schema/schema.h"
+#include "lakepack/format/parquet/thrift/thrift_writer.h"
 #include "tests/support/errors.h"
 #include "tests/support/parquet_files.h"
 

@@ -1,11 +1,11 @@
-#include "lakepack/table/hive/layout.h"
+#include "lakepack/model/hive/layout.h"
 
 #include <gtest/gtest.h>
 
 #include <random>
 
-#include "lakepack/table/hive/markers.h"
-#include "lakepack/table/hive/output_name.h"
+#include "lakepack/model/hive/markers.h"
+#include "lakepack/model/hive/output_name.h"
 #include "tests/support/errors.h"
 
 namespace lakepack::test {

@@ -1,13 +1,13 @@
-#include "lakepack/store/parallel_listing.h"
+#include "lakepack/store/listing/parallel_listing.h"
 
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
-#include "lakepack/base/calendar.h"
+#include "lakepack/base/clock.h"
 #include "lakepack/base/random.h"
 #include "lakepack/base/text.h"
 #include "lakepack/base/units.h"
-#include "lakepack/store/key_ranges.h"
+#include "lakepack/store/listing/key_ranges.h"
 #include "tests/support/errors.h"
 #include "tests/support/lake.h"
 

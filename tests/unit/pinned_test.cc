@@ -6,9 +6,9 @@
 
 #include <fstream>
 
-#include "lakepack/ops/repartition.h"
-#include "lakepack/ops/undo.h"
-#include "lakepack/ops/write_inputs.h"
+#include "lakepack/commands/repartition/repartition.h"
+#include "lakepack/commands/undo.h"
+#include "lakepack/commands/write/write_inputs.h"
 #include "tests/support/lake.h"
 
 namespace lakepack::test {
@@ -16,12 +16,11 @@ namespace {
 
 TEST(Pinned, TheMarksInFileNames) {
   const auto mark = [](const std::string& condition) {
-    return shuffle::Arrangement{.key = shuffle::ParseColumnList("id"),
-                                .latest_by = {{"at"}},
-                                .delete_when = ParsePredicate(condition)}
+    return Arrangement{
+        .key = ParseColumnList("id"), .latest_by = {{"at"}}, .delete_when = ParsePredicate(condition)}
         .Mark();
   };
-  std::string marks = shuffle::Arrangement{.sort_by = shuffle::ParseOrder("a,b:desc")}.Mark();
+  std::string marks = Arrangement{.sort_by = ParseOrder("a,b:desc")}.Mark();
   for (const char* condition : {"op IN ('D', 'X')", "op != 'I'", "n < 1", "n <= 1", "n > 1", "n >= 1",
                                 "op IS NULL", "op IS NOT NULL"})
     marks += ' ' + mark(condition);
@@ -49,15 +48,15 @@ std::string RequestsOfSeed(uint64_t seed) {
     RunCompaction(*session, options);
     Undo(*start("undo"), Lake::Table(), session->runtime().run_id).Run();
   } else if (seed == 2) {
-    options.arrangement.sort_by = shuffle::ParseOrder("cost");
+    options.arrangement.sort_by = ParseOrder("cost");
     RunCompaction(*start("sort"), options);
     options.output = Lake::Copy();
     RunCompaction(*start("copy"), options);
   } else {
     const auto session = start("write");
-    TableWriter writer(*session, {.table = Lake::Table(),
-                                  .partition_by = shuffle::ParsePartitionSpec("day"),
-                                  .settings = {.top_up = true}});
+    TableWriter writer(
+        *session,
+        {.table = Lake::Table(), .partition_by = ParsePartitionSpec("day"), .settings = {.top_up = true}});
     const auto [row, record] = lake.NewRecord(1);
     WriteInputs inputs(*session, writer, silent);
     inputs.ReadBytes("records", Blob(record));

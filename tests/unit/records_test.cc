@@ -1,7 +1,7 @@
 // tests/data/journal-v* hold records of each format version. They must open in every release, so never edit
 // them.
 
-#include "lakepack/table/hive/records.h"
+#include "lakepack/table/folder/journal/records.h"
 
 #include <gtest/gtest.h>
 

@@ -1,15 +1,16 @@
 // The stores that need no server keep the contract. tests/cli runs it on MinIO and SeaweedFS, through
 // `doctor`.
 
+#include "lakepack/commands/doctor/store_contract.h"
+
 #include <gtest/gtest.h>
 
 #include <filesystem>
 
 #include "lakepack/base/random.h"
-#include "lakepack/store/contract.h"
-#include "lakepack/store/local_store.h"
+#include "lakepack/model/uri.h"
+#include "lakepack/store/local/local_store.h"
 #include "lakepack/store/memory_store.h"
-#include "lakepack/store/uri.h"
 
 namespace lakepack::test {
 namespace {

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "lakepack/store/limited_store.h"
-#include "lakepack/store/retrying_store.h"
+#include "lakepack/store/wrappers/limited_store.h"
+#include "lakepack/store/wrappers/retrying_store.h"
 #include "tests/support/errors.h"
 #include "tests/support/lake.h"
 

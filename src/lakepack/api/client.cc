@@ -1,9 +1,9 @@
 #include "lakepack/api/distributed.h"
 #include "lakepack/api/options.h"
 #include "lakepack/api/runs.h"
-#include "lakepack/ops/recover.h"
-#include "lakepack/ops/undo.h"
-#include "lakepack/report/audit_report.h"
+#include "lakepack/commands/recover.h"
+#include "lakepack/commands/undo.h"
+#include "lakepack/report/audit/audit_report.h"
 #include "lakepack/report/json.h"
 #include "lakepack/report/text.h"
 

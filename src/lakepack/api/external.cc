@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "lakepack/api/runs.h"
-#include "lakepack/table/external_table.h"
+#include "lakepack/table/iceberg/external_table.h"
 
 namespace lakepack {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <sstream>
 
-#include "lakepack/base/choices.h"
-#include "lakepack/format/text/encoding.h"
+#include "lakepack/base/names.h"
+#include "lakepack/format/text/io/encoding.h"
 #include "lakepack/report/text.h"
 
 namespace lakepack {
@@ -17,11 +17,11 @@ void Override(auto& value, const std::string& text, auto parse) {
   if (!text.empty()) value = parse(text);
 }
 
-shuffle::Arrangement ArrangementOf(const std::string& sort_by, const FoldRequest& fold) {
-  shuffle::Arrangement arrangement;
-  Override(arrangement.sort_by, sort_by, shuffle::ParseOrder);
-  Override(arrangement.key, fold.key, shuffle::ParseColumnList);
-  Override(arrangement.latest_by, fold.latest_by, shuffle::ParseColumnList);
+Arrangement ArrangementOf(const std::string& sort_by, const FoldRequest& fold) {
+  Arrangement arrangement;
+  Override(arrangement.sort_by, sort_by, ParseOrder);
+  Override(arrangement.key, fold.key, ParseColumnList);
+  Override(arrangement.latest_by, fold.latest_by, ParseColumnList);
   Override(arrangement.delete_when, fold.delete_when, ParsePredicate);
   return arrangement;
 }
@@ -126,7 +126,7 @@ RepartitionOptions OptionsOf(const RepartitionRequest& request) {
                              .partition_by = request.partition_by,
                              .files = SettingsOf(request.files),
                              .text = OptionsOf(request.text)};
-  Override(options.sort_by, request.sort_by, shuffle::ParseOrder);
+  Override(options.sort_by, request.sort_by, ParseOrder);
   Override(options.register_as, request.register_as, CatalogName::OfTable);
   Override(options.step_size, request.step_size);
   return options;
@@ -151,7 +151,7 @@ WriteOptions OptionsOf(const WriteRequest& request) {
                        .keys_stay_in_partition = request.fold.keys_stay_in_partition,
                        .keep_originals = request.keep_originals};
   Override(options.accept, request.accept, ParseHazards);
-  Override(options.partition_by, request.partition_by, shuffle::ParsePartitionSpec);
+  Override(options.partition_by, request.partition_by, ParsePartitionSpec);
   Override(options.max_delay, request.max_delay);
   Override(options.format, request.format, ParseInputFormat);
   return options;

@@ -1,13 +1,13 @@
 #pragma once
 
 #include "lakepack/client.h"
-#include "lakepack/ops/audit.h"
-#include "lakepack/ops/compact.h"
-#include "lakepack/ops/prune.h"
-#include "lakepack/ops/repartition.h"
-#include "lakepack/ops/scan.h"
-#include "lakepack/ops/undo.h"
-#include "lakepack/ops/write.h"
+#include "lakepack/commands/audit.h"
+#include "lakepack/commands/compact/compact.h"
+#include "lakepack/commands/prune.h"
+#include "lakepack/commands/repartition/repartition.h"
+#include "lakepack/commands/scan/scan.h"
+#include "lakepack/commands/undo.h"
+#include "lakepack/commands/write/write.h"
 #include "lakepack/report/json.h"
 
 // The public requests, in the terms of the layers below. Each throws kUsage.

@@ -1,6 +1,6 @@
 #include "lakepack/api/distributed.h"
 #include "lakepack/api/options.h"
-#include "lakepack/format/text/ddl.h"
+#include "lakepack/format/text/values/ddl.h"
 
 namespace lakepack {
 

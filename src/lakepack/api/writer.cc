@@ -1,6 +1,6 @@
 #include "lakepack/api/options.h"
 #include "lakepack/client.h"
-#include "lakepack/ops/write_inputs.h"
+#include "lakepack/commands/write/write_inputs.h"
 #include "lakepack/report/json.h"
 #include "lakepack/report/text.h"
 

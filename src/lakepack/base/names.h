@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <span>
+#include <string>
 #include <string_view>
 
 namespace lakepack {
@@ -24,6 +26,17 @@ struct EnumNames {
 template <typename Enum, typename... Names>
 constexpr EnumNames<Enum, sizeof...(Names)> NameEnum(Names... names) {
   return {{names...}};
+}
+
+/// Throws kUsage, with the choices.
+[[noreturn]] void RefuseChoice(const std::string& text, std::span<const std::string_view> choices);
+
+/// A parser for the spellings of an enumeration.
+auto OneOf(const auto& names) {
+  return [&names](const std::string& text) {
+    if (const auto value = names.Find(text)) return *value;
+    RefuseChoice(text, names.names);
+  };
 }
 
 }  // namespace lakepack

@@ -38,4 +38,23 @@ bool IsPlainText(std::string_view text);
 /// `text` with every byte that is not plain text spelled \xNN, so that a key cannot drive a terminal.
 std::string Printable(std::string_view text);
 
+/// The start of some text, short enough for a message.
+std::string Excerpt(std::string_view text);
+
+constexpr bool IsSpace(char c) { return c == ' ' || c == '\t' || c == '\n' || c == '\r'; }
+
+constexpr std::string_view Trim(std::string_view text) {
+  while (!text.empty() && IsSpace(text.back())) text.remove_suffix(1);
+  while (!text.empty() && IsSpace(text.front())) text.remove_prefix(1);
+  return text;
+}
+
+// Users' text, spelled so that it stays text in what they paste. Each result is plain text, on one line.
+
+/// One word for bash or zsh. It is quoted only if it needs to be.
+std::string ShellWord(std::string_view text);
+
+/// A Python string literal.
+std::string PythonString(std::string_view text);
+
 }  // namespace lakepack

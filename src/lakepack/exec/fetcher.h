@@ -2,9 +2,9 @@
 
 #include <deque>
 
-#include "lakepack/base/runtime.h"
+#include "lakepack/base/threads/runtime.h"
 #include "lakepack/exec/input.h"
-#include "lakepack/exec/memory_plan.h"
+#include "lakepack/runtime/memory_plan.h"
 
 namespace lakepack {
 

@@ -1,12 +1,11 @@
 #include "lakepack/exec/file_sample.h"
 
-#include "lakepack/base/checksum.h"
+#include "lakepack/base/bytes/checksum.h"
 #include "lakepack/base/error.h"
 #include "lakepack/base/units.h"
-#include "lakepack/exec/footer_sampler.h"
-#include "lakepack/format/parquet/footer.h"
-#include "lakepack/format/parquet/shape.h"
-#include "lakepack/table/hive/plain_evidence.h"
+#include "lakepack/format/parquet/schema/footer.h"
+#include "lakepack/format/parquet/schema/shape.h"
+#include "lakepack/model/hive/plain_evidence.h"
 
 namespace lakepack {
 namespace {
@@ -108,6 +107,22 @@ bool HidesTags(ObjectStore& store, const std::string& key) {
     if (error.kind() != ErrorKind::kDenied) throw;
     return true;
   }
+}
+
+pq::FooterSummary ReadSummary(ObjectStore& store, const std::string& key, const pq::Limits& limits) {
+  constexpr uint64_t kUsualTail = 64 * kKiB;
+
+  const auto read = [&](uint64_t size) {
+    const GetResult result = store.Get({.key = key, .range = ByteRange{.size = size}});
+    if (result.status != GetStatus::kOk)
+      ThrowBadInput(result.status == GetStatus::kArchived ? "it is archived" : "it has gone");
+    return result.body.ToString();
+  };
+  std::string tail = read(kUsualTail);
+  const uint64_t length = pq::TailLength(tail, limits);
+  if (length > tail.size()) tail = read(length);
+  if (length > tail.size()) ThrowBadInput("its footer is longer than the file");
+  return pq::FooterSummary(std::string_view(tail).substr(tail.size() - length));
 }
 
 }  // namespace lakepack

@@ -2,7 +2,7 @@
 
 #include "lakepack/exec/input.h"
 #include "lakepack/exec/text_input.h"
-#include "lakepack/format/parquet/footer_summary.h"
+#include "lakepack/format/parquet/scan/footer_summary.h"
 
 namespace lakepack {
 
@@ -30,5 +30,8 @@ FileSample SampleFile(ObjectStore& store, const std::string& folder, const DataF
 
 /// True if the tags of the object at `key` may not be read, so that no reply says whether it has any.
 bool HidesTags(ObjectStore& store, const std::string& key);
+
+/// Takes one GET, unless the footer is large. Throws kBadInput.
+pq::FooterSummary ReadSummary(ObjectStore& store, const std::string& key, const pq::Limits& limits);
 
 }  // namespace lakepack

@@ -1,6 +1,6 @@
 #include "lakepack/exec/file_settings.h"
 
-#include "lakepack/base/choices.h"
+#include "lakepack/base/names.h"
 #include "lakepack/base/text.h"
 
 namespace lakepack {

@@ -1,11 +1,18 @@
 #pragma once
 
-#include "lakepack/exec/memory_plan.h"
-#include "lakepack/exec/verifier.h"
-#include "lakepack/format/parquet/merger.h"
+#include "lakepack/format/parquet/merge/file_writer.h"
+#include "lakepack/format/parquet/merge/merger.h"
 #include "lakepack/plan/selection.h"
+#include "lakepack/runtime/memory_plan.h"
 
 namespace lakepack {
+
+enum class VerifyLevel : uint8_t {
+  kRows,    ///< Row counts only, which misses changed values.
+  kValues,  ///< Every level and value of the output, and a sample of the inputs, read by other means.
+  kFull,    ///< Every input too.
+};
+inline constexpr auto kVerifyLevelNames = NameEnum<VerifyLevel>("rows", "values", "full");
 
 /// How files are made, for each command that writes them.
 struct FileSettings {

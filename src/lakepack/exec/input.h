@@ -1,8 +1,9 @@
 #pragma once
 
-#include "lakepack/format/parquet/input_file.h"
+#include "lakepack/format/parquet/read/input_file.h"
 #include "lakepack/format/text/join.h"
 #include "lakepack/plan/skips.h"
+#include "lakepack/store/object_store.h"
 
 namespace lakepack {
 

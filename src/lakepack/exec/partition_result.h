@@ -1,8 +1,8 @@
 #pragma once
 
 #include "lakepack/base/error.h"
-#include "lakepack/format/shuffle/fold.h"
-#include "lakepack/format/text/dialect.h"
+#include "lakepack/format/rows/fold.h"
+#include "lakepack/format/text/io/dialect.h"
 #include "lakepack/plan/compaction_plan.h"
 #include "lakepack/table/table.h"
 

@@ -1,8 +1,8 @@
 #include "lakepack/exec/text_input.h"
 
 #include "lakepack/base/units.h"
-#include "lakepack/format/text/encoding.h"
-#include "lakepack/table/hive/file_name.h"
+#include "lakepack/format/text/io/encoding.h"
+#include "lakepack/model/hive/file_name.h"
 
 namespace lakepack {
 
@@ -40,7 +40,7 @@ Opened OpenIn(const std::string& encoding, const TextReading& text, const std::s
 bool IsOneDocument(const txt::Reader& reader) {
   const txt::Format format = reader.dialect().format;
   if (format == txt::Format::kJsonArray || format == txt::Format::kJsonDocuments) return true;
-  const std::string_view start = txt::Trim(reader.ahead().text);
+  const std::string_view start = Trim(reader.ahead().text);
   return start.starts_with("{\"Records\"") && start.find("{\"Records\"", 1) == std::string_view::npos;
 }
 
@@ -61,8 +61,8 @@ Opened TextReading::OpenToJoin(const std::string& name, const Blob& bytes) const
 }
 
 uint64_t TextReading::MemoryFor(uint64_t stored_size) const {
-  constexpr uint64_t kUsualExpansion = 64;
-  return std::clamp(kUsualExpansion * stored_size, kMiB, 4 * limits.record_bytes);
+  constexpr uint64_t kUsualInflation = 64;
+  return std::clamp(kUsualInflation * stored_size, kMiB, 4 * limits.record_bytes);
 }
 
 }  // namespace lakepack

@@ -6,7 +6,7 @@
 #include <arrow/memory_pool.h>
 #include <arrow/result.h>
 
-#include "lakepack/base/blob.h"
+#include "lakepack/base/bytes/blob.h"
 
 namespace lakepack {
 

@@ -7,8 +7,8 @@
 #include <immintrin.h>
 #endif
 
-#include "lakepack/base/avx2.h"
-#include "lakepack/base/buffer.h"
+#include "lakepack/base/bytes/avx2.h"
+#include "lakepack/base/bytes/buffer.h"
 
 namespace lakepack {
 namespace {

@@ -6,18 +6,6 @@
 
 namespace lakepack {
 
-struct FileTotals {
-  uint64_t files = 0;
-  uint64_t bytes = 0;
-
-  void Add(uint64_t size) { *this += {1, size}; }
-  FileTotals& operator+=(const FileTotals& other) {
-    files += other.files;
-    bytes += other.bytes;
-    return *this;
-  }
-};
-
 /// How many files these become, if they share a schema and merging saves no bytes.
 uint64_t OutputsOf(const FileTotals& merged, const SizePolicy& policy);
 

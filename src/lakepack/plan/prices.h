@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lakepack/store/metered_store.h"
+#include "lakepack/store/wrappers/metered_store.h"
 
 namespace lakepack {
 

@@ -3,7 +3,7 @@
 #include "lakepack/base/median.h"
 #include "lakepack/base/text.h"
 #include "lakepack/base/units.h"
-#include "lakepack/table/hive/layout.h"
+#include "lakepack/model/hive/layout.h"
 
 namespace lakepack {
 namespace {
@@ -15,14 +15,14 @@ uint64_t BytesOf(const Partition& partition) {
 }
 
 // A coarse stand-in for the new folder: equal wherever that is.
-std::string PathPartOf(std::string_view folder, const shuffle::PartitionSpec& spec) {
+std::string PathPartOf(std::string_view folder, const PartitionSpec& spec) {
   constexpr std::array<size_t, 5> kDigits = {SIZE_MAX, 4, 6, 8, 10};
   PartitionValues values = ValuesOf(folder);
   std::string part;
-  for (const shuffle::PartitionTerm& term : spec) {
+  for (const PartitionTerm& term : spec) {
     if (!term.from_path) continue;
     std::string value = values[Lowercase(term.source)].value_or("");
-    if (term.transform != shuffle::Transform::kIdentity) std::erase_if(value, std::not_fn(IsDigit));
+    if (term.transform != Transform::kIdentity) std::erase_if(value, std::not_fn(IsDigit));
     part += value.substr(0, kDigits.at(std::to_underlying(term.transform))) + '/';
   }
   return part;
@@ -50,20 +50,19 @@ PathKeys::PathKeys(const std::vector<std::string>& folders,
   }
 }
 
-shuffle::PartitionSpec PathKeys::Resolve(shuffle::PartitionSpec spec) const {
-  for (shuffle::PartitionTerm& term : spec) {
+PartitionSpec PathKeys::Resolve(PartitionSpec spec) const {
+  for (PartitionTerm& term : spec) {
     const Key* const key = Find(term.source);
     term.from_path = key != nullptr && !(key->is_implied && key->is_column);
   }
   return spec;
 }
 
-std::vector<shuffle::DroppedKey> PathKeys::DroppedBy(const shuffle::PartitionSpec& spec) const {
+std::vector<shuffle::DroppedKey> PathKeys::DroppedBy(const PartitionSpec& spec) const {
   const auto is_kept = [&](std::string_view name) {
-    return std::ranges::any_of(spec, [&](const shuffle::PartitionTerm& term) {
-      const bool whole =
-          term.transform == shuffle::Transform::kIdentity ||
-          (name == "date" && term.transform == shuffle::Transform::kDay && Find("date")->is_implied);
+    return std::ranges::any_of(spec, [&](const PartitionTerm& term) {
+      const bool whole = term.transform == Transform::kIdentity ||
+                         (name == "date" && term.transform == Transform::kDay && Find("date")->is_implied);
       return term.from_path && Lowercase(term.source) == name && whole;
     });
   };
@@ -95,7 +94,7 @@ const PathKeys::Key* PathKeys::Find(const std::string& name) const {
 }
 
 std::vector<std::vector<size_t>> PlanSteps(const std::vector<Partition>& partitions, size_t root_size,
-                                           const shuffle::PartitionSpec& spec, uint64_t step_size) {
+                                           const PartitionSpec& spec, uint64_t step_size) {
   std::multimap<std::string, size_t> ordered;
   for (size_t i = 0; i < partitions.size(); ++i) {
     if (!partitions[i].files.empty())

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "lakepack/format/shuffle/partitioner.h"
-#include "lakepack/table/snapshot.h"
+#include "lakepack/format/rows/partitioner.h"
+#include "lakepack/model/snapshot.h"
 
 namespace lakepack {
 
@@ -14,11 +14,11 @@ class PathKeys {
 
   /// Says of each term whether its source is a key or a column. A key=value folder comes first, as in
   /// engines, then a column, and then what a dated folder implies.
-  shuffle::PartitionSpec Resolve(shuffle::PartitionSpec spec) const;
+  PartitionSpec Resolve(PartitionSpec spec) const;
 
   /// The keys that a resolved `spec` lacks. One that a dated folder only implies is left out if others say
   /// the same, and takes folder_ before its name if that is in use.
-  std::vector<shuffle::DroppedKey> DroppedBy(const shuffle::PartitionSpec& spec) const;
+  std::vector<shuffle::DroppedKey> DroppedBy(const PartitionSpec& spec) const;
 
   /// The type that gives back each value of a key.
   rows::ConstantType TypeOf(const std::string& key) const;
@@ -40,7 +40,7 @@ class PathKeys {
 /// partitions that agree in every key which the resolved `spec` takes from the path may share a file, so
 /// those stay together.
 std::vector<std::vector<size_t>> PlanSteps(const std::vector<Partition>& partitions, size_t root_size,
-                                           const shuffle::PartitionSpec& spec, uint64_t step_size);
+                                           const PartitionSpec& spec, uint64_t step_size);
 
 /// A size at which a query of what was one partition reads at most half as much again, once the rows are
 /// sorted.

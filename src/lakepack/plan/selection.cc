@@ -7,8 +7,8 @@
 
 #include "lakepack/base/error.h"
 #include "lakepack/base/text.h"
-#include "lakepack/table/hive/file_name.h"
-#include "lakepack/table/hive/output_name.h"
+#include "lakepack/model/hive/file_name.h"
+#include "lakepack/model/hive/output_name.h"
 
 namespace lakepack {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "lakepack/base/error.h"
 #include "lakepack/base/units.h"
+#include "lakepack/model/hive/plain_evidence.h"
 #include "lakepack/plan/skips.h"
-#include "lakepack/table/hive/plain_evidence.h"
 
 namespace lakepack {
 

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "lakepack/base/names.h"
-#include "lakepack/table/snapshot.h"
+#include "lakepack/model/snapshot.h"
 
 namespace lakepack {
 

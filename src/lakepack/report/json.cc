@@ -2,10 +2,10 @@
 
 #include <ostream>
 
-#include "lakepack/format/text/ddl.h"
-#include "lakepack/ops/prune.h"
-#include "lakepack/ops/repartition.h"
-#include "lakepack/ops/write.h"
+#include "lakepack/commands/prune.h"
+#include "lakepack/commands/repartition/repartition.h"
+#include "lakepack/commands/write/write.h"
+#include "lakepack/format/text/values/ddl.h"
 #include "lakepack/report/json_values.h"
 
 namespace lakepack {

@@ -4,9 +4,9 @@
 #include <memory>
 #include <string>
 
-#include "lakepack/ops/audit.h"
-#include "lakepack/ops/compact.h"
-#include "lakepack/ops/undo.h"
+#include "lakepack/commands/audit.h"
+#include "lakepack/commands/compact/compact.h"
+#include "lakepack/commands/undo.h"
 
 namespace lakepack {
 

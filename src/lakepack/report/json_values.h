@@ -6,8 +6,8 @@
 
 #include <iosfwd>
 
-#include "lakepack/ops/audit.h"
-#include "lakepack/table/hazards.h"
+#include "lakepack/commands/audit.h"
+#include "lakepack/model/hazards.h"
 
 namespace lakepack {
 

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "lakepack/base/text.h"
-#include "lakepack/format/shuffle/arrangement.h"
-#include "lakepack/ops/run_result.h"
-#include "lakepack/table/address.h"
+#include "lakepack/catalog/address.h"
+#include "lakepack/commands/common/run_result.h"
+#include "lakepack/model/arrangement.h"
 
 // Private to this folder: what the texts of several commands share.
 namespace lakepack {

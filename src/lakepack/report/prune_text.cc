@@ -1,7 +1,7 @@
 #include <fmt/ranges.h>
 
 #include "lakepack/base/units.h"
-#include "lakepack/ops/prune.h"
+#include "lakepack/commands/prune.h"
 #include "lakepack/report/phrases.h"
 #include "lakepack/report/text.h"
 

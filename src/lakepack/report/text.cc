@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 
 #include "lakepack/base/text.h"
+#include "lakepack/base/units.h"
+#include "lakepack/report/json_values.h"
 #include "lakepack/report/phrases.h"
+#include "lakepack/report/screen.h"
 
 namespace lakepack {
 namespace {
@@ -18,7 +21,7 @@ std::string Describe(const RequestCounts& requests, const Prices& prices = {}) {
                      FormatDollars(prices.Of(requests)), requests.catalog > 0 ? "AWS" : "S3");
 }
 
-bool CountsOnly(VerifyLevel level, const shuffle::Arrangement& arrangement) {
+bool CountsOnly(VerifyLevel level, const Arrangement& arrangement) {
   return level == VerifyLevel::kRows && !arrangement.folds();
 }
 
@@ -93,7 +96,7 @@ void WriteWork(std::string& out, const Compaction& compaction, const PartitionPl
          options.to || options.arrangement.folds() ? "" : " of about the same total size",
          CountsOnly(options.files.verify, options.arrangement) ? "row counts only" : "every value");
   }
-  const shuffle::Arrangement& arrangement = options.arrangement;
+  const Arrangement& arrangement = options.arrangement;
   if (arrangement.folds() && total.merged.files > 0) {
     Line(out, "This DROPS ROWS: of those with one {} in a partition, only the latest by {} is kept{}.",
          Spell(arrangement.key), Spell(arrangement.latest_by),
@@ -285,6 +288,49 @@ std::string ErrorText(std::string_view message) { return fmt::format("lakepack: 
 std::string RequestsText(const RequestCounts& requests, const Prices& prices) {
   return requests.total() == 0 ? "Requests: none to S3, $0.\n"
                                : fmt::format("Requests: {}.\n", Describe(requests, prices));
+}
+
+namespace {
+
+constexpr auto kHeadings =
+    NameEnum<Check::Section>("The catalog", "The bucket's settings", "Permissions",
+                             "What lakepack needs of a store", "A small compaction", "Clean-up");
+constexpr auto kMarks = NameEnum<Check::Status>("ok     ", "warning", "FAILED ", "skipped");
+
+Json ToJson(const IamStatement& statement) {
+  return {{"Effect", "Allow"}, {"Action", statement.actions}, {"Resource", statement.resource}};
+}
+
+}  // namespace
+
+std::string ChecklistText(const Checklist& list) {
+  constexpr std::string_view kIndent = "           ";
+  Screen screen;
+  std::optional<Check::Section> section;
+  std::vector<Check> checks = list.checks;
+  std::ranges::stable_sort(checks, {}, &Check::section);
+  for (const Check& check : checks) {
+    if (std::exchange(section, check.section) != check.section) screen.Line(kHeadings[check.section]);
+    screen.Line(fmt::format("  {}  {}", kMarks[check.status], check.name));
+    if (!check.detail.empty()) screen.Paragraph(check.detail, kIndent, kIndent);
+    if (check.statement)
+      screen.Line(fmt::format("{}Add to the policy: {}", kIndent, Dump(ToJson(*check.statement), -1)));
+  }
+  const size_t failed = list.CountOf(Check::Status::kFailed);
+  screen.Line(failed > 0 ? Counted(failed, "check") + " failed." : "No check failed.");
+  return screen.text();
+}
+
+Json ToJson(const Checklist& list) {
+  Json checks = Json::array();
+  for (const Check& check : list.checks) {
+    checks.push_back({{"section", Check::kSectionNames[check.section]},
+                      {"name", check.name},
+                      {"status", Check::kStatusNames[check.status]},
+                      {"detail", check.detail},
+                      {"statement", check.statement ? ToJson(*check.statement) : Json()}});
+  }
+  return {{"scratch", list.scratch}, {"checks", checks}};
 }
 
 }  // namespace lakepack

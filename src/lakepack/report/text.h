@@ -2,8 +2,9 @@
 
 #include <string>
 
-#include "lakepack/ops/compact.h"
-#include "lakepack/ops/undo.h"
+#include "lakepack/commands/compact/compact.h"
+#include "lakepack/commands/doctor/checklist.h"
+#include "lakepack/commands/undo.h"
 
 // Plans and results for a person. Keys in them cannot drive a terminal. Each ends with a newline.
 
@@ -35,5 +36,8 @@ std::string ProblemsText(const PruneResult& result);
 std::string LinesLeftOutText(uint64_t lines);
 std::string ErrorText(std::string_view message);
 std::string RequestsText(const RequestCounts& requests, const Prices& prices);
+
+/// For a person.
+std::string ChecklistText(const Checklist& list);
 
 }  // namespace lakepack

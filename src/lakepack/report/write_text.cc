@@ -1,7 +1,7 @@
 // The texts of the commands that add rows to a table: repartition and write.
 
-#include "lakepack/ops/repartition.h"
-#include "lakepack/ops/write.h"
+#include "lakepack/commands/repartition/repartition.h"
+#include "lakepack/commands/write/write.h"
 #include "lakepack/report/phrases.h"
 #include "lakepack/report/text.h"
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "lakepack/base/checksum.h"
+#include "lakepack/base/bytes/checksum.h"
 #include "lakepack/base/error.h"
 
 namespace lakepack {

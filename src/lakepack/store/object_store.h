@@ -8,9 +8,10 @@
 #include <tuple>
 #include <vector>
 
-#include "lakepack/base/blob.h"
+#include "lakepack/base/bytes/blob.h"
 #include "lakepack/base/clock.h"
 #include "lakepack/base/names.h"
+#include "lakepack/model/uri.h"
 
 namespace lakepack {
 
@@ -18,24 +19,6 @@ namespace lakepack {
 inline constexpr size_t kKeysPerRequest = 1000;
 
 inline constexpr uint64_t kS3PartSize = 16 << 20;
-
-enum class ObjectKind : uint8_t {
-  kRegular,
-  kTiered,      ///< In Intelligent-Tiering, which may have archived it without the listing showing that.
-  kInfrequent,  ///< In a storage class that bills a small object as kLeastBilledSize.
-  kArchived,    ///< In Glacier or Deep Archive: it must be restored before it can be read.
-  kSpecial,     ///< A local symbolic link, pipe or device.
-};
-
-inline constexpr uint64_t kLeastBilledSize = 128 << 10;
-
-/// For a storage class as S3 spells it.
-constexpr ObjectKind KindOfStorageClass(std::string_view name) {
-  if (name == "INTELLIGENT_TIERING") return ObjectKind::kTiered;
-  if (name == "GLACIER" || name == "DEEP_ARCHIVE") return ObjectKind::kArchived;
-  return name == "STANDARD_IA" || name == "ONEZONE_IA" || name == "GLACIER_IR" ? ObjectKind::kInfrequent
-                                                                               : ObjectKind::kRegular;
-}
 
 struct ObjectInfo {
   std::string key;

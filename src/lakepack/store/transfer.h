@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "lakepack/base/thread_pool.h"
+#include "lakepack/base/threads/thread_pool.h"
 #include "lakepack/store/object_store.h"
 
 // Jobs that take several requests.

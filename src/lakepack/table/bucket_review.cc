@@ -4,7 +4,7 @@
 
 #include <ranges>
 
-#include "lakepack/base/calendar.h"
+#include "lakepack/base/clock.h"
 #include "lakepack/base/units.h"
 
 namespace lakepack {

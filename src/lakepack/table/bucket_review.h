@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lakepack/table/hazards.h"
+#include "lakepack/model/hazards.h"
 #include "lakepack/table/table.h"
 
 namespace lakepack {

@@ -4,7 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "lakepack/table/snapshot.h"
+#include "lakepack/base/bytes/blob.h"
+#include "lakepack/model/snapshot.h"
+#include "lakepack/store/object_store.h"
 
 namespace lakepack {
 
@@ -64,5 +66,9 @@ class Change {
   friend class Verifier;
   Change() = default;
 };
+
+/// The name of a change's merged output. They sort in their order, and after `greatest_input`.
+std::string MergedName(const Change& change, size_t output, const std::string& greatest_input,
+                       const std::string& id);
 
 }  // namespace lakepack

@@ -5,13 +5,13 @@
 #include <memory>
 #include <set>
 
-#include "lakepack/aws/glue_service.h"
 #include "lakepack/base/error.h"
 #include "lakepack/base/names.h"
-#include "lakepack/base/runtime.h"
+#include "lakepack/base/threads/runtime.h"
+#include "lakepack/model/hazards.h"
+#include "lakepack/model/partition_filter.h"
+#include "lakepack/store/aws/glue_service.h"
 #include "lakepack/table/change.h"
-#include "lakepack/table/hazards.h"
-#include "lakepack/table/partition_filter.h"
 
 namespace lakepack {
 

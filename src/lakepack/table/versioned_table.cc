@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "lakepack/base/units.h"
-#include "lakepack/format/parquet/footer.h"
+#include "lakepack/format/parquet/schema/footer.h"
+#include "lakepack/model/hive/output_name.h"
 #include "lakepack/store/transfer.h"
-#include "lakepack/table/hive/output_name.h"
 
 namespace lakepack {
 namespace {

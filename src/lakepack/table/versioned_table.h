@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "lakepack/store/routing_store.h"
+#include "lakepack/store/wrappers/routing_store.h"
 #include "lakepack/table/table.h"
 
 namespace lakepack {

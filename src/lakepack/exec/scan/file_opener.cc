@@ -1,8 +1,8 @@
 #include "lakepack/exec/scan/file_opener.h"
 
-#include "lakepack/format/parquet/footer.h"
-#include "lakepack/format/parquet/footer_summary.h"
-#include "lakepack/table/hive/file_name.h"
+#include "lakepack/format/parquet/scan/footer_summary.h"
+#include "lakepack/format/parquet/schema/footer.h"
+#include "lakepack/model/hive/file_name.h"
 
 namespace lakepack {
 namespace {
@@ -62,7 +62,7 @@ OpenedFile FileOpener::Prepare(const ScanFile& file, bool only_footer) {
   });
 }
 
-rows::Schema FileOpener::SetTextSchema(txt::Schema schema) {
+rows::Schema FileOpener::SetTextSchema(Schema schema) {
   converter_ = std::make_unique<txt::Converter>(std::move(schema), text_.options.instants, kMiB);
   return pq::OpenWhole(pq::ScratchWriter(*converter_->shape(), {{}, UINT64_MAX}).Finish())->schema();
 }
@@ -112,7 +112,7 @@ std::shared_ptr<const pq::RowReader> FileOpener::Convert(const ScanFile& file, c
   if (!converter_) {
     txt::Inference inference(text_.options);
     inference.Add(txt::Survey(*ReaderOf(file, text), text_.options), 0, UriOf(file));
-    txt::Schema schema = inference.Conclude().schema;
+    Schema schema = inference.Conclude().schema;
     if (schema.empty()) schema.emplace_back();
     return convert({std::move(schema), text_.options.instants, kMiB});
   }

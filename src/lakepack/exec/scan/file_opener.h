@@ -4,11 +4,11 @@
 #include <mutex>
 
 #include "lakepack/base/error.h"
-#include "lakepack/base/memory_budget.h"
-#include "lakepack/exec/memory_plan.h"
+#include "lakepack/base/threads/memory_budget.h"
 #include "lakepack/exec/scan/scan_file.h"
 #include "lakepack/exec/text_input.h"
 #include "lakepack/format/text/converter.h"
+#include "lakepack/runtime/memory_plan.h"
 
 namespace lakepack {
 
@@ -30,7 +30,7 @@ class FileOpener {
 
   /// Gives all text this schema, which must have a column. Until then each file has its own. Returns it as
   /// Arrow's. Not thread-safe.
-  rows::Schema SetTextSchema(txt::Schema schema);
+  rows::Schema SetTextSchema(Schema schema);
 
   const txt::ReadOptions& text_options() const { return text_.options; }
 

@@ -2,10 +2,10 @@
 
 #include <set>
 
-#include "lakepack/format/parquet/row_reader.h"
-#include "lakepack/format/rows/layout.h"
+#include "lakepack/format/arrow/layout.h"
+#include "lakepack/format/parquet/scan/row_reader.h"
 #include "lakepack/format/text/inference.h"
-#include "lakepack/table/table_reader.h"
+#include "lakepack/table/folder/reading/table_reader.h"
 
 namespace lakepack {
 

@@ -3,9 +3,9 @@
 #include <numeric>
 #include <ranges>
 
-#include "lakepack/base/checksum.h"
+#include "lakepack/base/bytes/checksum.h"
 #include "lakepack/base/text.h"
-#include "lakepack/table/hive/file_name.h"
+#include "lakepack/model/hive/file_name.h"
 
 namespace lakepack {
 namespace {
@@ -30,7 +30,7 @@ class SchemaSet {
   SchemasSeen Conclude(bool of_all_files) {
     SchemasSeen seen{.of_all_files = of_all_files};
     if (const auto text = seen_.find(""); text != seen_.end()) {
-      const std::optional<txt::Schema>& given = opener_.text_options().schema;
+      const std::optional<Schema>& given = opener_.text_options().schema;
       seen.text = given ? txt::InferredSchema{*given} : inference_.Conclude();
       if (seen.text.schema.empty()) {
         seen_.erase(text);

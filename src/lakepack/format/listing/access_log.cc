@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "lakepack/base/calendar.h"
+#include "lakepack/base/clock.h"
 #include "lakepack/base/text.h"
 
 namespace lakepack {

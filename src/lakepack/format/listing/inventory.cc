@@ -10,7 +10,7 @@
 #include <deque>
 #include <numeric>
 
-#include "lakepack/base/calendar.h"
+#include "lakepack/base/clock.h"
 #include "lakepack/base/text.h"
 #include "lakepack/format/parquet/arrow_bridge.h"
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "lakepack/base/blob.h"
+#include "lakepack/base/bytes/blob.h"
 #include "lakepack/format/listing/listed_key.h"
 
 namespace lakepack {

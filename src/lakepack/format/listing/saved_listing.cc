@@ -6,9 +6,9 @@
 #include <charconv>
 #include <cmath>
 
-#include "lakepack/base/calendar.h"
+#include "lakepack/base/clock.h"
 #include "lakepack/base/error.h"
-#include "lakepack/format/lines.h"
+#include "lakepack/format/text/io/lines.h"
 
 namespace lakepack {
 namespace {

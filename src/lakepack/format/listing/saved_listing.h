@@ -3,7 +3,7 @@
 #include <functional>
 #include <optional>
 
-#include "lakepack/base/blob.h"
+#include "lakepack/base/bytes/blob.h"
 #include "lakepack/format/listing/listed_key.h"
 
 namespace lakepack {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "lakepack/base/memory_budget.h"
-#include "lakepack/base/thread_pool.h"
+#include "lakepack/base/threads/memory_budget.h"
+#include "lakepack/base/threads/thread_pool.h"
 #include "lakepack/format/parquet/types.h"
 
 namespace lakepack::pq {

@@ -1,7 +1,7 @@
 #include "lakepack/format/text/converter.h"
 
-#include "lakepack/format/text/csv_records.h"
-#include "lakepack/format/text/json_records.h"
+#include "lakepack/format/text/csv/csv_records.h"
+#include "lakepack/format/text/json/json_records.h"
 #include "lakepack/format/text/second_reading.h"
 
 namespace lakepack::txt {

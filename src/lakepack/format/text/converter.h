@@ -1,7 +1,7 @@
 #pragma once
 
-#include "lakepack/format/text/reader.h"
-#include "lakepack/format/text/shredder.h"
+#include "lakepack/format/text/io/reader.h"
+#include "lakepack/format/text/values/shredder.h"
 
 namespace lakepack::txt {
 

@@ -8,9 +8,9 @@
 
 #include "lakepack/base/error.h"
 #include "lakepack/base/text.h"
-#include "lakepack/format/text/csv_records.h"
+#include "lakepack/format/text/csv/csv_records.h"
 #include "lakepack/format/text/join.h"
-#include "lakepack/format/text/json_records.h"
+#include "lakepack/format/text/json/json_records.h"
 
 namespace lakepack::txt {
 namespace {
@@ -54,8 +54,9 @@ class Judge {
  private:
   // A value that no longer fits is found when its file is converted.
   void Extend(Field& field, const Evidence& evidence, const std::string& path) {
-    if (field.kind == Kind::kStruct) field.children = Fields(evidence, std::move(field.children), path + '.');
-    if (field.kind == Kind::kArray && !evidence.element.empty())
+    if (field.kind == TypeKind::kStruct)
+      field.children = Fields(evidence, std::move(field.children), path + '.');
+    if (field.kind == TypeKind::kArray && !evidence.element.empty())
       Extend(field.children.front(), evidence.element.front(), path + "[]");
     field.marks_are_decimal = evidence.marks_are_decimal();
   }
@@ -67,7 +68,7 @@ class Judge {
       case 0:
         return AsString(path, "it never has a value");
       case Evidence::kBoolean:
-        return {.kind = Kind::kBoolean};
+        return {.kind = TypeKind::kBoolean};
       case Evidence::kNumber:
         return NumberOf(evidence, path);
       case Evidence::kText:
@@ -78,15 +79,15 @@ class Judge {
                 ? "its dates do not say whether the day comes first; --timestamp-format can, as in '%d/%m/%Y'"
                 : "its numbers are quoted; --schema can make it a number");
       case Evidence::kDate:
-        return {.kind = Kind::kDate};
+        return {.kind = TypeKind::kDate};
       case Evidence::kLocalTime:
       case Evidence::kUtcTime:
         return TimestampOf(evidence, path);
       case Evidence::kObject:
         if (evidence.fields.empty()) return AsString(path, "its objects are all empty");
-        return {.kind = Kind::kStruct, .children = Fields(evidence, {}, path + '.')};
+        return {.kind = TypeKind::kStruct, .children = Fields(evidence, {}, path + '.')};
       case Evidence::kArray:
-        return {.kind = Kind::kArray, .children = {TypeOf(evidence.element.front(), path + "[]")}};
+        return {.kind = TypeKind::kArray, .children = {TypeOf(evidence.element.front(), path + "[]")}};
       default:
         return AsString(path, fmt::format("it holds {}, as by {}", SortsOf(evidence), evidence.mixed_in));
     }
@@ -97,11 +98,11 @@ class Judge {
       return AsString(path,
                       "nothing shows whether the mark in a number such as 1,234 or 1.234 is for thousands");
     if (evidence.has(Evidence::kSureComma)) Note("{} is read with decimal commas.", path);
-    Field field{.kind = Kind::kDecimal, .marks_are_decimal = true};
+    Field field{.kind = TypeKind::kDecimal, .marks_are_decimal = true};
     if (!evidence.has(Evidence::kFraction | Evidence::kPastBigint)) {
-      field.kind = Kind::kBigint;
+      field.kind = TypeKind::kBigint;
     } else if (evidence.has(Evidence::kFraction) && !evidence.has(Evidence::kPastDouble)) {
-      field.kind = Kind::kDouble;
+      field.kind = TypeKind::kDouble;
     } else if (evidence.has(Evidence::kNonFinite) ||
                evidence.whole_digits + evidence.scale > kMostDecimalDigits) {
       return AsString(path, "no numeric type holds all its numbers exactly");
@@ -114,7 +115,7 @@ class Judge {
   }
 
   Field TimestampOf(const Evidence& evidence, const std::string& path) {
-    Field field{.kind = Kind::kTimestamp,
+    Field field{.kind = TypeKind::kTimestamp,
                 .in_utc = evidence.has(Evidence::kUtcTime),
                 .in_nanoseconds = evidence.has(Evidence::kNanoseconds)};
     if (field.in_nanoseconds && evidence.has(Evidence::kPastNanoseconds))

@@ -3,9 +3,9 @@
 #include <mutex>
 #include <set>
 
-#include "lakepack/format/text/csv_dialect.h"
-#include "lakepack/format/text/evidence.h"
-#include "lakepack/format/text/reader.h"
+#include "lakepack/format/text/csv/csv_dialect.h"
+#include "lakepack/format/text/io/reader.h"
+#include "lakepack/format/text/values/evidence.h"
 
 namespace lakepack::txt {
 

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "lakepack/base/checksum.h"
+#include "lakepack/base/bytes/checksum.h"
 #include "lakepack/base/error.h"
-#include "lakepack/format/text/splitters.h"
+#include "lakepack/format/text/io/splitters.h"
 
 namespace lakepack::txt {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "lakepack/base/spill_writer.h"
+#include "lakepack/base/bytes/blob.h"
 #include "lakepack/format/sequence_hash.h"
-#include "lakepack/format/text/reader.h"
+#include "lakepack/format/text/io/reader.h"
 
 // Files are joined without parsing their values, so each record keeps its bytes.
 

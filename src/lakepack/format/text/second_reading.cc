@@ -10,8 +10,8 @@
 
 #include "lakepack/base/units.h"
 #include "lakepack/format/arrow_io.h"
-#include "lakepack/format/parquet/row_reader.h"
-#include "lakepack/format/text/csv_records.h"
+#include "lakepack/format/parquet/scan/row_reader.h"
+#include "lakepack/format/text/csv/csv_records.h"
 
 namespace lakepack::txt {
 namespace {
@@ -62,14 +62,14 @@ class Comparer {
 
   bool SameJson(const Json& value, const Slot& slot, const Stored& stored) const {
     if (value.is_null() || stored.is_null()) return value.is_null() && stored.is_null();
-    const Kind kind = slot.field != nullptr ? slot.field->kind : Kind::kStruct;
+    const TypeKind kind = slot.field != nullptr ? slot.field->kind : TypeKind::kStruct;
     if (value.is_string()) return SameText(value.get_ref<const std::string&>(), stored);
-    if (kind == Kind::kString)
+    if (kind == TypeKind::kString)
       return Json::parse(stored.as<arrow::StringArray>().GetView(stored.row), nullptr, false) == value;
-    if (kind == Kind::kStruct) return value.is_object() && SameStruct(value, slot, stored);
-    if (kind == Kind::kArray || kind == Kind::kMap) return SameEntries(value, slot, stored);
+    if (kind == TypeKind::kStruct) return value.is_object() && SameStruct(value, slot, stored);
+    if (kind == TypeKind::kArray || kind == TypeKind::kMap) return SameEntries(value, slot, stored);
     // This parser has rounded it already.
-    if (value.is_number_float() && kind != Kind::kDouble) return true;
+    if (value.is_number_float() && kind != TypeKind::kDouble) return true;
     return SameText(value.dump(), stored);
   }
 

@@ -1,8 +1,8 @@
 #include "lakepack/format/text/sniffer.h"
 
 #include "lakepack/base/error.h"
-#include "lakepack/format/text/csv_dialect.h"
-#include "lakepack/format/text/splitters.h"
+#include "lakepack/format/text/csv/csv_dialect.h"
+#include "lakepack/format/text/io/splitters.h"
 
 namespace lakepack::txt {
 namespace {

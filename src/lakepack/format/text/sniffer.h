@@ -1,7 +1,7 @@
 #pragma once
 
-#include "lakepack/format/text/read_options.h"
-#include "lakepack/format/text/reader.h"
+#include "lakepack/format/text/io/reader.h"
+#include "lakepack/format/text/values/read_options.h"
 
 namespace lakepack::txt {
 

@@ -4,8 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include "lakepack/base/error.h"
-#include "lakepack/format/parquet/footer.h"
-#include "lakepack/format/rows/json_rows.h"
+#include "lakepack/format/parquet/scan/json_rows.h"
+#include "lakepack/format/parquet/schema/footer.h"
 
 namespace lakepack::delta {
 namespace {

@@ -7,7 +7,7 @@
 #include <set>
 #include <variant>
 
-#include "lakepack/base/blob.h"
+#include "lakepack/base/bytes/blob.h"
 #include "lakepack/base/clock.h"
 
 namespace lakepack::delta {

@@ -3,19 +3,18 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "lakepack/base/checksum.h"
+#include "lakepack/base/bytes/checksum.h"
 #include "lakepack/base/text.h"
 #include "lakepack/base/version.h"
-#include "lakepack/format/rows/declared.h"
-#include "lakepack/store/local_access.h"
+#include "lakepack/catalog/keyed_partitions.h"
+#include "lakepack/format/arrow/declared.h"
+#include "lakepack/model/hive/layout.h"
+#include "lakepack/model/hive/output_name.h"
+#include "lakepack/store/local/local_access.h"
 #include "lakepack/store/transfer.h"
 #include "lakepack/table/delta/features.h"
 #include "lakepack/table/delta/schema.h"
 #include "lakepack/table/delta/statistics.h"
-#include "lakepack/table/delta/writers.h"
-#include "lakepack/table/hive/layout.h"
-#include "lakepack/table/hive/output_name.h"
-#include "lakepack/table/keyed_partitions.h"
 
 namespace lakepack {
 namespace {
@@ -38,7 +37,7 @@ Json ToJson(const delta::PartitionValues& values) {
 }
 
 // The protocol takes an empty value for null.
-std::optional<std::string> ValueOf(const txt::Field& key, const delta::PartitionValues& values) {
+std::optional<std::string> ValueOf(const Field& key, const delta::PartitionValues& values) {
   const auto found = std::ranges::find(values, Lowercase(key.name_in_files()),
                                        [](const auto& entry) { return Lowercase(entry.first); });
   return found == values.end() || found->second == "" ? std::nullopt : found->second;
@@ -96,7 +95,7 @@ Snapshot DeltaTable::Load(const PartitionFilter& filter) {
 std::optional<std::string> DeltaTable::SelectedFolder(const delta::PartitionValues& values,
                                                       const PartitionFilter& filter) const {
   for (const std::string& name : std::views::keys(values)) {
-    if (std::ranges::none_of(declared_.keys, [&](const txt::Field& key) {
+    if (std::ranges::none_of(declared_.keys, [&](const Field& key) {
           return Lowercase(key.name_in_files()) == Lowercase(name);
         })) {
       throw Error(ErrorKind::kFailed,
@@ -107,7 +106,7 @@ std::optional<std::string> DeltaTable::SelectedFolder(const delta::PartitionValu
   for (const std::string_view name : Split(within_, '/')) {
     if (name.empty()) continue;
     const auto pair = ReadKeyValue(name);
-    const auto key = std::ranges::find_if(declared_.keys, [&](const txt::Field& each) {
+    const auto key = std::ranges::find_if(declared_.keys, [&](const Field& each) {
       return pair && (pair->first == each.name || pair->first == each.name_in_files());
     });
     if (!pair || key == declared_.keys.end()) {
@@ -128,7 +127,7 @@ std::optional<std::string> DeltaTable::SelectedFolder(const delta::PartitionValu
 
 std::string DeltaTable::PathOf(const delta::PartitionValues& values) const {
   NullableValues in_order;
-  for (const txt::Field& key : declared_.keys) in_order.push_back(ValueOf(key, values));
+  for (const Field& key : declared_.keys) in_order.push_back(ValueOf(key, values));
   return lakepack::PathOf(declared_.keys, in_order);
 }
 

@@ -11,4 +11,11 @@ std::string ObstacleToReading(const Protocol& protocol, const Metadata& metadata
 /// To a commit that only moves rows between files.
 std::string ObstacleToRewriting(const Protocol& protocol, const Metadata& metadata);
 
+/// True if lakepack made the commit.
+bool IsOwn(const CommitInfo& commit);
+
+/// True for a writer that by default creates a commit on S3 only if its version is absent. Spark does not: it
+/// looks for the version and then writes, over whatever has come in between.
+bool CommitsConditionally(const CommitInfo& commit);
+
 }  // namespace lakepack::delta

@@ -1,7 +1,7 @@
 #include "lakepack/table/delta/log_files.h"
 
 #include "lakepack/base/text.h"
-#include "lakepack/store/uri.h"
+#include "lakepack/model/uri.h"
 
 namespace lakepack::delta {
 namespace {

@@ -5,14 +5,13 @@
 
 #include "lakepack/base/error.h"
 #include "lakepack/base/text.h"
-#include "lakepack/format/text/ddl.h"
-#include "lakepack/format/text/dialect.h"
+#include "lakepack/format/text/io/dialect.h"
+#include "lakepack/format/text/values/ddl.h"
 
 namespace lakepack::delta {
 namespace {
 
 using Json = nlohmann::json;
-using txt::Kind;
 
 enum class Mapping : uint8_t { kNone, kName, kId };
 
@@ -26,21 +25,23 @@ Mapping MappingOf(const Metadata& metadata, const Protocol& protocol) {
   return mode == "id" ? Mapping::kId : Mapping::kName;
 }
 
-txt::Field PrimitiveOf(const std::string& type) {
-  static const std::map<std::string, Kind> kinds = {
-      {"boolean", Kind::kBoolean},     {"byte", Kind::kTinyint},  {"short", Kind::kSmallint},
-      {"integer", Kind::kInt},         {"long", Kind::kBigint},   {"float", Kind::kFloat},
-      {"double", Kind::kDouble},       {"string", Kind::kString}, {"binary", Kind::kBinary},
-      {"timestamp", Kind::kTimestamp}, {"date", Kind::kDate},     {"timestamp_ntz", Kind::kTimestamp}};
+Field PrimitiveOf(const std::string& type) {
+  static const std::map<std::string, TypeKind> kinds = {
+      {"boolean", TypeKind::kBoolean}, {"byte", TypeKind::kTinyint},
+      {"short", TypeKind::kSmallint},  {"integer", TypeKind::kInt},
+      {"long", TypeKind::kBigint},     {"float", TypeKind::kFloat},
+      {"double", TypeKind::kDouble},   {"string", TypeKind::kString},
+      {"binary", TypeKind::kBinary},   {"timestamp", TypeKind::kTimestamp},
+      {"date", TypeKind::kDate},       {"timestamp_ntz", TypeKind::kTimestamp}};
   if (kinds.contains(type)) return {.kind = kinds.at(type), .in_utc = type == "timestamp"};
   if (type.starts_with("decimal(")) return txt::ParseColumns("c " + type).front();
   if (type.starts_with("char(") || type.starts_with("varchar(") || type.starts_with("string collate "))
-    return {.kind = Kind::kString};
+    return {.kind = TypeKind::kString};
   // Such as void, variant and the intervals. A rewrite need not know a type, since it keeps each file's own.
-  return {.kind = Kind::kBinary, .other_type = type};
+  return {.kind = TypeKind::kBinary, .other_type = type};
 }
 
-txt::Field TypeOf(const Json& type, Mapping mapping, int depth) {
+Field TypeOf(const Json& type, Mapping mapping, int depth) {
   if (type.is_string()) return PrimitiveOf(type);
   if (depth > txt::Limits::kDepth) ThrowBadInput("its schema is nested too deeply");
   const auto inner = [&](const Json& holder, const char* name) {
@@ -48,16 +49,16 @@ txt::Field TypeOf(const Json& type, Mapping mapping, int depth) {
   };
   if (type.at("type") == "udt") {
     // To column mapping and to statistics it is a leaf.
-    txt::Field stored = TypeOf(type.at("sqlType"), Mapping::kNone, depth + 1);
+    Field stored = TypeOf(type.at("sqlType"), Mapping::kNone, depth + 1);
     if (stored.other_type.empty()) stored.other_type = "udt";
     return stored;
   }
-  if (type.at("type") == "array") return {.kind = Kind::kArray, .children = {inner(type, "elementType")}};
+  if (type.at("type") == "array") return {.kind = TypeKind::kArray, .children = {inner(type, "elementType")}};
   if (type.at("type") == "map")
-    return {.kind = Kind::kMap, .children = {inner(type, "keyType"), inner(type, "valueType")}};
-  txt::Field structure{.kind = Kind::kStruct};
+    return {.kind = TypeKind::kMap, .children = {inner(type, "keyType"), inner(type, "valueType")}};
+  Field structure{.kind = TypeKind::kStruct};
   for (const Json& each : type.at("fields")) {
-    txt::Field& field = structure.children.emplace_back(inner(each, "type"));
+    Field& field = structure.children.emplace_back(inner(each, "type"));
     field.name = each.at("name");
     if (mapping != Mapping::kNone)
       field.stored_name = each.at("metadata").at("delta.columnMapping.physicalName");
@@ -87,7 +88,7 @@ Declaration DeclarationOf(const Metadata& metadata, const Protocol& protocol) {
   }
   for (const std::string& name : metadata.partition_columns) {
     const auto key = std::ranges::find(declared.columns, Lowercase(name),
-                                       [](const txt::Field& column) { return Lowercase(column.name); });
+                                       [](const Field& column) { return Lowercase(column.name); });
     if (key == declared.columns.end()) ThrowBadInput("its schema lacks the partition column " + name);
     declared.keys.push_back(*key);
     if (protocol.writer_features.contains("materializePartitionColumns"))

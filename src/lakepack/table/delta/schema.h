@@ -1,7 +1,7 @@
 #pragma once
 
+#include "lakepack/model/snapshot.h"
 #include "lakepack/table/delta/actions.h"
-#include "lakepack/table/snapshot.h"
 
 namespace lakepack::delta {
 

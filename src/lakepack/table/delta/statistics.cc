@@ -9,12 +9,10 @@
 #include <cstring>
 
 #include "lakepack/base/text.h"
-#include "lakepack/format/parquet/leaf_statistics.h"
+#include "lakepack/format/parquet/scan/leaf_statistics.h"
 
 namespace lakepack::delta {
 namespace {
-
-using txt::Kind;
 
 constexpr int64_t kUsualIndexedColumns = 32;
 constexpr size_t kLongestText = 64;
@@ -52,7 +50,7 @@ std::string DecimalText(__int128 units, size_t scale) {
 
 // Trino reads a JSON number as a double, which keeps 15 digits, and other readers refuse a string. So a
 // longer bound is rounded outwards. Empty if the column could not hold that.
-std::string DecimalBound(__int128 units, const txt::Field& field, int scale, End end) {
+std::string DecimalBound(__int128 units, const Field& field, int scale, End end) {
   constexpr __int128 kLeastInexact = 1'000'000'000'000'000;
   __int128 step = 1;
   while ((units < 0 ? -units : units) / step >= kLeastInexact) step *= 10;
@@ -101,26 +99,26 @@ std::string TimeText(__int128 units, int scale, End end, bool in_utc, int64_t fi
 }
 
 // As JSON, or empty. A file may have a narrower type than the table now has.
-std::string BoundText(const txt::Field& field, const pq::LeafStatistics& leaf, std::string_view bytes,
-                      End end) {
+std::string BoundText(const Field& field, const pq::LeafStatistics& leaf, std::string_view bytes, End end) {
   using pq::Meaning;
   const pq::Column& column = leaf.column;
   const int64_t first_day = leaf.in_hybrid_calendar ? kFirstDayOf1900 : kFirstDay;
-  if (field.kind == Kind::kBoolean && column.type == pq::PhysicalType::kBoolean)
+  if (field.kind == TypeKind::kBoolean && column.type == pq::PhysicalType::kBoolean)
     return As<uint8_t>(bytes) != 0 ? "true" : "false";
-  if (field.kind == Kind::kString)
+  if (field.kind == TypeKind::kString)
     return column.type == pq::PhysicalType::kByteArray ? StringText(bytes, end) : "";
-  if (field.kind == Kind::kFloat || field.kind == Kind::kDouble) return FloatText(column, bytes);
+  if (field.kind == TypeKind::kFloat || field.kind == TypeKind::kDouble) return FloatText(column, bytes);
   const std::optional<__int128> units = IntegerOf(column, bytes);
   if (!units) return {};
-  if (field.kind >= Kind::kTinyint && field.kind <= Kind::kBigint && column.meaning == Meaning::kPlain)
+  if (field.kind >= TypeKind::kTinyint && field.kind <= TypeKind::kBigint &&
+      column.meaning == Meaning::kPlain)
     return DecimalText(*units, 0);
-  if (field.kind == Kind::kDecimal && column.meaning == Meaning::kDecimal)
+  if (field.kind == TypeKind::kDecimal && column.meaning == Meaning::kDecimal)
     return DecimalBound(*units, field, column.scale, end);
-  if (field.kind == Kind::kDate && column.meaning == Meaning::kDate && *units >= first_day &&
+  if (field.kind == TypeKind::kDate && column.meaning == Meaning::kDate && *units >= first_day &&
       *units <= kLastDay)
     return fmt::format("\"{:%F}\"", std::chrono::sys_days(std::chrono::days(static_cast<int>(*units))));
-  if (field.kind == Kind::kTimestamp && column.meaning == Meaning::kTimestamp)
+  if (field.kind == TypeKind::kTimestamp && column.meaning == Meaning::kTimestamp)
     return TimeText(*units, column.scale, end, field.in_utc, first_day);
   return {};
 }
@@ -141,10 +139,10 @@ class Collector {
     }
   }
 
-  Members Collect(const txt::Schema& fields, std::vector<std::string> path, const std::string& dotted) {
+  Members Collect(const Schema& fields, std::vector<std::string> path, const std::string& dotted) {
     Members members;
     path.emplace_back();
-    for (const txt::Field& field : fields) {
+    for (const Field& field : fields) {
       path.back() = field.name_in_files();
       std::string own = dotted + Lowercase(field.name) + '.';
       std::erase(own, ' ');
@@ -154,7 +152,7 @@ class Collector {
         --columns_left_;
       }
       std::array<std::string, 3> values;
-      if (field.kind == Kind::kStruct && field.other_type.empty()) {
+      if (field.kind == TypeKind::kStruct && field.other_type.empty()) {
         std::ranges::transform(Collect(field.children, path, own), values.begin(), [](const auto& inner) {
           return inner.empty() ? "" : fmt::format("{{{}}}", fmt::join(inner, ","));
         });
@@ -177,7 +175,7 @@ class Collector {
     return std::ranges::any_of(named_, [&](const std::string& name) { return dotted.starts_with(name); });
   }
 
-  std::array<std::string, 3> ValuesOf(const txt::Field& field, const std::vector<std::string>& path) {
+  std::array<std::string, 3> ValuesOf(const Field& field, const std::vector<std::string>& path) {
     const auto leaf = std::ranges::find_if(leaves_, [&](const pq::LeafStatistics& each) {
       if (field.stored_id) return field.stored_id == each.field_id;
       return std::ranges::equal(each.column.path, path, {}, Lowercase, Lowercase);
@@ -192,7 +190,7 @@ class Collector {
     }
     if (values[0].empty() || values[1].empty()) {
       values[0] = values[1] = "";
-      is_whole_ &= field.kind == Kind::kBinary || leaf->nulls == rows_;
+      is_whole_ &= field.kind == TypeKind::kBinary || leaf->nulls == rows_;
     }
     return values;
   }
@@ -208,9 +206,9 @@ class Collector {
 
 std::string StatisticsOf(const Blob& output, uint64_t rows, const Declaration& declared,
                          const Metadata& metadata) {
-  txt::Schema stored = declared.columns;
-  std::erase_if(stored, [&](const txt::Field& column) {
-    return std::ranges::contains(declared.keys, column.name, &txt::Field::name);
+  Schema stored = declared.columns;
+  std::erase_if(stored, [&](const Field& column) {
+    return std::ranges::contains(declared.keys, column.name, &Field::name);
   });
   Collector collector(output, rows, metadata);
   const auto [least, greatest, nulls] = collector.Collect(stored, {}, "");

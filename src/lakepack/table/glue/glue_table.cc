@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "lakepack/base/units.h"
+#include "lakepack/model/hive/layout.h"
 #include "lakepack/table/glue/transactions.h"
-#include "lakepack/table/hive/layout.h"
 
 namespace lakepack {
 namespace {

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "lakepack/store/routing_store.h"
+#include "lakepack/catalog/glue/sites.h"
+#include "lakepack/store/wrappers/routing_store.h"
+#include "lakepack/table/folder/plain_table.h"
 #include "lakepack/table/glue/pointer_record.h"
-#include "lakepack/table/glue/sites.h"
-#include "lakepack/table/hive/plain_table.h"
 
 namespace lakepack {
 

@@ -1,9 +1,9 @@
 #include "lakepack/table/glue/image.h"
 
-#include "lakepack/store/parallel_listing.h"
+#include "lakepack/model/hive/claims.h"
+#include "lakepack/model/hive/layout.h"
+#include "lakepack/store/listing/parallel_listing.h"
 #include "lakepack/store/transfer.h"
-#include "lakepack/table/hive/claims.h"
-#include "lakepack/table/hive/layout.h"
 
 namespace lakepack::glue {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "lakepack/table/record_lines.h"
+#include "lakepack/table/folder/journal/record_lines.h"
 
 namespace lakepack::glue {
 namespace {

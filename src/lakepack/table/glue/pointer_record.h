@@ -1,8 +1,8 @@
 #pragma once
 
 #include "lakepack/base/names.h"
-#include "lakepack/table/glue/catalog.h"
-#include "lakepack/table/hive/journal.h"
+#include "lakepack/catalog/glue/catalog.h"
+#include "lakepack/table/folder/journal/journal.h"
 
 namespace lakepack::glue {
 

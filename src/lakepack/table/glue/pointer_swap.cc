@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "lakepack/table/glue/description.h"
-#include "lakepack/table/hive/output_name.h"
-#include "lakepack/table/hive/survey.h"
+#include "lakepack/catalog/glue/description.h"
+#include "lakepack/model/hive/output_name.h"
+#include "lakepack/table/folder/listing/survey.h"
 
 namespace lakepack::glue {
 namespace {

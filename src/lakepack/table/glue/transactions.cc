@@ -1,6 +1,6 @@
 #include "lakepack/table/glue/transactions.h"
 
-#include "lakepack/table/glue/sites.h"
+#include "lakepack/catalog/glue/sites.h"
 
 namespace lakepack::glue {
 

@@ -4,9 +4,9 @@
 #include <nlohmann/json.hpp>
 
 #include "lakepack/base/text.h"
-#include "lakepack/store/parallel_listing.h"
+#include "lakepack/model/hive/layout.h"
+#include "lakepack/store/listing/parallel_listing.h"
 #include "lakepack/store/transfer.h"
-#include "lakepack/table/hive/layout.h"
 
 namespace lakepack::hudi {
 namespace {

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "lakepack/audit/findings/table_audit.h"
+
+// What is wrong with a measured table, and what to do about it, in words.
+
+namespace lakepack {
+
+struct Subject {
+  const TableCensus& census;
+  const TableAudit& table;
+  const AuditContext& context;
+
+  /// A command of lakepack's on this table.
+  std::string Command(std::string_view name) const;
+
+  /// Those that any command needs to reach the same store and journal, each after a space.
+  std::string Flags() const;
+  /// False if compact would refuse it, or leave some of its folders.
+  bool MayCompact() const;
+
+  /// The command that merges its small files. Empty if lakepack cannot, or would find none to merge.
+  std::string CompactCommand() const;
+  /// The one that lifts its nested files, and the one that gives it the advised grain. Empty if lakepack
+  /// cannot.
+  std::string FlattenCommand() const;
+  std::string RepartitionCommand() const;
+  /// The two that gather its change data in one folder beside it, and keep each key's latest row there.
+  std::string FoldedCopyCommands() const;
+
+  /// The name of its timestamp column, or a placeholder.
+  std::string Timestamp() const;
+  Uri Beside(std::string_view suffix) const;
+};
+
+/// Who fragments it. Nothing if it is not fragmented.
+std::vector<Finding> FindWriters(const Subject& subject);
+
+/// What readers can do until it is compacted.
+std::string Stopgap(const Subject& subject);
+
+/// All else that its owner should know.
+std::vector<Finding> FindClutter(const Subject& subject);
+
+}  // namespace lakepack

@@ -1,0 +1,73 @@
+#include "lakepack/audit/findings/table_audit.h"
+
+#include <cmath>
+
+#include "lakepack/audit/findings/findings.h"
+#include "lakepack/base/clock.h"
+
+namespace lakepack {
+namespace {
+
+void Measure(const TableCensus& census, const AuditContext& context, TableAudit& table) {
+  std::array<uint64_t, kFileFormatNames.names.size()> formats{};
+  table.partitions.reserve(census.partitions.size());
+  for (const PartitionCensus& partition : census.partitions) {
+    PartitionPlan merge = PlanMerge(partition, context.policy.sizes);
+    merge.uri = census.uri.At(partition.folder).ToString();
+    Measures measures = MeasureSizes(partition, merge, context.policy.sizes);
+    MeasureGrowth({&partition, 1}, context.now, measures);
+    measures.growing = measures.growing && !IsDated(partition.folder);
+    table.measures += measures;
+    table.cost += CostOf(measures, merge, context.policy);
+    table.alarms += NeedsCompaction(measures, context.policy) ? 1 : 0;
+    table.partitions.push_back({.measures = measures});
+    for (const FileFacts& file : partition.files) {
+      ++formats[static_cast<size_t>(file.format)];
+      ++table.files_by_day[static_cast<uint32_t>(file.written / kSecondsInDay)];
+    }
+  }
+  table.format = static_cast<FileFormat>(std::ranges::max_element(formats) - formats.begin());
+  table.measures.median_size = MedianSize(census.partitions);
+  MeasureGrowth(census.partitions, context.now, table.measures);
+}
+
+}  // namespace
+
+bool IsMoreUrgent(const Finding& a, const Finding& b) {
+  const auto urgency = [](const Finding& finding) {
+    return std::tuple(EndangersRows(finding.kind), IsWriter(finding.kind), finding.files);
+  };
+  return urgency(a) > urgency(b);
+}
+
+uint64_t FooterSample::EstimateRows(uint64_t total) const {
+  return bytes == 0 ? 0
+                    : std::llround(static_cast<double>(total) * static_cast<double>(rows) /
+                                   static_cast<double>(bytes));
+}
+
+TableAudit AuditTable(TableCensus census, std::optional<FooterSample> sample,
+                      std::optional<LoggedTraffic> traffic, const AuditContext& context) {
+  TableAudit table{.uri = census.uri,
+                   .name = census.name.empty() ? census.uri.ToString() : census.name,
+                   .managed = census.managed,
+                   .refusal = census.refusal,
+                   .hazards = census.hazards,
+                   .partitioning = ReadPartitioning(census),
+                   .sample = std::move(sample),
+                   .traffic = std::move(traffic)};
+  Measure(census, context, table);
+  table.better_grain = AdviseGrain(table.partitioning, context.policy);
+  AddMonthlyCost(context.policy, table.traffic, table.cost);
+
+  const Subject subject{census, table, context};
+  table.findings = FindWriters(subject);
+  if (!table.findings.empty()) table.stopgap = Stopgap(subject);
+  table.findings.append_range(FindClutter(subject));
+  std::ranges::stable_sort(table.findings, IsMoreUrgent);
+  for (size_t i = 0; i < table.partitions.size(); ++i)
+    table.partitions[i].folder = std::move(census.partitions[i].folder);
+  return table;
+}
+
+}  // namespace lakepack

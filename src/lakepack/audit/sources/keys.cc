@@ -1,0 +1,164 @@
+#include "lakepack/audit/sources/keys.h"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "lakepack/audit/sources/census_taker.h"
+#include "lakepack/audit/sources/live_files.h"
+#include "lakepack/format/listing/inventory.h"
+#include "lakepack/format/listing/saved_listing.h"
+#include "lakepack/model/hive/markers.h"
+#include "lakepack/runtime/named_file.h"
+#include "lakepack/store/listing/parallel_listing.h"
+#include "lakepack/table/folder/journal/state_directory.h"
+#include "lakepack/table/folder/listing/ancestors.h"
+#include "lakepack/table/folder/listing/survey.h"
+#include "lakepack/table/folder/swap/journalled_transaction.h"
+#include "lakepack/table/open_table.h"
+
+namespace lakepack {
+namespace {
+
+CensusTaker NewTaker(const Session& session, const AuditOptions& options, const Uri& root) {
+  return {root, options.sample, session.memory().census(), options.exclude};
+}
+
+void Add(const ListedKey& listed, CensusTaker& taker, Observer& observer) {
+  taker.Add(listed.key, listed.size, listed.modified, KindOfStorageClass(listed.storage_class));
+  observer.OnProgress({1, listed.size});
+}
+
+void LookAbove(ObjectStore& store, ThreadPool& pool, CensusTaker& taker, Audit& audit) {
+  const Ancestry ancestry = ExamineAncestors(store, pool, audit.root.value());
+  taker.NoteAncestry(ancestry);
+  if (ancestry.needs_unchecked) {
+    audit.warnings.push_back(
+        fmt::format("{} may not be listed, so a table format that owns {} cannot be ruled out.",
+                    ancestry.unchecked, audit.root->ToString()));
+  }
+}
+
+void LookAtJournal(Session& session, CensusTaker& taker, const Uri& root) {
+  const StateDirectory state(session.tables(), session.settings().state, root,
+                             root.local() ? taker.TableRoots() : std::vector<std::string>());
+  for (const auto& [folder, names] : state.ListIfAllowed(Area::kJournal)) {
+    if (!SwapIdsIn(names).empty()) taker.NoteOpenSwap(folder);
+  }
+}
+
+Census FromStore(Session& session, const AuditOptions& options, Observer& observer, Audit& audit) {
+  const Uri& root = audit.root.emplace(*options.root.value().folder());
+  CheckIsNotState(root);
+  CheckExists(root);
+  audit.as_of = session.runtime().clock.Now();
+  ObjectStore& store = session.tables().store_of(root);
+  std::optional<CensusTaker> taker;
+  uint64_t keys = 0;
+  const auto start = [&] { taker.emplace(NewTaker(session, options, root)); };
+  const auto add = [&](std::span<ObjectInfo> objects) {
+    for (const ObjectInfo& object : objects) {
+      taker->Add(object.key, object.size, object.modified, object.kind);
+      observer.OnProgress({1, object.size});
+    }
+    keys += objects.size();
+  };
+  start();
+  ListInParallel(store, session.runtime().requests, {.prefix = root.prefix}, {add, start});
+  // A short listing stays one request. Without an output of lakepack's in it, no swap can have doubled a row.
+  const bool is_short = !root.local() && keys <= kKeysPerRequest;
+  const bool worth_a_look = !is_short || taker->saw_lakepack_output();
+  ThreadPool& pool = session.runtime().requests;
+  if ((!is_short || MayBeOwnedFromAbove(root.prefix)) && !IsDirectoryBucket(root.bucket))
+    LookAbove(store, pool, *taker, audit);
+  taker->ReadReferences(store, pool, audit.warnings);
+  if (session.settings().state || (worth_a_look && !root.prefix.empty()))
+    LookAtJournal(session, *taker, root);
+  Census census = std::move(*taker).Finish();
+  census.is_short = is_short;
+  return census;
+}
+
+Census FromListing(Session& session, const AuditOptions& options, Observer& observer, Audit& audit) {
+  audit.source = KeySource::kListing;
+  const Uri& root =
+      audit.root.emplace(options.root ? *options.root->folder() : Uri{std::string(kUnknownBucket)});
+  CensusTaker taker = NewTaker(session, options, root);
+  const ListingSummary summary = Reading(options.listing, [&] {
+    return ReadSavedListing(ReadNamedFile(session, options.listing),
+                            [&](const ListedKey& listed) { Add(listed, taker, observer); });
+  });
+  if (summary.claimed_keys.value_or(summary.keys) != summary.keys) {
+    audit.warnings.push_back(fmt::format("The listing has {}, but its summary says {}.",
+                                         Counted(summary.keys, "key"), FormatCount(*summary.claimed_keys)));
+  }
+  if (summary.rounded_sizes)
+    audit.warnings.emplace_back("Sizes are approximate, since --human-readable rounded them.");
+  if (!options.root)
+    audit.warnings.emplace_back(
+        "A listing does not name its bucket. Give its URI as well, for commands that are ready to paste.");
+  Census census = std::move(taker).Finish();
+  audit.as_of = census.newest;
+  return census;
+}
+
+// A downloaded inventory keeps some tail of its keys' folders, at or above the manifest's own.
+std::string LocateInventoryFile(const std::string& manifest, const std::string& key) {
+  if (manifest.contains("://") && !Uri::Parse(manifest).local()) return Uri::Parse(manifest).Spell(key);
+  const Uri path = Uri::Parse(manifest);
+  for (std::string_view folder = path.prefix; !folder.empty();) {
+    folder = ParentFolder(folder);
+    for (size_t slash = std::string::npos;;) {
+      const std::string candidate = fmt::format("/{}{}", folder, key.substr(slash + 1));
+      if (std::error_code error; std::filesystem::is_regular_file(candidate, error)) return candidate;
+      if (slash = key.find('/', slash + 1); slash == std::string::npos) break;
+    }
+  }
+  throw Error(ErrorKind::kFailed,
+              fmt::format("cannot find {}, which {} lists; put it beside the manifest, or in ../data/", key,
+                          manifest));
+}
+
+Census FromInventory(Session& session, const AuditOptions& options, Observer& observer, Audit& audit) {
+  audit.source = KeySource::kInventory;
+  const InventoryManifest manifest = Reading(options.inventory, [&] {
+    const Blob text = ReadNamedFile(session, options.inventory);
+    if (text.size() > session.memory().total / 32) ThrowBadInput("it is too large for a manifest.json");
+    return InventoryManifest::Parse(text.ToString());
+  });
+  const Uri& root = audit.root.emplace(options.root ? *options.root->folder() : Uri{manifest.source_bucket});
+  if (root.bucket != manifest.source_bucket) {
+    throw Error(ErrorKind::kUsage, fmt::format("{} is an inventory of s3://{}, not of s3://{}",
+                                               options.inventory, manifest.source_bucket, root.bucket));
+  }
+  CensusTaker taker = NewTaker(session, options, root);
+  std::mutex mutex;
+  // One thread counts at a time, and a few more are enough to keep it fed.
+  constexpr size_t kFilesAtOnce = 3;
+  session.runtime().requests.ParallelFor(manifest.files.size(), kFilesAtOnce, [&](size_t i) {
+    const std::string name = LocateInventoryFile(options.inventory, manifest.files[i]);
+    Reading(name, [&] {
+      ReadInventoryFile(manifest, ReadNamedFile(session, name), [&](std::span<const ListedKey> keys) {
+        const std::scoped_lock lock(mutex);
+        for (const ListedKey& listed : keys) Add(listed, taker, observer);
+      });
+    });
+  });
+  Census census = std::move(taker).Finish();
+  if (census.newest == Time() && !census.tables.empty())
+    audit.warnings.emplace_back(
+        "The inventory has no LastModifiedDate, so only names can show growth and writers.");
+  audit.as_of = manifest.created.value_or(census.newest);
+  return census;
+}
+
+}  // namespace
+
+Census TakeCensus(Session& session, const AuditOptions& options, Observer& observer, Audit& audit) {
+  if (!options.inventory.empty()) return FromInventory(session, options, observer, audit);
+  if (!options.listing.empty()) return FromListing(session, options, observer, audit);
+  if (options.root.value().folder() == nullptr) return TakeCensusByName(session, options, observer, audit);
+  return FromStore(session, options, observer, audit);
+}
+
+}  // namespace lakepack

@@ -1,0 +1,67 @@
+#include "lakepack/catalog/keyed_partitions.h"
+
+#include <fmt/ranges.h>
+
+#include "lakepack/base/error.h"
+#include "lakepack/base/text.h"
+#include "lakepack/format/arrow/declared.h"
+#include "lakepack/model/hive/layout.h"
+#include "lakepack/model/partition_spec.h"
+
+namespace lakepack {
+namespace {
+
+size_t IndexOf(const Schema& keys, const std::string& name) {
+  return std::ranges::find(keys, Lowercase(name), [](const Field& key) { return Lowercase(key.name); }) -
+         keys.begin();
+}
+
+}  // namespace
+
+std::string PathOf(const Schema& keys, const NullableValues& values) {
+  std::string path;
+  for (const auto& [key, value] : std::views::zip(keys, values)) path += SpellKeyValue(key.name, value) + '/';
+  return path;
+}
+
+std::optional<NullableValues> ValuesIn(const Schema& keys, std::string_view path) {
+  NullableValues values;
+  for (const std::string_view name : Split(path, '/') | std::views::take(keys.size())) {
+    auto pair = ReadKeyValue(name);
+    if (!pair || IndexOf(keys, pair->first) != values.size()) return std::nullopt;
+    values.push_back(std::move(pair->second));
+  }
+  return values.size() == keys.size() ? std::optional(std::move(values)) : std::nullopt;
+}
+
+void CheckKeys(const PartitionFilter& filter, const Schema& keys, const std::string& table) {
+  for (const Comparison& comparison : filter.where) {
+    if (filter.for_reading || IndexOf(keys, comparison.name) < keys.size()) continue;
+    const auto names = keys | std::views::transform(&Field::name);
+    throw Error(ErrorKind::kUsage,
+                fmt::format("--where names '{}', which is no partition key of {}; {}", comparison.name, table,
+                            keys.empty() ? "it has no partitions"
+                                         : fmt::format("the keys are {}", fmt::join(names, ", "))));
+  }
+}
+
+void CheckLiterals(const PartitionFilter& filter, const Schema& keys, const std::vector<std::string>& paths) {
+  if (filter.where.empty()) return;
+  KeyForms forms;
+  for (const std::string& path : paths) {
+    for (const auto& [key, value] : std::views::zip(keys, ValuesIn(keys, path).value_or({}))) {
+      if (key.kind == TypeKind::kString) forms.Add({{Lowercase(key.name), value}});
+    }
+  }
+  forms.Check(filter);
+}
+
+bool Selects(const PartitionFilter& filter, const Schema& keys, std::string_view path) {
+  const NullableValues values = ValuesIn(keys, path).value_or(NullableValues(keys.size()));
+  return filter.shard.Holds(path) && std::ranges::all_of(filter.where, [&](const Comparison& comparison) {
+           const size_t index = IndexOf(keys, comparison.name);
+           return index == keys.size() || rows::Passes(keys[index], values[index], comparison);
+         });
+}
+
+}  // namespace lakepack

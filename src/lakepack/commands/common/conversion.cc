@@ -1,0 +1,134 @@
+#include "lakepack/commands/common/conversion.h"
+
+#include <fmt/format.h>
+
+#include "lakepack/base/text.h"
+#include "lakepack/commands/common/table_columns.h"
+#include "lakepack/exec/fetcher.h"
+#include "lakepack/exec/scan/file_opener.h"
+#include "lakepack/format/text/values/ddl.h"
+#include "lakepack/model/hive/file_name.h"
+#include "lakepack/model/hive/layout.h"
+
+namespace lakepack {
+namespace {
+
+// Named from the root, so that one fetcher can read ahead across partitions.
+std::deque<DataFile> TextFilesOf(const Snapshot& snapshot, const FileTest& is_excluded) {
+  std::deque<DataFile> files;
+  for (const Partition& partition : snapshot.partitions) {
+    for (const DataFile& file : partition.files) {
+      if (MayBeText(file) && file.kind != ObjectKind::kArchived &&
+          !(is_excluded && is_excluded(partition, file)))
+        files.emplace_back(file).name.insert(0, partition.folder, snapshot.root.prefix.size());
+    }
+  }
+  return files;
+}
+
+ConversionSchema Infer(Session& session, ObjectStore& store, const Snapshot& snapshot,
+                       const TextReading& text, const FileTest& is_excluded) {
+  std::deque<DataFile> files = TextFilesOf(snapshot, is_excluded);
+  if (files.empty()) return {};
+  Schema earlier = EarlierSchema(session, snapshot);
+  // Stored as a column of nulls, a key would hide its folder's value from some readers.
+  const Schema keys = PartitionKeysOf(snapshot);
+  std::erase_if(earlier, [&](const Field& column) { return FindField(keys, column.name) != nullptr; });
+  const auto uri_of = [&](const Input& input) { return Locate(snapshot.root, input.file); };
+  txt::Inference inference(text.options);
+  MemoryBudget budget(session.memory().pages());
+  const auto survey = [&](uint64_t /*keep_bytes*/, Input& input) {
+    if (input.skip || pq::Sniff(input.bytes) != pq::Magic::kOther) return;
+    const MemoryBudget::Reservation memory(budget, text.MemoryFor(input.bytes.size()));
+    input.Try([&] {
+      if (const auto reader = text.Open(std::string(BaseName(input.file.name)), input.bytes))
+        inference.Add(txt::Survey(**reader, text.options), input.number, uri_of(input));
+    });
+  };
+  uint64_t unread = 0;
+  std::string example;
+  Fetcher fetcher(session.runtime(), store, snapshot.root, std::move(files), {session.memory().total / 4},
+                  session.SpoolDir({}), survey);
+  while (const std::optional<Input> input = fetcher.Next()) {
+    session.ThrowIfCancelled();
+    if (input->skip == SkipReason::kBad && unread++ == 0)
+      example = fmt::format("{}: {}", uri_of(*input), input->cause);
+  }
+  auto [columns, notes] = inference.Conclude(earlier);
+  if (!earlier.empty())
+    notes.insert(notes.begin(), "The columns of an earlier conversion here keep their types.");
+  if (unread > 0)
+    notes.push_back(fmt::format("{} could not be read, such as {}.", Counted(unread, "file"), example));
+  return {std::move(columns), std::move(notes)};
+}
+
+}  // namespace
+
+Schema EarlierSchema(Session& session, const Snapshot& snapshot, bool skips_damaged) {
+  Schema earlier;
+  for (const auto& [folder, file] : snapshot.newest_outputs) {
+    FileOpener opener(session.tables().store_of(folder), folder, 0, session.memory(), session.SpoolDir({}),
+                      {});
+    try {
+      const OpenedFile opened =
+          opener.Open({std::make_shared<ScanFolder>(folder.prefix), file}, /*only_footer=*/true);
+      if (!opened.parquet) continue;
+      // The key has the columns that became folders too.
+      const std::optional<std::string> columns = opened.parquet->ValueOf(txt::kSchemaKey);
+      txt::AddMissing(columns ? txt::ParseColumns(*columns) : txt::SchemaOf(opened.parquet->schema()),
+                      earlier);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kBadInput && error.kind() != ErrorKind::kUsage) throw;
+      if (skips_damaged) continue;
+      throw Error(
+          ErrorKind::kFailed,
+          fmt::format("cannot tell the schema of an earlier conversion, so pass --schema: {}", error.what()));
+    }
+  }
+  return earlier;
+}
+
+void DropSideFiles(Snapshot& snapshot) {
+  std::vector<Partition>& partitions = snapshot.partitions;
+  if (partitions.size() < 2) return;
+  Partition& top = partitions.front();
+  if (top.unsettled || TableRoot(partitions[1].folder) != top.folder) return;
+  std::erase_if(top.files, [&](const DataFile& file) {
+    if (!IsSideFile(file.name)) return false;
+    snapshot.warnings.push_back(
+        fmt::format("{} describes the table, to go by its name, so it will be neither converted nor copied.",
+                    snapshot.root.Spell(top.folder + file.name)));
+    return true;
+  });
+  if (top.files.empty()) partitions.erase(partitions.begin());
+}
+
+ConversionSchema PlanConversion(Session& session, ObjectStore& store, const Snapshot& snapshot,
+                                const TextReading& text, const Uri& destination,
+                                const FileTest& is_excluded) {
+  if (snapshot.plain_tables > 1) {
+    throw Error(
+        ErrorKind::kUsage,
+        fmt::format("--to parquet gives one schema to one table, and {} holds {}; convert each by itself",
+                    snapshot.root.ToString(), Counted(snapshot.plain_tables, "table")));
+  }
+  if (!snapshot.text_in_copy.empty()) {
+    throw Error(ErrorKind::kFailed,
+                fmt::format("{} was copied as text, so the copy would mix formats; give an empty destination",
+                            snapshot.text_in_copy));
+  }
+  ConversionSchema schema = text.options.schema ? ConversionSchema{*text.options.schema}
+                                                : Infer(session, store, snapshot, text, is_excluded);
+  if (schema.columns.empty()) return schema;
+  const Schema keys = PartitionKeysOf(snapshot);
+  for (const Field& column : schema.columns) {
+    if (std::ranges::any_of(keys,
+                            [&](const Field& key) { return Lowercase(key.name) == Lowercase(column.name); }))
+      schema.notes.push_back(fmt::format(
+          "{} is a partition key too. The files keep it, but a catalog takes it only once.", column.name));
+  }
+  schema.ddl = DdlOf(destination, schema.columns, keys);
+  return schema;
+}
+
+}  // namespace lakepack

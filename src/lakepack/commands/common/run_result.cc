@@ -1,0 +1,100 @@
+#include "lakepack/commands/common/run_result.h"
+
+#include <set>
+
+#include "lakepack/runtime/session.h"
+
+namespace lakepack {
+
+ExitCode ExitCodeFor(ErrorKind kind) {
+  switch (kind) {
+    case ErrorKind::kUsage:
+      return ExitCode::kUsage;
+    case ErrorKind::kUnsettled:
+    case ErrorKind::kStopped:
+      return ExitCode::kPartlyDone;
+    case ErrorKind::kHeld:
+    case ErrorKind::kConflict:
+      return ExitCode::kHeldOrConflict;
+    default:
+      return ExitCode::kFailed;
+  }
+}
+
+ExitCode RunResult::exit_code() const {
+  if (partly_done) return ExitCode::kPartlyDone;
+  std::set<ErrorKind> kinds;
+  bool left_some = stopped == StopCause::kInterrupted || incomplete_copy;
+  bool changed = false;
+  for (const PartitionResult& partition : partitions) {
+    changed |= !partition.swaps.empty();
+    if (partition.problem) kinds.insert(partition.problem->kind());
+    left_some |= !partition.bad_files.empty();
+  }
+  for (const ErrorKind urgent : {ErrorKind::kUnsettled, ErrorKind::kConflict}) {
+    if (kinds.contains(urgent)) return ExitCodeFor(urgent);
+  }
+  left_some |= kinds.erase(ErrorKind::kStopped) > 0;
+  const bool held = kinds.erase(ErrorKind::kHeld) > 0;
+  // A column that no sort can take is found only once files are read.
+  if (kinds == std::set{ErrorKind::kUsage} && !changed) return ExitCode::kUsage;
+  if (!kinds.empty() || (!failure.empty() && !left_some)) return ExitCode::kFailed;
+  if (held) return ExitCode::kHeldOrConflict;
+  return left_some ? ExitCode::kPartlyDone : ExitCode::kDone;
+}
+
+RunTotals::RunTotals(const RunResult& result) {
+  for (const PartitionResult& partition : result.partitions) {
+    partitions_changed += partition.swaps.empty() ? 0 : 1;
+    for (const SwapResult& swap : partition.swaps) {
+      longest_duplicate_window = std::max(longest_duplicate_window, swap.settlement.duplicate_window);
+      (swap.rewritten ? outputs : copied) += swap.outputs;
+      if (!swap.rewritten) continue;
+      inputs += swap.inputs;
+      rows += swap.rows;
+    }
+    remarks += partition.remarks;
+    folded += partition.folded;
+    AddToTotals(partition.skipped, partition.uri, skipped);
+  }
+}
+
+void SettlePending(Table& table, RunResult& run) {
+  const Table::Outcomes outcomes = table.Flush();
+  for (PartitionResult& partition : run.partitions) {
+    for (SwapResult& swap : partition.swaps) {
+      const auto outcome = outcomes.find(swap.settlement.id);
+      if (outcome == outcomes.end()) continue;
+      if (outcome->second) {
+        swap.settlement = *outcome->second;
+      } else {
+        partition.problem = outcome->second.error();
+      }
+    }
+    std::erase_if(partition.swaps, [](const SwapResult& swap) { return swap.settlement.pending; });
+  }
+}
+
+void RemoveExpired(Table& table, RunResult& run) {
+  if (run.stopped == StopCause::kInterrupted || run.stopped == StopCause::kStoreFailing) return;
+  try {
+    table.RemoveExpired();
+  } catch (const Error& error) {
+    run.warnings.push_back(std::string("expired archives were not removed: ") + error.what());
+  }
+}
+
+void NoteInterruption(const Session& session, PartitionResult& result) {
+  if (session.stop_requested() && result.problem && result.problem->transient())
+    result.problem = Error(ErrorKind::kStopped, std::string("stopped on request: ") + result.problem->what());
+}
+
+void NoteProblem(PartitionResult& result, const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const std::exception& error) {
+    result.problem = AsError(error);
+  }
+}
+
+}  // namespace lakepack

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <ranges>
+
+#include "lakepack/commands/common/conversion.h"
+#include "lakepack/commands/common/run_result.h"
+#include "lakepack/commands/compact/compact_options.h"
+#include "lakepack/commands/compact/plan_review.h"
+#include "lakepack/exec/rewrite/partition_compactor.h"
+#include "lakepack/store/wrappers/keeping_store.h"
+
+namespace lakepack {
+
+/// Rewrites small files as right-sized ones. Making one only plans, though to convert text with no
+/// schema given it must read it all. Run changes things.
+class Compaction {
+ public:
+  /// Throws kUsage, or kFailed if there is no table here that may be compacted.
+  Compaction(Session& session, CompactOptions options);
+
+  const CompactOptions& options() const { return options_; }
+  const CompactionPlan& plan() const { return plan_; }
+
+  SwapStyle swap_style() const { return table_->swap_style(); }
+  bool has_work() const { return plan_.partitions_with_work() > 0 || options_.register_as; }
+  /// Empty unless text is converted.
+  const ConversionSchema& schema() const { return schema_; }
+
+  /// Without its files, once Run has begun.
+  const Snapshot& snapshot() const { return snapshot_; }
+
+  /// Run throws unless the options accept them all, or AcceptHazards has been called.
+  const Hazards& hazards() const { return hazards_; }
+  void AcceptHazards() { options_.accept.insert_range(std::views::keys(hazards_)); }
+
+  /// For a fold: reads and folds all its files, and commits nothing, so that the plan can say how many rows
+  /// go.
+  void CountDroppedRows();
+  /// What that found. It has the problems that the run would meet too.
+  const std::optional<RunResult>& trial() const { return trial_; }
+
+  /// A problem in one partition is noted in the result, and the others go on. Call it once.
+  RunResult Run(Observer& observer);
+
+ private:
+  Compaction(Session& session, const CompactOptions& options, LoadedTable loaded);
+
+  void Review();
+  CompactionPlan MakePlan() const;
+  void CheckSomethingMayChange() const;
+  std::optional<Error> RefusalOf(const PartitionPlan& plan) const;
+  RunResult RunPartitions(Observer& observer, bool is_trial);
+  void CompactPartition(const CompactionJob& job, const PartitionPlan& plan, const PartitionMemory& memory,
+                        bool is_trial, PartitionResult& result);
+  void Refresh(Transaction& transaction, Partition& partition) const;
+
+  bool IsExcluded(const Partition& partition, const DataFile& file) const;
+  void NoteUncopied(const PartitionPlan& plan, PartitionResult& result) const;
+  Signal CheckSignal();
+  Treatment treatment() const;
+  void PlanSchema();
+
+  Session& session_;
+  CompactOptions options_;
+  const std::unique_ptr<Table> table_;
+  KeepingStore kept_;
+  AttributeStore store_;
+  Snapshot snapshot_;
+  const TextReading text_;
+  PlanReview review_;
+  CompactionPlan plan_;
+  Hazards hazards_;
+  std::optional<RunResult> trial_;
+  ConversionSchema schema_;
+  std::atomic<StopCause> stopped_ = StopCause::kNone;
+};
+
+}  // namespace lakepack

@@ -1,0 +1,123 @@
+#include "lakepack/commands/compact/compact_options.h"
+
+#include <fmt/format.h>
+
+#include "lakepack/base/names.h"
+#include "lakepack/commands/common/conversion.h"
+#include "lakepack/commands/common/registration.h"
+#include "lakepack/model/hive/layout.h"
+#include "lakepack/store/transfer.h"
+#include "lakepack/table/folder/listing/survey.h"
+
+namespace lakepack {
+namespace {
+
+constexpr Duration kUsualGrace = std::chrono::hours(1);
+
+void CheckAndComplete(CompactOptions& options) {
+  options.files.Check();
+  Require(!options.output || options.keep_originals.value_or({}) == Duration::zero(),
+          "--keep-originals has no use with --output, which leaves the originals alone");
+  if (!options.keep_originals && !options.output && (options.to || options.arrangement.folds()))
+    options.keep_originals = kUsualKeepOriginals;
+  if (options.keep_originals == Duration::zero()) options.keep_originals.reset();
+  Require(!options.keys_stay_in_partition || options.arrangement.folds(),
+          "--keys-stay-in-partition goes with --key");
+  Require(options.to || (options.text.schema.empty() && !options.text.read.instants.has_pattern()),
+          "--schema and --timestamp-format go with --to parquet; without it, records keep their bytes");
+  Require(!options.to || !options.text.schema.empty() || options.filter.shard.count == 1,
+          "with --shard, each machine would infer its own schema; pass --schema, which --dry-run can print");
+  Require(options.swap == SwapStyle::kCatalog || !options.grace, "--grace goes with --swap catalog");
+  Require(options.swap != SwapStyle::kCatalog || !options.output,
+          "--swap catalog has no use with --output, which swaps nothing");
+  Require(!options.register_as || options.to, "--register goes with --to parquet");
+  options.arrangement.Check();
+  options.unify_schemas |= options.arrangement.folds();
+  options.filter.whole_partitions = options.flatten || options.arrangement.folds();
+}
+
+void CheckAllowed(const Table& table, const CompactOptions& options) {
+  const auto check = [&](bool is_asked, Rewrite rewrite, std::string_view flag) {
+    if (const std::string objection = is_asked ? table.ObjectionTo(rewrite) : ""; !objection.empty())
+      throw Error(ErrorKind::kUsage,
+                  fmt::format("{} cannot be used on {}: {}", flag, options.table.ToString(), objection));
+  };
+  check(options.to.has_value(), Rewrite::kConvert, "--to");
+  check(options.arrangement.folds(), Rewrite::kFold, "--key");
+  check(options.flatten, Rewrite::kFlatten, "--flatten");
+  check(options.unify_schemas, Rewrite::kUnify, "--unify-schemas");
+  check(options.keep_originals.has_value(), Rewrite::kKeepOriginals, "--keep-originals");
+}
+
+// Writers date their folders in more ways than engines take for partitions, and DMS puts a full load above
+// its changes.
+Uri WholeTableOf(const TableContext& context, const Uri& root) {
+  std::string_view table = TableRoot(root.prefix);
+  const auto is_date = [](std::string_view name) {
+    return name.size() > 1 && name.find_first_not_of("0123456789-_") == std::string_view::npos;
+  };
+  while (is_date(BaseName(table))) table = ParentFolder(table);
+  if (table.empty()) return root.At(table);
+  try {
+    if (!ListKeys(context.store_of(root), fmt::format("{}LOAD0", ParentFolder(table))).empty())
+      table = ParentFolder(table);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kDenied) throw;
+  }
+  return root.At(table);
+}
+
+// A delete may be dropped only when every row that it could delete was seen.
+void CheckDeletesAreWhole(const TableContext& context, const CompactOptions& options,
+                          const Snapshot& snapshot) {
+  if (options.arrangement.delete_when.empty() || options.keys_stay_in_partition) return;
+  const Uri table = WholeTableOf(context, snapshot.root);
+  PartitionFilter nothing = PartitionFilter::Nothing();
+  nothing.assume_plain = options.filter.assume_plain;
+  const uint64_t folders = table == snapshot.root
+                               ? snapshot.data_folders
+                               : SurveyFolders(context, table, nothing).snapshot.data_folders;
+  // The nested folders of one partition are folded with it.
+  const auto holds_all = [&](const Partition& partition) {
+    std::set<std::string_view> own;
+    for (const DataFile& file : partition.files) own.insert(ParentFolder(file.name));
+    return own.size() >= folders;
+  };
+  if (folders > 1 && (snapshot.partitions.size() != 1 || !holds_all(snapshot.partitions.front())))
+    throw DeletesInDoubt(table.ToString());
+}
+
+}  // namespace
+
+Error DeletesInDoubt(const std::string& table) {
+  return {ErrorKind::kFailed,
+          fmt::format("{} has data in several folders, so a delete may lie in another folder than the rows "
+                      "that it deletes, and dropping it would bring them back. If a key never leaves its "
+                      "partition, pass --keys-stay-in-partition. Otherwise gather the table with 'lakepack "
+                      "repartition --partition-by none', and fold that copy",
+                      table)};
+}
+
+SwapStyle ParseSwapStyle(const std::string& text) {
+  if (text != "direct" && text != "catalog")
+    RefuseChoice(text, std::array<std::string_view, 2>{"direct", "catalog"});
+  return kSwapStyleNames.Find(text).value();
+}
+
+LoadedTable LoadForCompaction(Session& session, CompactOptions& options) {
+  CheckAndComplete(options);
+  if (options.max_time)
+    session.runtime().stop.SetDeadline(session.runtime().clock.Now() - session.elapsed() + *options.max_time);
+  Route route{options.output};
+  if (options.swap == SwapStyle::kCatalog)
+    route.pointer = {options.grace.value_or(kUsualGrace), options.files.sizes.min_age};
+  LoadedTable loaded = LoadForChange(session.tables(), options.table, options.filter, route);
+  CheckAllowed(*loaded.table, options);
+  CheckDeletesAreWhole(session.tables(), options, loaded.snapshot);
+  if (options.to) DropSideFiles(loaded.snapshot);
+  if (options.register_as)
+    CheckRegistrable(session, *options.register_as, options.output.value_or(loaded.snapshot.root));
+  return loaded;
+}
+
+}  // namespace lakepack

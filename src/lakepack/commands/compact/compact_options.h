@@ -1,0 +1,51 @@
+#pragma once
+
+#include "lakepack/commands/common/text_options.h"
+#include "lakepack/exec/file_settings.h"
+#include "lakepack/model/arrangement.h"
+#include "lakepack/model/hazards.h"
+#include "lakepack/runtime/session.h"
+#include "lakepack/table/open_table.h"
+
+namespace lakepack {
+
+enum class OutputFormat : uint8_t { kParquet };
+inline constexpr auto kOutputFormatNames = NameEnum<OutputFormat>("parquet");
+
+/// Reads the value of --swap. Throws kUsage.
+SwapStyle ParseSwapStyle(const std::string& text);
+
+struct CompactOptions {
+  Address table;
+  std::optional<Uri> output;  ///< Write a copy there, and leave the table alone.
+  PartitionFilter filter;
+  FileSettings files;
+  /// By default a week, if rows are dropped or converted. Zero for none.
+  std::optional<Duration> keep_originals;
+  std::optional<Duration> max_time;
+  std::optional<uint64_t> max_bytes;
+  std::optional<OutputFormat> to;  ///< By default, each input's own.
+  TextOptions text;
+  bool split_records = false;
+  bool unify_schemas = false;
+  Arrangement arrangement;
+  bool flatten = false;
+  SwapStyle swap = SwapStyle::kDirect;  ///< Or kCatalog.
+  std::optional<Duration> grace;
+  std::optional<CatalogName> register_as;
+  HazardSet accept;
+  /// So that a delete can be dropped with the rows of its own partition.
+  bool keys_stay_in_partition = false;
+};
+
+/// How long a run that drops rows or changes the format keeps its originals, unless it is told otherwise.
+inline constexpr Duration kUsualKeepOriginals = std::chrono::days(7);
+
+/// Says why a table of several folders cannot have its deletes applied.
+Error DeletesInDoubt(const std::string& table);
+
+/// Checks the options, by themselves and against the table, and fills in their defaults. Throws kUsage, or
+/// kFailed if there is no table here that may be compacted so.
+LoadedTable LoadForCompaction(Session& session, CompactOptions& options);
+
+}  // namespace lakepack

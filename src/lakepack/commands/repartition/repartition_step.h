@@ -1,0 +1,55 @@
+#pragma once
+
+#include <deque>
+
+#include "lakepack/commands/repartition/repartition.h"
+#include "lakepack/exec/formats/input_decoder.h"
+#include "lakepack/exec/rewrite/shuffler.h"
+
+namespace lakepack {
+
+/// Carries out the steps of a repartitioning: it reads a step's files, divides their rows, and publishes each
+/// folder's in one swap, unless a receipt says that that has been done.
+class StepRunner {
+ public:
+  struct Job {
+    const RepartitionOptions& options;
+    const RepartitionPlan& plan;
+    const TextReading& text;
+    const Schema& text_schema;
+  };
+
+  /// All the references must outlive it.
+  StepRunner(Session& session, const Job& job, ObjectStore& source, Table& destination, StepLog& log,
+             Observer& observer, RunResult& run);
+
+  // Each returns whether the step is finished, and notes in the run why it is not.
+  /// The files are named from the source's root. One that cannot be read is left for a later run.
+  bool Begin(std::deque<DataFile> files);
+  bool Resume(const Step& step);
+
+ private:
+  bool Run(std::deque<DataFile> files, const Step* recorded);
+  std::vector<SourceFile> Read(std::deque<DataFile> files, bool needs_all, Shuffler& shuffler,
+                               PartitionResult& source);
+  uint64_t Publish(const std::string& folder, std::vector<Candidate> outputs, Batch batch,
+                   PartitionResult& result);
+
+  Session& session_;
+  const Job job_;
+  ObjectStore& source_;
+  Table& destination_;
+  StepLog& log_;
+  Observer& observer_;
+  RunResult& run_;
+  MemoryBudget pages_;
+  const pq::Workspace workspace_;
+  Verifier verifier_;
+  const std::unique_ptr<txt::Converter> converter_;
+  InputDecoder decoder_;
+  shuffle::Partitioner partitioner_;
+  const PartitionMemory memory_;
+  const std::string spool_dir_;
+};
+
+}  // namespace lakepack

@@ -1,0 +1,91 @@
+#pragma once
+
+#include "lakepack/base/threads/thread_pool.h"
+#include "lakepack/commands/common/run_result.h"
+#include "lakepack/commands/write/write_checks.h"
+#include "lakepack/commands/write/write_options.h"
+#include "lakepack/exec/ingest/publisher.h"
+#include "lakepack/runtime/observer.h"
+#include "lakepack/runtime/session.h"
+#include "lakepack/table/open_table.h"
+
+namespace lakepack {
+
+/// The folder that holds the spools of every table whose `nearby` folder is this one. Empty if there is none.
+std::string SpoolBase(const Session& session, const std::string& nearby);
+
+/// Where each record went.
+struct RecordCounts {
+  uint64_t accepted = 0;
+  uint64_t rejected = 0;
+  uint64_t recovered = 0;    ///< Found in the spools of dead writers, and not known to be published.
+  uint64_t repeated = 0;     ///< Of either kind: receipts show that they were published before.
+  uint64_t unpublished = 0;  ///< Of either kind: they are still in a spool.
+};
+
+struct WriteResult {
+  RunResult run;
+  RecordCounts records;
+  std::string run_id;
+};
+
+/// Keeps the rows that it is given in a durable spool, and publishes them as right-sized files. Thread-safe.
+///
+/// Making one publishes what dead writers of the table left in their spools. One that is destroyed without
+/// Close leaves its own for the next.
+class TableWriter {
+ public:
+  /// Throws kUsage, or kFailed if the table may not be written.
+  TableWriter(Session& session, WriteOptions options);
+
+  const WriteOptions& options() const { return options_; }
+  const Snapshot& snapshot() const { return loaded_.snapshot; }
+
+  const Schema& stored_columns() const { return checks_.columns(); }
+  const pq::Workspace& workspace() const { return workspace_; }
+
+  /// When it returns, the rows are accepted, or with a batch id will be at Close. If it throws they are not.
+  void Accept(const Frame& frame);
+  /// Throws what has been stopping its rows from being published, if anything has.
+  void ThrowIfFailing();
+
+  /// Publishes for the folders whose delay is over. With threads, that happens by itself.
+  void PublishDue();
+
+  /// Publishes all that was accepted. A batch is accepted only if it `is_whole`. Call it once.
+  WriteResult Close(bool is_whole);
+
+ private:
+  enum class Urgency : uint8_t { kWhenDue, kNow };
+
+  void Publish(Spool& spool, Urgency urgency);
+  void Drain(Spool& spool, bool waits);
+  void CheckPublishable(const std::shared_ptr<const pq::Shape>& shape);
+  std::vector<Spool*> EarlierWithRows(const Spool& spool, const std::string& folder) const;
+  void PublishFolder(Spool& spool, const std::string& folder, bool all, const PartitionMemory& memory,
+                     PartitionResult& result, std::atomic<uint64_t>& repeated);
+  void ReportUnpublished(Spool& spool, RunResult& run);
+
+  Session& session_;
+  TableContext context_;
+  const LoadedTable loaded_;
+  const Uri& root_;
+  const WriteOptions options_;
+  WriteChecks checks_;
+  MemoryBudget pages_;
+  MemoryBudget partitions_;
+  const pq::Workspace workspace_;
+  const Publisher::Job job_;
+
+  std::mutex mutex_;
+  std::vector<std::string> warnings_;
+  std::vector<std::unique_ptr<Spool>> spools_;  // Its own is the last.
+  std::map<std::string, PartitionResult> results_;
+  std::optional<double> shrinkage_;
+  std::vector<pq::Unifier::Example> shapes_;  // That it has accepted.
+  RecordCounts records_;
+  Time next_clean_up_;
+  std::optional<Ticker> ticker_;
+};
+
+}  // namespace lakepack

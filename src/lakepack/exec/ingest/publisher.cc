@@ -1,0 +1,227 @@
+#include "lakepack/exec/ingest/publisher.h"
+
+#include <fmt/format.h>
+
+#include "lakepack/exec/fetcher.h"
+#include "lakepack/exec/rewrite/tar_writer.h"
+
+namespace lakepack {
+
+namespace {
+
+InputDecoder::Settings SettingsOf(const Publisher::Job& job) {
+  InputDecoder::Settings settings;
+  settings.deletes = true;
+  settings.assume_plain = job.assume_plain;
+  settings.now = job.runtime.clock.Now();
+  return settings;
+}
+
+}  // namespace
+
+Publisher::Publisher(const Job& job, const Spool& spool, const std::string& folder, Spool::Backlog& backlog,
+                     const PartitionMemory& memory, PartitionResult& result)
+    : job_(job),
+      spool_(spool),
+      settings_(spool.header().settings),
+      folder_(job.root.At(job.root.prefix + folder)),
+      backlog_(backlog),
+      memory_(memory),
+      result_(result),
+      verifier_(settings_.files.verify, job.workspace),
+      decoder_(SettingsOf(job), verifier_, job.workspace) {}
+
+bool Publisher::MayFillFile(const Spool::Backlog& backlog, const WriteSettings& settings) {
+  return static_cast<double>(backlog.bytes) * backlog.shrinkage.value_or(1) >=
+         static_cast<double>(settings.files.sizes.target_size);
+}
+
+void Publisher::PublishFull() {
+  ForgetPublished();
+  const uint64_t target = settings_.files.sizes.target_size;
+  for (bool has_shrunk = false; MayFillFile(backlog_, settings_);) {
+    auto end = backlog_.pieces.cbegin();
+    double bytes = 0;
+    while (bytes * backlog_.shrinkage.value_or(1) < static_cast<double>(target) &&
+           end != backlog_.pieces.cend())
+      bytes += (end++)->size;
+    const Pieces pieces(backlog_.pieces.cbegin(), end);
+    std::vector<Candidate> outputs = Encode(pieces, 2 * target, /*with_stored=*/false);
+    uint64_t size = 0;
+    for (const Candidate& candidate : outputs) {
+      for (const Blob& file : candidate.files()) size += file.size();
+    }
+    backlog_.shrinkage = static_cast<double>(size) / bytes;
+    if (size < target - (target / 20)) continue;
+    if (size > target + (target / 8) && pieces.size() > 1 && !std::exchange(has_shrunk, true)) continue;
+    has_shrunk = false;
+    Commit(pieces,
+           settings_.arrangement.folds() ? Encode(pieces, target, /*with_stored=*/true) : std::move(outputs));
+  }
+}
+
+uint64_t Publisher::PublishAll() {
+  const uint64_t earlier = ForgetPublished();
+  if (backlog_.pieces.empty()) return earlier;
+  // A stream's backlog is seldom more than a file, and then the file takes a little more, and leaves no
+  // sliver.
+  const uint64_t target = settings_.files.sizes.target_size;
+  const Pieces pieces(backlog_.pieces.cbegin(), backlog_.pieces.cend());
+  Commit(pieces,
+         Encode(pieces, settings_.batch_id.empty() && !settings_.top_up ? target + (target / 8) : target,
+                settings_.top_up));
+  return earlier;
+}
+
+Transaction& Publisher::transaction() {
+  if (!transaction_) {
+    transaction_ = job_.table.Begin(folder_.prefix);
+    if (transaction_->recovered()) result_.recovered = transaction_->recovered();
+  }
+  return *transaction_;
+}
+
+Batch Publisher::BatchOf(const Pieces& pieces) const {
+  Batch batch{settings_.batch_id, spool_.header().id, pieces.front().position,
+              pieces.back().position + pieces.back().size};
+  for (const Spool::Piece& piece : pieces) batch.rows += piece.sum.rows;
+  return batch;
+}
+
+// A batch with an id is published whole, so this is of the whole backlog.
+std::optional<uint64_t> Publisher::Digest() {
+  if (settings_.batch_id.empty() || digest_) return digest_;
+  std::atomic<uint64_t> sum = 0;
+  ForEachScratch(
+      {backlog_.pieces.cbegin(), backlog_.pieces.cend()},
+      [&](const auto& file, size_t /*number*/) { sum += shuffle::SumValues(*file, job_.workspace); });
+  return digest_ = sum;
+}
+
+// A batch with an id may have come by another spool, and the lease is then kept until it is committed.
+uint64_t Publisher::ForgetPublished() {
+  if (!backlog_.in_doubt && settings_.batch_id.empty()) return 0;
+  const Batch batch = BatchOf({backlog_.pieces.cbegin(), backlog_.pieces.cend()});
+  const std::optional<Batch> earlier = transaction().FindPublished(batch);
+  backlog_.in_doubt = false;
+  // What this very spool has published stays so, whatever has become of its files.
+  const bool is_resent = earlier && earlier->spool != batch.spool;
+  try {
+    if (!earlier || (is_resent && !transaction().StillHolds(batch))) return 0;
+    if (is_resent && (earlier->rows != batch.rows || (earlier->digest && earlier->digest != Digest()))) {
+      throw Error(
+          ErrorKind::kConflict,
+          fmt::format("the batch '{}' was published in {} with {}, and now has {} there, which were not "
+                      "written; give another batch another id",
+                      batch.id, result_.uri, Counted(earlier->rows, "row"),
+                      earlier->rows == batch.rows ? "other rows" : FormatCount(batch.rows)));
+    }
+  } catch (const Error& error) {
+    // No later try would end otherwise, and whoever sent the batch still has it.
+    if (error.kind() == ErrorKind::kConflict) backlog_.Release(UINT64_MAX);
+    throw;
+  }
+  backlog_.Release(batch.id.empty() ? earlier->end : UINT64_MAX);
+  return batch.rows -
+         (backlog_.pieces.empty() ? 0 : BatchOf({backlog_.pieces.cbegin(), backlog_.pieces.cend()}).rows);
+}
+
+void Publisher::ForEachScratch(const Pieces& pieces, const ScratchVisitor& visit) const {
+  std::vector<Pieces> groups;
+  uint64_t bytes = 0;
+  for (auto piece = pieces.begin(); piece != pieces.end(); bytes += (piece++)->size) {
+    if (groups.empty() || bytes >= kMiB || piece->shape != groups.back().front().shape) {
+      groups.emplace_back(piece, piece);
+      bytes = 0;
+    }
+    groups.back() = {groups.back().begin(), piece + 1};
+  }
+  job_.workspace.cpu.ParallelFor(groups.size(), [&](size_t i) {
+    shuffle::PackedRows rows;
+    shuffle::RowSum accepted;
+    for (const Spool::Piece& piece : groups[i]) {
+      spool_.Read(piece, rows);
+      accepted += piece.sum;
+    }
+    const auto file = shuffle::Unpack(*groups[i].front().shape, rows, job_.workspace);
+    if (verifier_.compares_values() && shuffle::SumRows(*file, job_.workspace) != accepted)
+      throw Error(ErrorKind::kFailed,
+                  fmt::format("verification failed: rows changed in {}; please report this", spool_.path()));
+    visit(file, i);
+  });
+}
+
+std::vector<Candidate> Publisher::Encode(const Pieces& pieces, uint64_t file_size, bool with_stored) {
+  const bool folds = settings_.arrangement.folds() && with_stored;
+  // A trial for size alone leaves the folding to the encoding that follows it.
+  const Arrangement arrangement =
+      folds ? settings_.arrangement : Arrangement{.sort_by = settings_.arrangement.order()};
+  const Shuffler::Upsert upsert = folds ? KeysOf(pieces) : Shuffler::Upsert();
+  const std::vector<Stored> stored =
+      with_stored ? ChooseStored(pieces, folds ? &upsert : nullptr) : std::vector<Stored>();
+  const pq::Unifier unifier = Unite(stored, pieces);
+  if (folds && !unifier.reasons().empty()) throw FoldRefusal(result_.uri, unifier.reasons().front());
+  pq::MergeSettings merge = settings_.files.ForMerge(memory_, job_.spool_dir);
+  merge.target_size = file_size;
+  Shuffler shuffler(arrangement, std::move(merge), memory_, job_.workspace, folds ? &upsert : nullptr);
+
+  std::deque<DataFile> files;
+  for (const Stored& each : stored) files.push_back(each.file);
+  std::vector<size_t> family_of(files.size());
+  std::map<size_t, std::vector<SourceFile>> sources;
+  const auto take = [&](uint64_t keep_bytes, Input& input) {
+    decoder_.DecodeToMove(
+        {folder_, job_.spool_dir, &unifier}, keep_bytes, input,
+        [&](const Shuffler::Source& rows) { family_of[input.number] = shuffler.Add(rows); });
+  };
+  std::optional<TarWriter> archive;
+  if (folds && !files.empty() && job_.keep_originals > Duration::zero()) archive.emplace(job_.spool_dir);
+  Fetcher fetcher(job_.runtime, job_.store, folder_, std::move(files), memory_, job_.spool_dir, take);
+  while (std::optional<Input> input = fetcher.Next()) {
+    if (input->skip && folds)
+      throw FoldRefusal(result_.uri, WhyLeft(input->file.name, *input->skip, input->cause));
+    if (input->skip) continue;
+    SourceFile& source =
+        sources[family_of[input->number]].emplace_back(std::move(input->file), input->rows());
+    if (archive) archive->Add(input->bytes, input->attributes, source);
+  }
+
+  const Attributes attributes =
+      stored.empty() ? job_.protection_of(folder_.prefix) : stored.front().attributes;
+  ForEachScratch(pieces, [&](std::shared_ptr<const pq::InputFile> file, size_t number) {
+    if (const pq::Adaptation* adaptation = unifier.Find(*file->shape()))
+      file = std::make_shared<const pq::InputFile>(file, *adaptation, job_.workspace);
+    shuffler.Add({.file = *file,
+                  .name = spool_.path(),
+                  .number = stored.size() + number,
+                  .attributes = attributes,
+                  .is_new = true});
+  });
+  if (folds && shuffler.families() > 1)
+    throw FoldRefusal(result_.uri,
+                      "the files that hold its keys differ in KMS key, storage class, tags or owner");
+  std::vector<Candidate> outputs;
+  const auto collect = [&](uint32_t /*folder*/, std::map<size_t, Candidate> made) {
+    for (auto& [family, candidate] : made)
+      outputs.emplace_back(std::move(candidate)).sources = std::move(sources[family]);
+  };
+  shuffler.Finish(collect, [] { return true; });
+  if (archive)
+    outputs.front().archive = {std::move(*archive).Finish(), job_.runtime.clock.Now() + job_.keep_originals};
+  return outputs;
+}
+
+void Publisher::Commit(const Pieces& pieces, std::vector<Candidate> outputs) {
+  Batch batch = BatchOf(pieces);
+  batch.digest = Digest();
+  const shuffle::FoldCounts folded = outputs.front().folded;
+  Change change = verifier_.ApproveWrite(std::move(outputs), batch, result_.uri);
+  Transaction& open = transaction();
+  backlog_.in_doubt = true;
+  CommitAndNote(open, std::move(change), result_);
+  result_.folded += folded;
+  backlog_.in_doubt = false;
+  backlog_.Release(batch.end);
+}
+
+}  // namespace lakepack

@@ -1,0 +1,241 @@
+#include "lakepack/exec/rewrite/shuffler.h"
+
+#include <fmt/format.h>
+
+#include "lakepack/base/bytes/checksum.h"
+#include "lakepack/exec/rewrite/packed_writer.h"
+
+namespace lakepack {
+namespace {
+
+using shuffle::Record;
+
+// A bucket is a folder's number and then a family's.
+constexpr int kFamilyBits = 8;
+constexpr uint32_t kMostFamilies = 1 << kFamilyBits;
+constexpr uint32_t kMostFolders = 1 << (32 - kFamilyBits);
+// An ordinal is a file's number and then a row's.
+constexpr int kRowBits = 36;
+constexpr uint64_t kRowsBetweenChecks = 1 << 16;
+
+uint32_t BucketOf(const Record& record) { return std::byteswap(Load<uint32_t>(record.key().data())); }
+
+Order Falling(Order order) {
+  for (SortTerm& term : order) term.descending = true;
+  return order;
+}
+
+}  // namespace
+
+// Turns the rows of one file into records.
+class Shuffler::Recorder {
+ public:
+  Recorder(Shuffler& shuffler, const Source& source, const pq::Shape& shape)
+      : shuffler_(shuffler),
+        source_(source),
+        shape_(shape),
+        folds_(shuffler.arrangement_.folds()),
+        order_(shape, shuffler.arrangement_.sort_by),
+        identity_(shape, shuffler.arrangement_.key),
+        version_(shape, Falling(shuffler.arrangement_.latest_by)),
+        tombstones_(shape, shuffler.arrangement_.delete_when),
+        feed_(shuffler.sorter_, 4 * source.file.bytes().size()) {}
+
+  void Add(const pq::RowBlock& block, size_t family) {
+    shuffle::HashRows(shape_, block, hashes_);
+    order_.Load(block);
+    identity_.Load(block);
+    version_.Load(block);
+    tombstones_.Load(block);
+    shuffle::Packer packer(shape_, block);
+    for (size_t row = 0; row < block.rows; ++row) {
+      const uint32_t folder = source_.router != nullptr ? source_.router->folders()[row] : 0;
+      if (folder >= kMostFolders)
+        throw Error(ErrorKind::kFailed, "there would be over 16 million partitions");
+      const uint32_t bucket = (folder << kFamilyBits) | family;
+      Record::Header header{.ordinal = (source_.number << kRowBits) + rows_++, .hash = hashes_[row]};
+      Buffer& out = feed_.Begin();
+      const size_t start = out.size();
+      out.AppendRaw(std::byteswap(bucket));
+      if (folds_) AppendVersion(row, start, out, header);
+      order_.Append(row, out);
+      (folds_ ? header.second_key_size : header.key_size) = out.size() - start - header.key_size;
+      packer.AppendNext(out);
+      header.row_size = out.size() - start - header.key_size - header.second_key_size;
+      feed_.End(header);
+      sums_[bucket].Add(header.hash);
+    }
+  }
+
+  void Finish() {
+    feed_.Flush();
+    const std::scoped_lock lock(shuffler_.mutex_);
+    for (const auto& [bucket, sum] : sums_) shuffler_.sums_[bucket] += sum;
+  }
+
+ private:
+  void AppendVersion(size_t row, size_t start, Buffer& out, Record::Header& header) {
+    identity_.Append(row, out);
+    header.identity_size = out.size() - start;
+    const uint64_t key_hash = StableHash(out.view().substr(start + sizeof(uint32_t)));
+    version_.Append(row, out);
+    header.key_size = out.size() - start;
+    const Upsert* const upsert = shuffler_.upsert_;
+    if (upsert != nullptr) header.ordinal = ~header.ordinal;
+    header.is_new = source_.is_new;
+    header.is_exempt =
+        identity_.HasNull(row) || (upsert != nullptr && !std::ranges::binary_search(upsert->keys, key_hash));
+    if (header.is_exempt) return;
+    header.is_tombstone = tombstones_.Passes(row);
+    shuffler_.witness_->SeeInput(key_hash, out.view().substr(start + header.identity_size), header);
+  }
+
+  Shuffler& shuffler_;
+  const Source& source_;
+  const pq::Shape& shape_;
+  const bool folds_;
+  shuffle::KeyEncoder order_;
+  shuffle::KeyEncoder identity_;
+  shuffle::KeyEncoder version_;
+  shuffle::RowTest tombstones_;
+  shuffle::Sorter::Feed feed_;
+  std::vector<uint64_t> hashes_;
+  std::unordered_map<uint32_t, shuffle::RowSum> sums_;
+  uint64_t rows_ = 0;
+};
+
+Shuffler::Shuffler(const Arrangement& arrangement, pq::MergeSettings settings, const PartitionMemory& memory,
+                   const pq::Workspace& workspace, const Upsert* upsert)
+    : arrangement_(arrangement),
+      settings_(std::move(settings)),
+      memory_(memory),
+      workspace_(workspace),
+      upsert_(upsert),
+      sorter_(memory.sorting(), settings_.spool_dir),
+      witness_(arrangement.folds() ? std::make_shared<shuffle::FoldWitness>() : nullptr) {}
+
+size_t Shuffler::Add(const Source& source) {
+  const std::shared_ptr<const pq::Shape>& shape =
+      source.router != nullptr ? source.router->shape() : source.file.shape();
+  if (std::ranges::any_of(shape->keys.categoricals(), &pq::Categorical::ordered))
+    ThrowBadInput("it has ordered categories, whose order would be lost if its rows moved");
+  Recorder recorder(*this, source, *shape);
+  std::optional<size_t> family;
+  try {
+    pq::ForEachBlock(source.file, workspace_, [&](const pq::RowBlock& block) {
+      if (!family) family = Join(source, shape);
+      recorder.Add(source.router != nullptr ? source.router->Route(block) : block, *family);
+    });
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kBadInput || !family) throw;
+    throw Error(ErrorKind::kFailed, fmt::format("cannot move the rows of {}: {}", source.name, error.what()));
+  }
+  recorder.Finish();
+  return family ? *family : Join(source, shape);
+}
+
+size_t Shuffler::Join(const Source& source, const std::shared_ptr<const pq::Shape>& shape) {
+  const std::scoped_lock lock(mutex_);
+  auto family = std::ranges::find_if(families_, [&](const Family& each) {
+    return each.shape->MergesWith(*shape) && each.attributes == source.attributes;
+  });
+  if (family == families_.end()) {
+    if (families_.size() == kMostFamilies) {
+      throw Error(
+          ErrorKind::kFailed,
+          fmt::format("with {}, there are over {} schemas, or sets of keys and tags; unite them first, "
+                      "with 'lakepack compact --unify-schemas'",
+                      source.name, kMostFamilies));
+    }
+    family = families_.emplace(families_.end(), shape, source.attributes, pq::Heritage(*shape));
+  }
+  family->attributes.ShareWith(source.attributes);
+  family->heritage.Add(source.file, *shape, source.number);
+  const auto number = static_cast<uint32_t>(family - families_.begin());
+  // Its sources are replaced even if they have no rows.
+  if (source.router == nullptr) sums_.try_emplace(number);
+  if (arrangement_.folds()) names_[source.number] = source.name;
+  return number;
+}
+
+bool Shuffler::Finish(const Sink& sink, const std::function<bool()>& go_on) {
+  if (arrangement_.folds() && sums_.size() > 1)
+    throw Error(ErrorKind::kFailed, "a fold has more than one output");
+  const bool sorts_again = arrangement_.folds() && !arrangement_.sort_by.empty();
+  shuffle::RunMerger records = sorts_again ? FoldAndSortAgain(sorter_.Finish()) : sorter_.Finish();
+  const auto next = [&] {
+    return arrangement_.folds() && !sorts_again ? NextSurvivor(records) : records.Next();
+  };
+  pq::PageSpill spill(memory_.finished_pages() / 2, settings_.spool_dir);
+  ThreadPool encoder(std::min<size_t>(workspace_.cpu.max_threads(), 1));
+  std::map<size_t, Candidate> outputs;
+  std::optional<Record> record = next();
+  for (auto entry = sums_.begin(); entry != sums_.end();) {
+    const auto [bucket, sum] = *entry++;
+    const Family& family = families_[bucket % kMostFamilies];
+    pq::MergeSettings settings = settings_;
+    settings.sorting_columns = shuffle::KeyEncoder(*family.shape, arrangement_.order()).SortingColumns();
+    PackedWriter writer(family.shape, family.heritage, std::move(settings), spill, workspace_, encoder);
+    for (uint64_t rows = 0; record && BucketOf(*record) == bucket; record = next()) {
+      if (rows++ % kRowsBetweenChecks == 0 && !go_on()) return false;
+      writer.Add(record->row());
+    }
+    MovedParquet product{.shape = family.shape,
+                         .expected = sum - fold_.dropped(),
+                         .key = arrangement_.key,
+                         .witness = witness_};
+    product.files = std::move(writer).Finish();
+    product.codec = pq::kCodecNames[settings_.codec.value_or(family.heritage.codecs.front())];
+    outputs[bucket % kMostFamilies] = {.product = std::move(product),
+                                       .attributes = family.attributes,
+                                       .order = arrangement_.order(),
+                                       .folded = fold_.counts()};
+    if (entry == sums_.end() || entry->first >> kFamilyBits != bucket >> kFamilyBits)
+      sink(bucket >> kFamilyBits, std::exchange(outputs, {}));
+  }
+  return true;
+}
+
+std::optional<Record> Shuffler::NextSurvivor(shuffle::RunMerger& records) {
+  while (const std::optional<Record> record = records.Next()) {
+    const shuffle::Fold::Fate fate = fold_.Judge(*record);
+    // An upsert cannot be refused for good, so it keeps both of two old rows that tie.
+    if (fate == shuffle::Fold::Fate::kTied && upsert_ == nullptr) RefuseTie(*record);
+    if (fate != shuffle::Fold::Fate::kDropped) return record;
+  }
+  return std::nullopt;
+}
+
+shuffle::RunMerger Shuffler::FoldAndSortAgain(shuffle::RunMerger records) {
+  shuffle::Sorter sorter(memory_.sorting(), settings_.spool_dir);
+  shuffle::Sorter::Feed feed(sorter, kMiB);
+  for (uint64_t ordinal = 0; const std::optional<Record> record = NextSurvivor(records);) {
+    const std::string_view bucket = record->key().substr(0, sizeof(uint32_t));
+    Buffer& out = feed.Begin();
+    for (const std::string_view part : {bucket, record->second_key(), record->row()}) out.Append(part);
+    feed.End({.ordinal = ordinal++,
+              .key_size = static_cast<uint32_t>(bucket.size() + record->second_key().size()),
+              .row_size = record->header().row_size});
+  }
+  feed.Flush();
+  return sorter.Finish();
+}
+
+void Shuffler::RefuseTie(const Record& record) const {
+  const std::shared_ptr<const pq::Shape>& shape = families_.front().shape;
+  shuffle::KeyEncoder identity(*shape, arrangement_.key);
+  std::string key;
+  pq::ForEachBlock(*shuffle::Unpack(shape, {Buffer(record.row()), 1}, workspace_), workspace_,
+                   [&](const pq::RowBlock& block) {
+                     identity.Load(block);
+                     key = identity.Describe(0);
+                   });
+  const auto file_of = [&](const Record& each) { return names_.at(each.header().ordinal >> kRowBits); };
+  throw Error(ErrorKind::kFailed,
+              fmt::format("two rows {} differ, and tie on {}, in {} and {}; nothing was changed there. Add a "
+                          "further column to --latest-by that tells which is the later",
+                          key.empty() ? "of one key" : "with " + key, Spell(arrangement_.latest_by),
+                          file_of(fold_.latest()), file_of(record)));
+}
+
+}  // namespace lakepack

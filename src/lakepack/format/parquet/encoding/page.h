@@ -1,0 +1,39 @@
+#pragma once
+
+#include <span>
+
+#include "lakepack/format/parquet/encoding/page_header.h"
+#include "lakepack/format/parquet/encoding/values.h"
+
+namespace lakepack::pq {
+
+/// A page as it lies in its file.
+struct StoredPage {
+  PageHeader header;
+  std::string_view body;
+  Codec codec = Codec::kNone;
+};
+
+/// A data page, decoded and checked. It owns nothing.
+struct Page {
+  StoredPage stored;                     ///< With no body if the page has been changed.
+  std::span<const uint8_t> repetitions;  ///< Empty if the column is not repeated.
+  std::span<const uint8_t> definitions;  ///< Empty if every entry has a value.
+  uint32_t value_count = 0;
+  uint32_t rows = 0;  ///< That begin here.
+
+  /// The page's values in order, or the dictionary that `indices` point into.
+  Values values;
+  std::span<const uint32_t> indices;  ///< Empty if `values` are in order.
+  /// `values` are the chunk's dictionary. If each entry is used once and in order, there are no indices.
+  bool uses_dictionary = false;
+
+  uint64_t plain_size = 0;  ///< Of the values in PLAIN form.
+  /// A Snappy stream of exactly the values in PLAIN form, if the file has one.
+  std::string_view snappy_values;
+
+  uint32_t entries() const { return stored.header.entries; }
+  bool starts_row() const { return repetitions.empty() || repetitions.front() == 0; }
+};
+
+}  // namespace lakepack::pq

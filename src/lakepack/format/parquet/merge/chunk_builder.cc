@@ -1,0 +1,230 @@
+#include "lakepack/format/parquet/merge/chunk_builder.h"
+
+#include "lakepack/base/units.h"
+#include "lakepack/format/parquet/encoding/compression.h"
+
+namespace lakepack::pq {
+namespace {
+
+// As in other writers. It keeps the page index selective for columns that take few bytes.
+constexpr uint32_t kMostRowsInPage = 20'000;
+
+// Past this, a dictionary is kept only if the values would take three times as much without it.
+constexpr uint64_t kUsualDictionarySize = kMiB;
+
+// Fewer bytes than these are compressed again beside their neighbours. Strings find their matches far back:
+// in 3 KB streams they take a sixth more room than in whole pages. Numbers find theirs close by.
+constexpr size_t kFewestJoinedStringBytes = 16 * kKiB;
+constexpr size_t kFewestJoinedNumberBytes = kKiB;
+
+// A page this large compresses as well on its own as it would in a larger one.
+constexpr uint32_t kSmallestCopiedPage = 64 * kKiB;
+
+bool IsUnusual(Encoding encoding) {
+  return encoding >= Encoding::kDeltaBinaryPacked && encoding != Encoding::kRleDictionary;
+}
+
+uint64_t LongestEntry(const Values& dictionary) {
+  uint64_t longest = dictionary.width;
+  for (size_t i = 0; dictionary.width == 0 && i < dictionary.count; ++i)
+    longest = std::max(longest, 4 + dictionary[i].size());
+  return longest;
+}
+
+}  // namespace
+
+ChunkBuilder::ChunkBuilder(const Column& column, Codec codec, const Sizes& sizes, PageSpill& spill)
+    : column_(column),
+      sizes_(sizes),
+      chunk_(column, codec, spill),
+      draft_(column, codec),
+      dictionary_(column.width),
+      use_dictionary_(column.type != PhysicalType::kBoolean) {}
+
+bool ChunkBuilder::HasRoomFor(const PageHeader& dictionary) const {
+  return use_dictionary_ &&
+         dictionary_.memory() + Dictionary::MemoryFor(dictionary.raw_size, dictionary.entries) <=
+             sizes_.dictionary;
+}
+
+void ChunkBuilder::BeginChunk(const InputFile::Chunk& chunk) {
+  ++chunks_seen_;
+  repetitive_ = chunk.summary.repetitive();
+  remap_.clear();
+  longest_entry_ = 0;
+  if (chunk.info.has_bloom_filter) chunk_.WantBloomFilter();
+}
+
+void ChunkBuilder::Append(const Page& page) {
+  // The writer chose that encoding for a reason, and its readers support it.
+  if (const Encoding theirs = page.stored.header.encoding; IsUnusual(theirs) && page.value_count > 0 &&
+                                                           page.starts_row() &&
+                                                           direct_encoding_ == Encoding::kPlain) {
+    if (!use_dictionary_) FlushPage();
+    direct_encoding_ = theirs;
+  }
+  for (PageSlice slice; slice.first_entry + slice.entries < page.entries();) {
+    // Only the slices that are gathered grow with their longest value.
+    if (!use_dictionary_ && !page.indices.empty() && longest_entry_ == 0)
+      longest_entry_ = LongestEntry(page.values);
+    const PageSlice next = NextSlice(page, slice);
+    if (next.first_entry > 0 || page.starts_row()) {
+      if (use_dictionary_ && !DictionaryStillPays(page, next)) {
+        CloseDictionary();
+        continue;
+      }
+      if (next.first_entry == 0 && CanCopy(page)) {
+        FlushPage();
+        Bounds bounds(column_);
+        bounds.Add(page.values);
+        chunk_.AddPage(page.stored, page.value_count, page.rows, bounds);
+        return;
+      }
+      if (draft_.rows() >= kMostRowsInPage ||
+          std::max(draft_.RawSize(dictionary_), draft_.memory_used()) >= sizes_.page)
+        FlushPage();
+    }
+    slice = next;
+    draft_.AddLevels(page, slice);
+    if (use_dictionary_) {
+      AppendToDictionary(page, slice);
+    } else {
+      AppendDirectly(page, slice);
+    }
+  }
+}
+
+uint64_t ChunkBuilder::SizeBound() const {
+  return chunk_.stored_size() + chunk_.metadata_size() +
+         measured_draft_.Bound(draft_.SizeBound(dictionary_)) +
+         measured_dictionary_.Bound(dictionary_.values().plain().size());
+}
+
+void ChunkBuilder::Measure() {
+  Buffer body;
+  if (const uint64_t raw = draft_.SizeBound(dictionary_); raw != measured_draft_.raw) {
+    measured_draft_ = {raw, draft_.Encode(encoding(), dictionary_, body).body.size()};
+  }
+  if (const std::string_view plain = dictionary_.values().plain(); plain.size() != measured_dictionary_.raw) {
+    body.Clear();
+    Compress(chunk_.codec(), plain, body);
+    measured_dictionary_ = {plain.size(), body.size()};
+  }
+}
+
+OutputChunk ChunkBuilder::Finish() && {
+  if (use_dictionary_) CloseDictionary();
+  FlushPage();
+  return std::move(chunk_);
+}
+
+bool ChunkBuilder::CanCopy(const Page& page) const {
+  const PageHeader& header = page.stored.header;
+  // In a repeated column, the next page might continue this one's last row.
+  return !use_dictionary_ && !page.uses_dictionary && column_.max_repetition == 0 &&
+         !page.stored.body.empty() && header.type == PageType::kData && page.stored.codec == chunk_.codec() &&
+         header.raw_size >= kSmallestCopiedPage && header.raw_size <= 4 * sizes_.page;
+}
+
+PageSlice ChunkBuilder::NextSlice(const Page& page, const PageSlice& previous) const {
+  PageSlice slice{.first_entry = previous.first_entry + previous.entries,
+                  .first_value = previous.first_value + previous.values};
+  uint64_t bytes_per_entry = CeilDiv(page.plain_size, page.entries());
+  if (!page.indices.empty()) bytes_per_entry = use_dictionary_ ? sizeof(uint32_t) : longest_entry_;
+  const uint64_t fitting = std::max<uint64_t>(1, sizes_.page / (bytes_per_entry + 1));
+  const bool joins = !use_dictionary_ && !page.snappy_values.empty();
+  if (slice.first_entry == 0 &&
+      page.entries() <= 2 * (joins ? fitting : std::min<uint64_t>(fitting, kMostRowsInPage))) {
+    return {.entries = page.entries(), .values = page.value_count, .rows = page.rows};
+  }
+
+  size_t end = std::min<uint64_t>(
+      page.entries(), slice.first_entry + std::min<uint64_t>(fitting / 2 + 1, kMostRowsInPage / 2));
+  while (end < page.repetitions.size() && page.repetitions[end] != 0) ++end;
+  slice.entries = end - slice.first_entry;
+  const auto count = [&](std::span<const uint8_t> levels, uint8_t level) -> uint32_t {
+    return levels.empty() ? slice.entries
+                          : std::ranges::count(levels.subspan(slice.first_entry, slice.entries), level);
+  };
+  slice.values = count(page.definitions, column_.max_definition);
+  slice.rows = count(page.repetitions, 0);
+  return slice;
+}
+
+bool ChunkBuilder::DictionaryStillPays(const Page& page, const PageSlice& slice) const {
+  if (slice.values == 0 || (page.uses_dictionary && !remap_.empty())) return true;
+  const Values incoming =
+      page.uses_dictionary ? page.values : page.values.Slice(slice.first_value, slice.values);
+  if (dictionary_.memory() + Dictionary::MemoryFor(incoming.plain().size(), incoming.count) >
+      sizes_.dictionary)
+    return false;
+  if (repetitive_ && page.uses_dictionary) return true;
+
+  const Values known = dictionary_.values();
+  if (known.count == 0) return !IsUnusual(page.stored.header.encoding);
+  if (known.plain().size() >= kUsualDictionarySize) return plain_bytes_indexed_ >= 3 * known.plain().size();
+  // Values that have not come back after this many, in several files, are not going to.
+  const bool nearly_unique =
+      chunks_seen_ > 8 && known.count >= 4096 && uint64_t{known.count} * 200 > values_indexed_ * 199;
+  return !nearly_unique;
+}
+
+void ChunkBuilder::AppendToDictionary(const Page& page, const PageSlice& slice) {
+  if (slice.values == 0) return;
+  values_indexed_ += slice.values;
+  if (slice.first_value == 0) plain_bytes_indexed_ += page.plain_size;
+  uint32_t* out = draft_.AddIndices(slice.values);
+  if (!page.uses_dictionary) {
+    dictionary_.Insert(page.values.Slice(slice.first_value, slice.values), out);
+    return;
+  }
+  if (remap_.empty()) {
+    remap_.resize(page.values.count);
+    dictionary_.Insert(page.values, remap_.data());
+  }
+  if (page.indices.empty()) {
+    std::copy_n(&remap_[slice.first_value], slice.values, out);
+  } else {
+    const uint32_t* remap = remap_.data();
+    for (const uint32_t index : page.indices.subspan(slice.first_value, slice.values)) *out++ = remap[index];
+  }
+}
+
+void ChunkBuilder::AppendDirectly(const Page& page, const PageSlice& slice) {
+  if (!page.indices.empty()) {
+    gathered_.Reset();
+    draft_.AddValues(Gather(page.values, page.indices.subspan(slice.first_value, slice.values), gathered_));
+    return;
+  }
+  const bool joins =
+      chunk_.codec() == Codec::kSnappy && direct_encoding_ == Encoding::kPlain &&
+      slice.values == page.value_count && !page.snappy_values.empty() &&
+      page.plain_size >= (column_.width == 0 ? kFewestJoinedStringBytes : kFewestJoinedNumberBytes);
+  if (joins) measured_draft_ = {};  // What was measured is about to be compressed.
+  draft_.AddValues(page.values.Slice(slice.first_value, slice.values), joins ? page.snappy_values : "");
+}
+
+void ChunkBuilder::FlushPage() {
+  if (draft_.entries() == 0) return;
+  Buffer body;
+  const StoredPage page = draft_.Encode(encoding(), dictionary_, body);
+  const uint32_t values = draft_.value_count();
+  const uint32_t rows = draft_.rows();
+  chunk_.AddPage(page, values, rows, draft_.Reset(dictionary_));
+  measured_draft_ = {};
+}
+
+void ChunkBuilder::CloseDictionary() {
+  FlushPage();
+  use_dictionary_ = false;
+  if (chunk_.entries() == 0) return;
+  const Values values = dictionary_.values();
+  const PageHeader header{.type = PageType::kDictionary,
+                          .raw_size = static_cast<uint32_t>(values.plain().size()),
+                          .entries = values.count};
+  chunk_.SetDictionary({header, values.plain(), Codec::kNone});
+  dictionary_ = Dictionary(column_.width);
+  measured_dictionary_ = {};
+}
+
+}  // namespace lakepack::pq

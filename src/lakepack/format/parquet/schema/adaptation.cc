@@ -1,0 +1,112 @@
+#include "lakepack/format/parquet/schema/adaptation.h"
+
+#include <bit>
+
+#include "lakepack/base/error.h"
+
+namespace lakepack::pq {
+namespace {
+
+bool IsBigEndian(const Column& column) { return column.type >= PhysicalType::kByteArray; }
+
+[[noreturn]] void RefuseDecimal() { ThrowBadInput("a decimal has more digits than its type allows"); }
+
+__int128 ReadDecimal(std::string_view bytes, const Column& column) {
+  if (!IsBigEndian(column))
+    return bytes.size() == 4 ? Load<int32_t>(bytes.data()) : Load<int64_t>(bytes.data());
+  if (bytes.empty() || bytes.size() > sizeof(__int128)) RefuseDecimal();
+  unsigned __int128 value = (bytes.front() & 0x80) != 0 ? ~static_cast<unsigned __int128>(0) : 0;
+  for (const unsigned char byte : bytes) value = (value << 8) | byte;
+  return static_cast<__int128>(value);
+}
+
+void WriteDecimal(__int128 value, const Column& column, char* out) {
+  if (const __int128 sign = value >> ((8 * column.width) - 1); sign != 0 && sign != -1) RefuseDecimal();
+  std::memcpy(out, &value, column.width);
+  if (IsBigEndian(column)) std::reverse(out, out + column.width);
+}
+
+template <typename From, typename To>
+void WidenEach(const Values& values, char* out) {
+  for (size_t i = 0; i < values.count; ++i) {
+    const auto wide = static_cast<To>(Load<From>(values[i].data()));
+    std::memcpy(out + (i * sizeof(To)), &wide, sizeof(To));
+  }
+}
+
+}  // namespace
+
+Page PageAdapter::Adapt(const Page& page, const Column& from) {
+  arena_.Reset();
+  if (source_.is_missing) return AsMissing(page, from);
+  Page adapted = page;
+  adapted.stored.body = {};
+  const std::span<uint8_t> definitions = arena_.Allocate<uint8_t>(page.definitions.size());
+  std::ranges::transform(page.definitions, definitions.begin(),
+                         [&](uint8_t level) { return source_.definitions[level]; });
+  adapted.definitions = definitions;
+  if (source_.widening == Widening::kNone) return adapted;
+
+  if (page.uses_dictionary && page.value_count > 0) {
+    if (!dictionary_) dictionary_ = Widen(page.values, from, dictionary_arena_);
+    adapted.values = *dictionary_;
+  } else {
+    adapted.values = Widen(page.values, from, arena_);
+    adapted.stored.header.encoding = Encoding::kPlain;
+  }
+  adapted.plain_size = uint64_t{page.value_count} * target_.width;
+  adapted.snappy_values = {};
+  return adapted;
+}
+
+Page PageAdapter::Nulls(uint32_t rows) {
+  arena_.Reset();
+  const std::span<uint8_t> repetitions = arena_.Allocate<uint8_t>(rows);
+  const std::span<uint8_t> definitions = arena_.Allocate<uint8_t>(rows);
+  std::ranges::fill(repetitions, 0);
+  std::ranges::fill(definitions, source_.definitions.back());
+  return Empty(repetitions, definitions, rows);
+}
+
+// It has one entry wherever its neighbour begins a new one of their shared ancestor.
+Page PageAdapter::AsMissing(const Page& page, const Column& from) {
+  const std::span<uint8_t> repetitions = arena_.Allocate<uint8_t>(page.entries());
+  const std::span<uint8_t> definitions = arena_.Allocate<uint8_t>(page.entries());
+  size_t count = 0;
+  for (size_t i = 0; i < page.entries(); ++i) {
+    const size_t level = page.definitions.empty() ? from.max_definition : page.definitions[i];
+    repetitions[count] = page.repetitions.empty() ? 0 : page.repetitions[i];
+    definitions[count] = source_.definitions[std::min(level, source_.definitions.size() - 1)];
+    count += repetitions[count] <= source_.deepest_repetition ? 1 : 0;
+  }
+  return Empty(repetitions.first(count), definitions.first(count), page.rows);
+}
+
+Values PageAdapter::Widen(const Values& values, const Column& from, Arena& arena) const {
+  char* const out = arena.Allocate<char>(size_t{values.count} * target_.width).data();
+  if (source_.widening == Widening::kSigned) WidenEach<int32_t, int64_t>(values, out);
+  if (source_.widening == Widening::kUnsigned) WidenEach<uint32_t, int64_t>(values, out);
+  if (source_.widening == Widening::kFloat) WidenEach<float, double>(values, out);
+  if (source_.widening == Widening::kDecimal) {
+    __int128 factor = 1;
+    for (int i = 0; i < source_.added_scale; ++i) factor *= 10;
+    for (size_t i = 0; i < values.count; ++i) {
+      __int128 scaled = 0;
+      if (__builtin_mul_overflow(ReadDecimal(values[i], from), factor, &scaled)) RefuseDecimal();
+      WriteDecimal(scaled, target_, out + (i * target_.width));
+    }
+  }
+  return {out, nullptr, values.count, target_.width};
+}
+
+Page PageAdapter::Empty(std::span<const uint8_t> repetitions, std::span<const uint8_t> definitions,
+                        uint32_t rows) const {
+  static constexpr uint32_t kNoOffsets = 0;
+  return {.stored = {.header = {.entries = static_cast<uint32_t>(definitions.size())}},
+          .repetitions = target_.max_repetition > 0 ? repetitions : repetitions.first(0),
+          .definitions = definitions,
+          .rows = rows,
+          .values = {"", &kNoOffsets, 0, target_.width}};
+}
+
+}  // namespace lakepack::pq

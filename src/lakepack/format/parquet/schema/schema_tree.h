@@ -1,0 +1,27 @@
+#pragma once
+
+// Private to the format layer: it includes libparquet.
+
+#include <arrow/type_fwd.h>
+#include <parquet/schema.h>
+
+#include "lakepack/format/parquet/schema/shape.h"
+
+namespace lakepack::pq {
+
+/// The shape of a file with these columns and footer keys.
+std::shared_ptr<const Shape> ShapeOfTree(const parquet::schema::NodeVector& columns,
+                                         const std::vector<KeyValue>& keys, bool from_parquet_mr = false);
+
+/// The columns of a shape. Throws kBadInput.
+parquet::schema::NodeVector TreeOf(const Shape& shape);
+
+/// The fields that Arrow reads from a file with these columns and footer keys.
+std::shared_ptr<arrow::Schema> ArrowSchemaOfTree(const parquet::schema::NodeVector& columns,
+                                                 const std::vector<KeyValue>& keys);
+
+/// A decimal of fixed length, which every reader knows.
+parquet::schema::NodePtr DecimalNode(const std::string& name, parquet::Repetition::type repetition,
+                                     int precision, int scale, int field_id = -1);
+
+}  // namespace lakepack::pq

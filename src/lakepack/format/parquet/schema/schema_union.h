@@ -1,0 +1,36 @@
+#pragma once
+
+// Private to this folder: it includes libparquet.
+
+#include <parquet/schema.h>
+
+#include "lakepack/format/parquet/schema/adaptation.h"
+
+namespace lakepack::pq {
+
+/// A field of a Parquet schema, in a form that can be changed.
+struct Node {
+  /// A group whose children are these columns.
+  static Node RootOf(const parquet::schema::NodeVector& columns);
+
+  parquet::schema::NodeVector BuildChildren() const;
+
+  std::string name;
+  parquet::Repetition::type repetition = parquet::Repetition::REQUIRED;
+  std::shared_ptr<const parquet::LogicalType> logical = parquet::LogicalType::None();
+  int field_id = -1;
+  std::optional<parquet::Type::type> physical;  ///< Nothing for a group.
+  int length = -1;
+  std::vector<Node> children;
+};
+
+/// The narrowest schema that holds every row of both unchanged. Fields are matched by name, and come in the
+/// order of `a` and then of `b`. Throws kBadInput, with the reason, if there is none.
+Node Unite(const Node& a, const Node& b);
+
+bool DifferOnlyInNullability(const Node& a, const Node& b);
+
+/// How each column of `united` is had from one of the schemas that went into it.
+std::vector<ColumnSource> SourcesOf(const Node& united, const Node& part);
+
+}  // namespace lakepack::pq

@@ -1,0 +1,204 @@
+#include "lakepack/format/parquet/schema/unifier.h"
+
+#include <arrow/buffer.h>
+#include <arrow/extension_type.h>
+#include <arrow/ipc/writer.h>
+#include <arrow/type.h>
+#include <arrow/util/base64.h>
+#include <arrow/util/key_value_metadata.h>
+#include <fmt/format.h>
+#include <parquet/arrow/schema.h>
+#include <parquet/properties.h>
+
+#include "lakepack/format/arrow/plain_types.h"
+#include "lakepack/format/parquet/arrow_bridge.h"
+#include "lakepack/format/parquet/schema/schema_tree.h"
+#include "lakepack/format/parquet/schema/schema_union.h"
+
+namespace lakepack::pq {
+namespace {
+
+// As many as can be open at once.
+constexpr size_t kMostFamilies = 16;
+
+std::shared_ptr<arrow::Schema> ArrowSchemaOf(const Node& root, const std::vector<KeyValue>& keys) {
+  return ArrowSchemaOfTree(root.BuildChildren(), keys);
+}
+
+bool Anywhere(const arrow::Field& field, const std::function<bool(const arrow::Field&)>& holds) {
+  const arrow::DataType* type = field.type().get();
+  if (type->id() == arrow::Type::EXTENSION)
+    type = static_cast<const arrow::ExtensionType*>(type)->storage_type().get();
+  return holds(field) || holds(arrow::Field("", type->GetSharedPtr())) ||
+         std::ranges::any_of(type->fields(), [&](const auto& child) { return Anywhere(*child, holds); });
+}
+
+// What the values alone would not show.
+bool IsAnnotated(const arrow::Field& field) {
+  const arrow::DataType& type = *field.type();
+  const auto& metadata = field.metadata();
+  return type.id() == arrow::Type::EXTENSION ||
+         (type.id() == arrow::Type::DICTIONARY &&
+          static_cast<const arrow::DictionaryType&>(type).ordered()) ||
+         (metadata && metadata->size() > (metadata->Contains("PARQUET:field_id") ? 1 : 0));
+}
+
+// Arrow cannot read a null back as one.
+bool IsFixedList(const arrow::Field& field) { return field.type()->id() == arrow::Type::FIXED_SIZE_LIST; }
+
+// What ARROW:schema makes of a column, where that is not what its Parquet type would.
+struct Hint {
+  std::shared_ptr<arrow::Field> field;
+  bool has_meaning = false;  // Such as a time zone, and not only a layout in memory.
+};
+
+// One schema, or the union of several.
+struct Outline {
+  explicit Outline(const Shape& shape)
+      : root(Node::RootOf(TreeOf(shape))),
+        keys(shape.keys.ForOutput()),
+        conventions(shape.keys.conventions()) {
+    if (std::ranges::contains(shape.columns, PhysicalType::kInt96, &Column::type))
+      int96_from_parquet_mr = shape.int96_from_parquet_mr;
+    const auto bare = ArrowSchemaOf(root, {});
+    const auto stored = ArrowSchemaOf(root, keys);
+    for (int i = 0; i < bare->num_fields(); ++i) {
+      const auto& field = stored->field(i);
+      if (field->Equals(bare->field(i), true)) continue;
+      hints[field->name()] = {
+          field->WithNullable(true),
+          Anywhere(*field, IsAnnotated) ||
+              !rows::PlainType(field->type())->Equals(rows::PlainType(bare->field(i)->type()))};
+    }
+    std::erase_if(keys, [&](const KeyValue& pair) {
+      return DescribesSchema(pair.key) && !conventions.contains(pair.key);
+    });
+  }
+
+  // Throws kBadInput, with the reason, and may then be partly changed.
+  void Add(const Outline& other) {
+    if (conventions != other.conventions)
+      ThrowBadInput("their footers name other calendars, time zones, coordinate systems or user types");
+    if (int96_from_parquet_mr && other.int96_from_parquet_mr &&
+        int96_from_parquet_mr != other.int96_from_parquet_mr)
+      ThrowBadInput("their INT96 times come from writers that Hive reads differently");
+    const Node before = std::exchange(root, Unite(root, other.root));
+    for (const Node& column : other.root.children) {
+      const auto theirs = other.hints.find(column.name);
+      const auto ours = std::ranges::find(before.children, column.name, &Node::name);
+      const Hint hint = theirs == other.hints.end() ? Hint() : theirs->second;
+      if (ours == before.children.end() || ours->logical->is_null()) {
+        hints[column.name] = hint;
+      } else if (!column.logical->is_null()) {
+        AgreeOn(hints[column.name], hint, column.name);
+      }
+    }
+    for (auto& [name, hint] : hints) {
+      const bool in_both = std::ranges::contains(before.children, name, &Node::name) &&
+                           std::ranges::contains(other.root.children, name, &Node::name);
+      if (!in_both && hint.field && Anywhere(*hint.field, IsFixedList)) AgreeOn(hint, {}, name);
+    }
+    if (!int96_from_parquet_mr) int96_from_parquet_mr = other.int96_from_parquet_mr;
+    std::erase_if(keys, [&](const KeyValue& pair) { return !std::ranges::contains(other.keys, pair); });
+  }
+
+  static void AgreeOn(Hint& ours, const Hint& theirs, const std::string& column) {
+    if (ours.field && theirs.field && ours.field->Equals(theirs.field, true)) return;
+    if (ours.has_meaning || theirs.has_meaning)
+      ThrowBadInput(column + " has another Arrow type or metadata in each");
+    ours = {};
+  }
+
+  std::shared_ptr<const Shape> ToShape() const {
+    std::vector<KeyValue> all = keys;
+    if (std::ranges::any_of(hints, [](const auto& entry) { return entry.second.field != nullptr; })) {
+      arrow::FieldVector fields = ArrowSchemaOf(root, {})->fields();
+      for (std::shared_ptr<arrow::Field>& field : fields) {
+        if (const auto hint = hints.find(field->name()); hint != hints.end() && hint->second.field)
+          field = hint->second.field->WithNullable(field->nullable());
+      }
+      const auto encoded = Unwrap(arrow::ipc::SerializeSchema(arrow::Schema(fields), ArrowPool()));
+      all.push_back({std::string(kArrowSchemaKey), arrow::util::base64_encode(std::string_view(*encoded))});
+    }
+    return ShapeOfTree(root.BuildChildren(), all, int96_from_parquet_mr.value_or(false));
+  }
+
+  Node root;
+  std::vector<KeyValue> keys;
+  std::string conventions;
+  std::optional<bool> int96_from_parquet_mr;
+  std::map<std::string, Hint> hints;  // By column.
+};
+
+struct Family {
+  Outline united;
+  std::vector<std::pair<const Unifier::Example*, Node>> members;
+};
+
+// Returns why `work` could not be done, or nothing.
+std::string Objection(auto work) {
+  try {
+    ReadWithLibparquet(work);
+    return {};
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kBadInput) throw;
+    return error.what();
+  }
+}
+
+// Returns why it could not join the first family, unless it joined any.
+std::string Place(const Unifier::Example& example, Unifier::Scope scope, std::vector<Family>& families) {
+  const Outline outline(*example.shape);
+  std::string reason;
+  for (Family& family : families) {
+    if (scope == Unifier::Scope::kNullability && !DifferOnlyInNullability(family.united.root, outline.root))
+      continue;
+    Outline united = family.united;
+    const std::string objection = Objection([&] { united.Add(outline); });
+    if (objection.empty()) {
+      family.united = std::move(united);
+      family.members.emplace_back(&example, outline.root);
+      return {};
+    }
+    if (reason.empty())
+      reason = fmt::format("{} is kept apart from {}: {}", example.name, family.members.front().first->name,
+                           objection);
+  }
+  if (families.size() < kMostFamilies) families.push_back({outline, {{&example, outline.root}}});
+  return reason;
+}
+
+}  // namespace
+
+Unifier::Unifier(const std::vector<Example>& shapes, Scope scope) {
+  if (shapes.size() < 2) return;
+  std::vector<Family> families;
+  const auto attempt = [&](const Example& example, auto work) {
+    if (const std::string objection = Objection(work); !objection.empty())
+      reasons_.push_back(fmt::format("{} keeps its own schema: {}", example.name, objection));
+  };
+  for (const Example& example : shapes) {
+    attempt(example, [&] {
+      if (std::string reason = Place(example, scope, families); !reason.empty())
+        reasons_.push_back(std::move(reason));
+    });
+  }
+  for (const Family& family : families) {
+    if (family.members.size() < 2) continue;
+    attempt(*family.members.front().first, [&] {
+      const std::shared_ptr<const Shape> shape = family.united.ToShape();
+      for (const auto& [example, root] : family.members)
+        adaptations_[example->shape->fingerprint] = {example->shape,
+                                                     {shape, SourcesOf(family.united.root, root)}};
+    });
+  }
+  if (scope == Scope::kNullability) reasons_.clear();
+}
+
+const Adaptation* Unifier::Find(const Shape& shape) const {
+  const auto found = adaptations_.find(shape.fingerprint);
+  return found != adaptations_.end() && found->second.first->MergesWith(shape) ? &found->second.second
+                                                                               : nullptr;
+}
+
+}  // namespace lakepack::pq

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "lakepack/base/bytes/blob.h"
+#include "lakepack/format/parquet/read/digest.h"
+#include "lakepack/format/parquet/read/row_block.h"
+#include "lakepack/format/parquet/workspace.h"
+
+// Reads files with libparquet, so that a fault in lakepack's own decoder cannot agree with itself.
+
+namespace parquet {
+class ParquetFileReader;
+}
+
+namespace lakepack::pq {
+
+/// Decodes every page and checks its checksum. `page_memory` bounds what one chunk takes to read page by
+/// page. Throws kBadInput.
+Digest ReferenceDigest(const Blob& file, uint64_t page_memory, const Workspace& workspace);
+
+/// Reads only the footer. Throws kBadInput.
+uint64_t ReferenceRowCount(const Blob& file);
+
+/// A file of this shape, whose row groups can be read row by row. Thread-safe. All of it throws kBadInput.
+class ReferenceRows {
+ public:
+  ReferenceRows(const Blob& file, const Shape& shape, uint64_t page_memory, const Workspace& workspace);
+
+  int row_groups() const;
+  /// By default it reads every column.
+  void ForEachBlock(int row_group, const std::optional<std::set<size_t>>& columns,
+                    const BlockVisitor& visit) const;
+
+ private:
+  std::shared_ptr<parquet::ParquetFileReader> reader_;
+  const Shape& shape_;
+  uint64_t page_memory_;
+  const Workspace& workspace_;
+};
+
+/// Reads both files with libparquet's Arrow reader, and widens the first by Arrow's casts. Returns how it
+/// then differs from the second, or nothing. What Arrow cannot read or cast in the first is passed.
+std::string CompareWidened(const Blob& original, const Blob& widened);
+
+}  // namespace lakepack::pq

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "lakepack/base/clock.h"
+#include "lakepack/format/parquet/read/row_block.h"
+
+namespace lakepack::shuffle {
+
+/// A column that a user has named, which has one value or a null in each row. If a shape lacks it, it is all
+/// null.
+class FlatColumn {
+ public:
+  /// A name that matches none exactly may differ in case. Throws kFailed for a list, a map or a struct. The
+  /// shape must outlive it.
+  FlatColumn(const pq::Shape& shape, const std::string& name);
+
+  /// Throws kFailed, with the columns that there are, unless it is in the shape. `flag` named it, and
+  /// `holder` has the shape.
+  static void Require(const pq::Shape& shape, const std::string& name, std::string_view flag,
+                      std::string_view holder);
+
+  const std::string& name() const { return name_; }
+  /// Null if the shape lacks it.
+  const pq::Column* column() const { return column_; }
+  size_t index() const { return index_; }
+
+  /// Takes the rows of a block, and holds them as long as that lives.
+  void Load(const pq::RowBlock& block);
+  bool is_null(size_t row) const { return values_[row].data() == nullptr; }
+  std::string_view operator[](size_t row) const { return values_[row]; }
+
+ private:
+  std::string name_;
+  const pq::Column* column_ = nullptr;
+  size_t index_ = 0;
+  std::vector<std::string_view> values_;
+};
+
+/// For a column of 4 or 8 bytes that holds signed integers.
+inline int64_t SignedOf(std::string_view value) {
+  return value.size() == 4 ? Load<int32_t>(value.data()) : Load<int64_t>(value.data());
+}
+
+/// True for booleans, integers, decimals, dates and text, whose values have one plain spelling.
+bool HasText(const pq::Column& column);
+/// The column must have text.
+std::string TextOf(const pq::Column& column, std::string_view value);
+
+/// Whole seconds since 1970, for a date or a timestamp, or text that is one in ISO 8601.
+std::optional<int64_t> SecondsOf(const pq::Column& column, std::string_view value);
+bool HasTime(const pq::Column& column);
+
+}  // namespace lakepack::shuffle

@@ -1,0 +1,126 @@
+#include "lakepack/format/text/io/deflater.h"
+
+#include <arrow/util/compression.h>
+#include <zlib-ng.h>
+
+#include "lakepack/base/bytes/checksum.h"
+#include "lakepack/base/error.h"
+#include "lakepack/base/units.h"
+#include "lakepack/format/arrow_io.h"
+
+namespace lakepack::txt {
+namespace {
+
+using std::string_view_literals::operator""sv;
+
+constexpr int kGzipLevel = 6;
+constexpr int kZstdLevel = 3;
+constexpr int kBzip2Level = 9;
+constexpr size_t kPiece = 256 * kKiB;
+constexpr size_t kPiecesForThread = 4;
+constexpr size_t kGzipWindow = 32 * kKiB;
+constexpr std::string_view kGzipHeader = "\x1F\x8B\x08\0\0\0\0\0\0\xFF"sv;
+constexpr std::string_view kEmptyLastBlock = "\x03\0"sv;
+
+// Blocks that end on a byte and are not the last, so that more can follow them in the same member.
+Buffer DeflatePiece(std::string_view window, std::string_view piece) {
+  zng_stream stream{};
+  if (zng_deflateInit2(&stream, kGzipLevel, Z_DEFLATED, -MAX_WBITS, 8, Z_DEFAULT_STRATEGY) != Z_OK)
+    throw std::bad_alloc();
+  const std::unique_ptr<zng_stream, decltype(&zng_deflateEnd)> owner(&stream, zng_deflateEnd);
+  if (!window.empty())
+    zng_deflateSetDictionary(&stream, reinterpret_cast<const uint8_t*>(window.data()), window.size());
+  Buffer out;
+  stream.next_in = reinterpret_cast<const uint8_t*>(piece.data());
+  stream.avail_in = piece.size();
+  stream.avail_out = zng_deflateBound(&stream, piece.size()) + kKiB;
+  stream.next_out = reinterpret_cast<uint8_t*>(out.Extend(stream.avail_out));
+  if (zng_deflate(&stream, Z_SYNC_FLUSH) != Z_OK || stream.avail_out == 0)
+    throw Error(ErrorKind::kFailed, "cannot compress with gzip");
+  out.Truncate(out.size() - stream.avail_out);
+  return out;
+}
+
+// Calls `step(room, size)` for as long as it asks to be, and appends what it wrote.
+void Repeat(BlobWriter& out, auto step) {
+  Buffer room;
+  room.Extend(kPiece);
+  for (bool again = true; again;) {
+    const auto [written, more] = step(reinterpret_cast<uint8_t*>(room.data()), int64_t{kPiece});
+    out.Append(room.view().substr(0, written));
+    again = more;
+  }
+}
+
+}  // namespace
+
+Deflater::Deflater(Codec codec, const std::string& spool_dir, ThreadPool& cpu)
+    : codec_(codec), cpu_(cpu), out_(spool_dir) {
+  using arrow::Compression;
+  if (codec == Codec::kGzip) out_.Append(kGzipHeader);
+  if (codec == Codec::kZstd)
+    stream_ = Unwrap(Unwrap(arrow::util::Codec::Create(Compression::ZSTD, kZstdLevel))->MakeCompressor());
+  if (codec == Codec::kBzip2)
+    stream_ = Unwrap(Unwrap(arrow::util::Codec::Create(Compression::BZ2, kBzip2Level))->MakeCompressor());
+}
+
+void Deflater::Append(std::string_view bytes) {
+  if (codec_ == Codec::kNone) return out_.Append(bytes);
+  waiting_.Append(bytes);
+  unflushed_ += bytes.size();
+  if (waiting_memory() >= kPiece * kPiecesForThread * std::max<size_t>(cpu_.max_threads(), 1)) Drain();
+}
+
+bool Deflater::HasReached(uint64_t size) {
+  if (out_.size() + unflushed_ < size) return false;
+  Drain();
+  if (stream_ && std::exchange(unflushed_, 0) > 0) {
+    Repeat(out_, [&](uint8_t* room, int64_t most) { return Unwrap(stream_->Flush(most, room)); });
+  }
+  return out_.size() >= size;
+}
+
+void Deflater::Drain() {
+  if (waiting_memory() == 0) return;
+  if (codec_ == Codec::kGzip) return DrainAsGzip();
+  const Buffer bytes = std::exchange(waiting_, {});
+  std::string_view rest = bytes.view();
+  Repeat(out_, [&](uint8_t* room, int64_t most) {
+    const auto step = Unwrap(
+        stream_->Compress(std::ssize(rest), reinterpret_cast<const uint8_t*>(rest.data()), most, room));
+    rest.remove_prefix(step.bytes_read);
+    return std::pair(step.bytes_written, !rest.empty());
+  });
+}
+
+Blob Deflater::Finish() && {
+  Drain();
+  if (stream_) Repeat(out_, [&](uint8_t* room, int64_t most) { return Unwrap(stream_->End(most, room)); });
+  if (codec_ == Codec::kGzip) {
+    Buffer trailer(kEmptyLastBlock);
+    trailer.AppendRaw(crc32_);
+    trailer.AppendRaw(size_);
+    out_.Append(trailer.view());
+  }
+  return std::move(out_).Finish();
+}
+
+// Each piece is compressed by itself, with the bytes before it as its window, so all cores can share a
+// member.
+void Deflater::DrainAsGzip() {
+  const std::string_view all = waiting_.view();
+  std::vector<Buffer> pieces(CeilDiv(waiting_memory(), kPiece));
+  cpu_.ParallelFor(pieces.size(), [&](size_t i) {
+    const size_t start = window_ + (i * kPiece);
+    const size_t window = std::min(start, kGzipWindow);
+    pieces[i] = DeflatePiece(all.substr(start - window, window), all.substr(start, kPiece));
+  });
+  for (const Buffer& piece : pieces) out_.Append(piece.view());
+  crc32_ = Crc32(all.substr(window_), crc32_);
+  size_ += waiting_memory();
+  unflushed_ = 0;
+  window_ = std::min(all.size(), kGzipWindow);
+  waiting_ = Buffer(all.substr(all.size() - window_));
+}
+
+}  // namespace lakepack::txt

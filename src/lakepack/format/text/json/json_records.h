@@ -1,0 +1,20 @@
+#pragma once
+
+#include "lakepack/format/text/io/reader.h"
+#include "lakepack/format/text/values/evidence.h"
+#include "lakepack/format/text/values/shredder.h"
+
+// Each reads all that a reader has, and throws kBadInput with the line of a bad record.
+
+namespace lakepack::txt {
+
+/// Returns the number of records.
+uint64_t SurveyJson(Reader& reader, const InstantReader& instants, Evidence& record);
+
+/// A field that the schema lacks makes its record bad, unless it is null.
+Remarks ShredJson(Reader& reader, const Slot& record, Shredder& shredder);
+
+/// The end of a sentence, for a schema over Limits::kFields.
+std::string TooManyFields();
+
+}  // namespace lakepack::txt

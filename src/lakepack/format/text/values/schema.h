@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lakepack/format/arrow/rows.h"
+#include "lakepack/model/schema.h"
+
+namespace lakepack::pq {
+struct Shape;
+}
+
+namespace lakepack::txt {
+
+/// The footer key under which a converted file keeps its ColumnList, so that later runs can keep to it.
+inline constexpr std::string_view kSchemaKey = "lakepack.schema";
+
+/// The Parquet schema: lists have three levels, and decimals the fewest bytes.
+std::shared_ptr<const pq::Shape> ShapeOf(const Schema& schema);
+
+/// The nearest types to Arrow's, as a catalog would have them.
+Schema SchemaOf(const rows::Schema& schema);
+
+/// Adds those of `later` that `fields` lacks, inside structs too, and that text can be read as. They count as
+/// inferred.
+void AddMissing(const Schema& later, Schema& fields);
+
+}  // namespace lakepack::txt

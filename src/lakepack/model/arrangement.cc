@@ -1,0 +1,66 @@
+#include "lakepack/model/arrangement.h"
+
+#include <fmt/format.h>
+
+#include "lakepack/base/bytes/checksum.h"
+#include "lakepack/base/error.h"
+#include "lakepack/base/text.h"
+
+namespace lakepack {
+
+Order ParseColumnList(const std::string& text) {
+  Order order;
+  for (const std::string_view name : Split(text, ',')) {
+    Require(!Trim(name).empty(), fmt::format("'{}' is not a list of columns, like a,b", text));
+    order.push_back({std::string(Trim(name))});
+  }
+  return order;
+}
+
+Order ParseOrder(const std::string& text) {
+  Order order = ParseColumnList(text);
+  for (SortTerm& term : order) {
+    const size_t colon = term.name.rfind(':');
+    if (colon == std::string::npos) continue;
+    const std::string way = Lowercase(term.name.substr(colon + 1));
+    Require(colon > 0 && (way == "asc" || way == "desc"),
+            fmt::format("'{}' is not a column with :asc or :desc after it", term.name));
+    term = {term.name.substr(0, colon), way == "desc"};
+  }
+  return order;
+}
+
+std::string Spell(const Order& order) {
+  std::string text;
+  for (const auto& [name, descending] : order) {
+    const char* const way = descending ? ":desc" : name.contains(':') ? ":asc" : "";
+    text += fmt::format("{}{}{}", text.empty() ? "" : ",", name, way);
+  }
+  return text;
+}
+
+std::string Arrangement::Mark() const {
+  if (empty()) return {};
+  std::string all = fmt::format("{}\n{}\n{}", Spell(sort_by), Spell(key), Spell(latest_by));
+  for (const Comparison& test : delete_when) {
+    all += fmt::format("\n{} {}", test.name, std::to_underlying(test.op));
+    for (const Comparison::Literal& literal : test.literals)
+      all += fmt::format(" {} {} {}", literal.quoted, literal.text.size(), literal.text);
+  }
+  return fmt::format("{}{:06x}", folds() ? 'k' : 's', StableHash(all) & 0xFF'FFFF);
+}
+
+void Arrangement::Check() const {
+  Require(key.empty() == latest_by.empty(), "--key and --latest-by go together");
+  Require(folds() || delete_when.empty(), "--delete-when goes with --key and --latest-by");
+}
+
+void ForEachNamedColumn(const Arrangement& arrangement,
+                        const std::function<void(const std::string& name, std::string_view flag)>& visit) {
+  for (const SortTerm& term : arrangement.sort_by) visit(term.name, "--sort-by");
+  for (const SortTerm& term : arrangement.key) visit(term.name, "--key");
+  for (const SortTerm& term : arrangement.latest_by) visit(term.name, "--latest-by");
+  for (const Comparison& test : arrangement.delete_when) visit(test.name, "--delete-when");
+}
+
+}  // namespace lakepack

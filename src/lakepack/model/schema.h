@@ -1,0 +1,78 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lakepack/base/names.h"
+
+namespace lakepack {
+
+/// The types of Hive and Athena.
+enum class TypeKind : uint8_t {
+  kBoolean,
+  kTinyint,
+  kSmallint,
+  kInt,
+  kBigint,
+  kFloat,
+  kDouble,
+  kDecimal,
+  kString,
+  kDate,
+  kTimestamp,
+  kStruct,
+  kArray,
+  kMap,
+  kBinary,  ///< Only to describe Parquet.
+};
+inline constexpr auto kKindNames =
+    NameEnum<TypeKind>("boolean", "tinyint", "smallint", "int", "bigint", "float", "double", "decimal",
+                       "string", "date", "timestamp", "struct", "array", "map", "binary");
+
+inline constexpr int kMostDecimalDigits = 38;
+
+/// A column or a part of one. Any may be null, but for a map's key.
+struct Field {
+  std::string name;
+  TypeKind kind = TypeKind::kString;
+  std::vector<Field> children;  ///< A struct's fields, an array's element, or a map's key and value.
+  int precision = 0;
+  int scale = 0;
+  bool in_utc = false;          ///< A timestamp that is an instant, and not what a clock read.
+  bool in_nanoseconds = false;  ///< Or else in microseconds.
+  /// All the data has shown that a number such as 1,234 has three decimals here.
+  bool marks_are_decimal = false;
+  /// A person chose the type, so it takes what can be read as it, such as "007" for an integer, or a time
+  /// with a zone for one without. An inferred type takes only what it could have been inferred from.
+  bool is_declared = false;
+
+  /// How the files of a table format know it, so that it can be renamed: by this id, or else by this name.
+  std::optional<int32_t> stored_id;
+  std::string stored_name;
+
+  /// A table format's name for its type, if no TypeKind stands for that. It then passes for binary, but for a
+  /// user-defined type, which has the TypeKind that it is stored as.
+  std::string other_type;
+
+  const std::string& name_in_files() const { return stored_name.empty() ? name : stored_name; }
+  bool takes_quoted() const { return is_declared || kind > TypeKind::kDecimal; }
+};
+
+using Schema = std::vector<Field>;
+
+/// How the readers of a catalog's table take its CSV, which they must find unchanged once it is converted.
+struct CatalogRules {
+  bool by_position = false;   ///< They ignore a header's names.
+  bool hive_nulls = false;    ///< \N is null, and an empty string is not.
+  bool keeps_quotes = false;  ///< A quote is part of its value, and protects no separator.
+  bool has_escapes = false;   ///< A backslash is no part of its value, and protects the next character.
+};
+
+/// In any case, and with dots for a struct's field. Null if there is none.
+const Field* FindField(const Schema& columns, const std::string& name);
+
+/// Throws kUsage, with the columns that there are, if there is none. `flag` named it.
+const Field& RequireField(const Schema& columns, const std::string& name, std::string_view flag);
+
+}  // namespace lakepack

@@ -1,0 +1,140 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lakepack/base/clock.h"
+#include "lakepack/model/schema.h"
+#include "lakepack/model/uri.h"
+
+namespace lakepack {
+
+/// A file of a partition, as a listing or a log has it.
+struct DataFile {
+  std::string name;  ///< Within its folder.
+  std::string etag;  ///< Empty for a table format's, which is never overwritten.
+  uint64_t size = 0;
+  Time modified;
+  ObjectKind kind = ObjectKind::kRegular;
+  bool has_deletes = false;  ///< Its table has deleted some of its rows, by a record kept apart from it.
+  bool is_misspelt = false;  ///< A Delta log spells its path so that Spark's VACUUM takes it for an orphan.
+  std::string elsewhere;     ///< Its URI, if a log or a catalog has it outside its partition's folder.
+};
+
+struct FileTotals {
+  uint64_t files = 0;
+  uint64_t bytes = 0;
+
+  void Add(uint64_t size) { *this += {1, size}; }
+  FileTotals& operator+=(const FileTotals& other) {
+    files += other.files;
+    bytes += other.bytes;
+    return *this;
+  }
+};
+
+/// What the table's store knows it by.
+inline std::string KeyOf(const std::string& folder, const DataFile& file) {
+  return file.elsewhere.empty() ? folder + file.name : file.elsewhere;
+}
+
+/// What users know it by.
+inline std::string Locate(const Uri& folder, const DataFile& file) {
+  return file.elsewhere.empty() ? folder.Spell(folder.prefix + file.name) : file.elsewhere;
+}
+
+/// True if it lies in a folder below its partition.
+inline bool IsNested(const DataFile& file) { return file.name.contains('/'); }
+
+/// About what a file's entry takes in memory, with the allocator's overhead.
+inline uint64_t MemoryOf(const DataFile& file) {
+  return sizeof(file) + file.name.size() + file.etag.size() + file.elsewhere.size() + 48;
+}
+
+/// How strongly something other than lakepack holds on to a folder's files, from the weakest.
+enum class Claim : uint8_t {
+  kLikelyFormat,  ///< It looks like a table format's. --assume-plain overrides this, and the next.
+  kOtherUse,      ///< Something reads its files by name, or has not finished them.
+  kIgnored,       ///< Its owner has put a .lakepackignore there.
+  kFormat,        ///< It has a known format's own layout, and cannot even be read as plain files.
+};
+
+/// What is known of a folder, beside its files' names, that bears on whether they may be deleted.
+struct FolderEvidence {
+  bool is_named = false;      ///< The user or a catalog named its table, as against a prefix above that.
+  bool is_partition = false;  ///< It is a key=value or dated folder, or lies in one.
+  bool in_catalog = false;    ///< A catalog describes it, and says that it has no buckets.
+  Claim claim = Claim::kLikelyFormat;
+  std::string against;    ///< The strongest claim on it, in words, or empty.
+  std::string documents;  ///< Why its catalog's readers do not read text by lines, or empty.
+};
+
+/// A folder that holds data files directly. Files are never merged across partitions.
+struct Partition {
+  std::string folder;           ///< Its key, which ends in a slash.
+  std::vector<DataFile> files;  ///< In key order.
+  std::string busy;             ///< Why its files must be left alone for now, if they must.
+  bool unsettled = false;       ///< Another run has a swap open here, or died with one open.
+  std::optional<Uri> location;  ///< Where a catalog has it, if that is not its folder.
+  FolderEvidence evidence;
+  std::string doubled;         ///< How its receipts show that rows are there twice, or empty.
+  std::string success_marker;  ///< The URI of the _SUCCESS in it or above it, or empty.
+};
+
+/// A table whose files another system keeps track of, so that merging them would corrupt it.
+struct ManagedTable {
+  std::string folder;
+  std::string kind;    ///< As in "delta".
+  std::string marker;  ///< The key that gave it away.
+  std::string advice;  ///< How its owner compacts it.
+  Claim claim = Claim::kFormat;
+  // In an audit.
+  bool is_counted_exactly = false;  ///< Only its live files count.
+  bool can_be_compacted = false;    ///< By the command.
+};
+
+/// What a log or a catalog says of a table. Folders alone say none of it.
+struct Declaration {
+  Schema columns;  ///< Empty if they are unknown. A catalog's lack the keys.
+  Schema keys;
+  /// Its folders are made from the keys, and it has only those that the filter takes.
+  bool has_keys = false;
+  bool binds_files = false;  ///< Its files give wrong rows unless they are read as the table says.
+
+  /// Its schema alone says which fields are required, so files that differ only in that may be merged.
+  bool ignores_required = false;
+  /// The keys that each new file must have as columns too, by their names in files.
+  std::vector<std::string> materialized_keys;
+
+  // For CSV.
+  std::optional<bool> header;
+  std::optional<char> separator;
+  CatalogRules csv_rules;
+
+  std::string partition_by;  ///< How its keys are worked out from its columns, if it remembers that.
+};
+
+/// The tables at or under a location, at about one time.
+struct Snapshot {
+  Uri root;
+  std::vector<Partition> partitions;  ///< In key order.
+  /// For a reader: some that the filter ruled out, with one file each. They show the columns.
+  std::vector<Partition> passed_over;
+  std::vector<ManagedTable> managed;
+  uint64_t plain_tables = 0;  ///< Whether or not any of their partitions is selected.
+  uint64_t data_folders = 0;  ///< Likewise. Each nested folder counts.
+  bool exists = true;         ///< False for a prefix that has no key at all.
+  uint64_t hidden_files = 0;
+  std::vector<std::string> warnings;
+  /// The last Parquet file that lakepack wrote in each of a few folders where changes go, the newest first.
+  std::vector<std::pair<Uri, DataFile>> newest_outputs;
+  std::string text_in_copy;  ///< The URI of a file of JSON or CSV that a copy has already, or empty.
+  Declaration declared;
+
+  Uri LocationOf(const Partition& partition) const {
+    return partition.location.value_or(root.At(partition.folder));
+  }
+  std::string UriOf(const Partition& partition) const { return LocationOf(partition).ToString(); }
+};
+
+}  // namespace lakepack

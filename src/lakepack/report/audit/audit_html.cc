@@ -1,0 +1,154 @@
+#include <fmt/format.h>
+#include <inja/inja.hpp>
+
+#include <ranges>
+
+#include "lakepack/base/text.h"
+#include "lakepack/base/version.h"
+#include "lakepack/report/audit/audit_charts.h"
+#include "lakepack/report/audit/audit_report.h"
+#include "lakepack/report/audit/audit_words.h"
+
+namespace lakepack {
+namespace {
+
+// The build turns audit_page.html and audit_page.css into this.
+#include "audit_page.inc"
+
+constexpr size_t kMostFixes = 30;
+constexpr size_t kMostTables = 100;
+constexpr size_t kMostPartitions = 10;
+constexpr size_t kMostAgents = 5;
+
+// The template escapes markup. This spells out the bytes that a page cannot show.
+void MakePrintable(Json& value) {
+  if (value.is_string()) value = Printable(value.get_ref<const std::string&>());
+  if (value.is_structured()) std::ranges::for_each(value, MakePrintable);
+}
+
+Json Cells(const Measures& measures) {
+  return {{"files", FormatCount(measures.files)},         {"size", FormatSize(measures.bytes)},
+          {"mean", FormatSize(measures.mean_size())},     {"median", FormatSize(measures.median_size)},
+          {"bucket", BucketOf(measures.median_size)},     {"daily", DailyFiles(measures)},
+          {"lists", FormatCount(measures.list_requests)}, {"after", FormatCount(measures.files_after)}};
+}
+
+Json Fixes(const Audit& audit, const std::vector<Audit::Ranked>& findings) {
+  Json fixes = Json::array();
+  for (const auto& [table, finding] : findings | std::views::take(kMostFixes)) {
+    fixes.push_back(
+        {{"table", TableName(audit, *table)},
+         {"kind", kFindingKindNames[finding->kind]},
+         {"stake", IsWriter(finding->kind) ? Counted(finding->files, "file") + " too many" : ""},
+         {"evidence", finding->evidence},
+         {"fix", finding->fix},
+         {"snippet", finding->snippet.empty() ? Json::array() : Json(Split(finding->snippet, '\n'))},
+         {"command", finding->command}});
+  }
+  return fixes;
+}
+
+Json TableRow(const Audit& audit, const TableAudit& table) {
+  Json row = Cells(table.measures);
+  row.update({{"name", TableName(audit, table)},
+              {"uri", table.name},
+              {"health", kHealthNames[table.health()]},
+              {"verdict", Verdict(table)},
+              {"count", FormatCount(table.partitions.size())},
+              {"usd", FormatDollars(table.cost.now.usd())}});
+  std::vector<std::string> notes = {
+      ManagedSentence(table),         CostSentence(audit, table.cost),
+      GrowthSentence(table.measures), SampleSentence(table),
+      TrafficSentence(table),         table.stopgap.empty() ? "" : "Until it is compacted: " + table.stopgap};
+  std::erase(notes, "");
+  row["notes"] = notes;
+  Json partitions = Json::array();
+  for (const PartitionAudit* partition : WorstPartitions(table, kMostPartitions)) {
+    partitions.emplace_back(Cells(partition->measures))
+        .update({{"name", PartitionName(table, *partition)},
+                 {"alarm", NeedsCompaction(partition->measures, audit.policy)}});
+  }
+  Json agents = Json::array();
+  for (const auto& [agent, sent] : BusiestAgents(table.traffic.value_or({}), kMostAgents)) {
+    agents.push_back({{"name", agent},
+                      {"gets", FormatCount(sent.requests.gets)},
+                      {"lists", FormatCount(sent.requests.lists)},
+                      {"puts", FormatCount(sent.requests.puts)},
+                      {"slow_downs", FormatCount(sent.slow_downs)}});
+  }
+  row.update({{"partitions", std::move(partitions)}, {"agents", std::move(agents)}});
+  return row;
+}
+
+std::string Headline(const Audit& audit) {
+  const auto troubled = std::ranges::count_if(
+      audit.tables, [](const TableAudit& table) { return table.health() != Health::kHealthy; });
+  if (audit.tables.empty()) return "No table was found";
+  if (troubled == 0) return audit.tables.size() == 1 ? "This table is healthy" : "Every table is healthy";
+  uint64_t fewest = 0;
+  for (const TableAudit& table : audit.tables) fewest += table.fewest_files();
+  if (audit.measures.files >= 2 * fewest && fewest > 0)
+    return fmt::format("{} could be {}", Counted(audit.measures.files, "file"), FormatCount(fewest));
+  if (audit.tables.size() == 1) return "This table needs attention";
+  return fmt::format("{} of {} {} attention", FormatCount(troubled), Counted(audit.tables.size(), "table"),
+                     troubled == 1 ? "needs" : "need");
+}
+
+Json Figures(const Audit& audit) {
+  const Cost& cost = audit.cost;
+  const auto figure = [](std::string_view label, std::string value, std::string note) {
+    return Json{{"label", label}, {"value", std::move(value)}, {"note", std::move(note)}};
+  };
+  const auto after = [&](double dollars) {
+    return cost.payback_scans() ? FormatDollars(dollars) + " after compaction" : "in GETs and LISTs";
+  };
+  Json figures = {figure("Mean file", FormatSize(audit.measures.mean_size()),
+                         "the target is " + FormatSize(audit.policy.sizes.target_size)),
+                  figure("One full scan", FormatDollars(cost.now.usd()), after(cost.after.usd()))};
+  if (const std::optional<double> monthly = cost.now.usd_per_month())
+    figures.push_back(
+        figure("Scans, a month", FormatDollars(*monthly), after(cost.after.usd_per_month().value_or(0))));
+  if (const std::optional<uint64_t> scans = cost.payback_scans())
+    figures.push_back(
+        figure("Compacting", FormatDollars(cost.compaction_usd), "paid back in " + Counted(*scans, "scan")));
+  if (audit.measures.growing)
+    figures.push_back(figure("Files in a year", FormatCount(audit.measures.files_in_a_year()),
+                             fmt::format("at {} a day", DailyFiles(audit.measures))));
+  return figures;
+}
+
+}  // namespace
+
+std::string AuditHtml(const Audit& audit) {
+  const std::vector<Audit::Ranked> findings = audit.RankedFindings();
+  Json tables = Json::array();
+  for (const TableAudit& table : audit.tables | std::views::take(kMostTables))
+    tables.push_back(TableRow(audit, table));
+  const auto beyond = [](size_t count, size_t shown, std::string_view noun) {
+    return count > shown ? Counted(count - shown, noun) : "";
+  };
+  Json page = {
+      {"uri", audit.name},
+      {"as_of", FormatTime(audit.as_of)},
+      {"version", Version()},
+      {"headline", Headline(audit)},
+      {"summary", fmt::format("{} in {}. {}", FormatSize(audit.measures.bytes),
+                              Counted(audit.tables.size(), "table"), AlarmSentence(audit))},
+      {"figures", Figures(audit)},
+      {"warnings", audit.warnings},
+      {"map", TreemapChart(audit)},
+      {"histogram", HistogramChart(audit.measures)},
+      {"growth", GrowthChart(audit)},
+      {"projection", GrowthSentence(audit.measures)},
+      {"fixes", Fixes(audit, findings)},
+      {"more_fixes", beyond(findings.size(), kMostFixes, "more finding")},
+      {"tables", std::move(tables)},
+      {"more_tables", beyond(audit.tables.size(), kMostTables, "more table")},
+      {"notes", {CostSentence(audit, audit.cost), PricesSentence(audit.policy), IgnoredSentence(audit)}}};
+  MakePrintable(page);
+  inja::Environment environment;
+  environment.set_html_autoescape(true);
+  return environment.render(kAuditPage, inja::json(page));
+}
+
+}  // namespace lakepack

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "lakepack/audit/audit.h"
+
+// What the terminal and the page both say of an audit. None of it is escaped yet.
+
+namespace lakepack {
+
+/// Its path under the audit's root, or its own name if it is the root.
+std::string TableName(const Audit& audit, const TableAudit& table);
+
+/// Its path in the table.
+std::string PartitionName(const TableAudit& table, const PartitionAudit& partition);
+
+/// At most `count`, the most small files first.
+std::vector<const PartitionAudit*> WorstPartitions(const TableAudit& table, size_t count);
+
+/// At most `count`, the most requests first.
+std::vector<std::pair<std::string, Traffic>> BusiestAgents(const LoggedTraffic& traffic, size_t count);
+
+/// The kinds of its findings, or "healthy", with its format if another system manages it.
+std::string Verdict(const TableAudit& table);
+
+/// Files a day, or a dash if that is not known.
+std::string DailyFiles(const Measures& measures);
+
+/// As in "32 KB".
+std::string BucketBound(size_t bucket);
+
+// Each of these is a sentence or a few, or empty if there is nothing to say.
+std::string AlarmSentence(const Audit& audit);
+std::string CostSentence(const Audit& audit, const Cost& cost);
+std::string GrowthSentence(const Measures& measures);
+std::string PricesSentence(const AuditPolicy& policy);
+std::string IgnoredSentence(const Audit& audit);
+std::string ManagedSentence(const TableAudit& table);
+std::string SampleSentence(const TableAudit& table);
+std::string TrafficSentence(const TableAudit& table);
+
+}  // namespace lakepack

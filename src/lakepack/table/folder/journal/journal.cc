@@ -1,0 +1,143 @@
+#include "lakepack/table/folder/journal/journal.h"
+
+#include <fmt/format.h>
+
+#include <ranges>
+
+#include "lakepack/base/bytes/checksum.h"
+#include "lakepack/base/error.h"
+#include "lakepack/store/transfer.h"
+
+namespace lakepack {
+namespace {
+
+constexpr std::string_view kExtension = ".jsonl";
+
+// A plan of fewer files is built in memory.
+constexpr size_t kFewestFilesToSpool = 10'000;
+
+// A local record is guarded by its folder, since every user who changes the table must read it.
+Attributes ProtectionOf(const SwapPlan& plan) {
+  const Attributes& data = plan.outputs.front().attributes;
+  return {.encryption = data.encryption, .kms_key = data.kms_key, .tags = data.tags};
+}
+
+}  // namespace
+
+template <typename Record>
+std::optional<Record> Journal::Read(const std::string& key, Record (*parse)(const Blob&),
+                                    std::string* etag) const {
+  const GetResult result = store_->Get({.key = key});
+  if (result.status == GetStatus::kMissing) return std::nullopt;
+  try {
+    if (result.status != GetStatus::kOk) ThrowBadInput("it is archived; restore it");
+    if (etag != nullptr) *etag = result.etag;
+    return parse(result.body);
+  } catch (const Error& error) {
+    throw Error(ErrorKind::kConflict, fmt::format("cannot use {}: {}", state_.Spell(key), error.what()));
+  }
+}
+
+std::string Journal::Folder(Area area) const {
+  return fmt::format("{}{}/{}", state_.prefix, kAreaNames[area], path_);
+}
+
+std::optional<Journal::Versioned> Journal::ReadControl() const {
+  std::string etag;
+  std::optional<Control> control = Read(Folder(Area::kJournal).append(kControlName), ParseControl, &etag);
+  if (!control) return std::nullopt;
+  return Versioned{std::move(*control), etag};
+}
+
+std::optional<std::string> Journal::WriteControl(const Control& control, const std::string& etag) const {
+  return store_->Put(Folder(Area::kJournal).append(kControlName), Encode(control),
+                     etag.empty() ? Precondition::Absent() : Precondition::Matches(etag));
+}
+
+void Journal::WriteIntent(const SwapPlan& plan, const Intent& intent) const {
+  store_->Put(Key(Area::kJournal, "intent", plan.id), Encode(intent), Precondition::Absent(),
+              ProtectionOf(plan));
+}
+
+void Journal::WritePlan(const SwapPlan& plan) const {
+  store_->Put(Key(Area::kJournal, "plan", plan.id), EncodePlan(plan), Precondition::Absent(),
+              ProtectionOf(plan));
+}
+
+std::string Journal::WriteReceipt(const SwapPlan& plan) const {
+  const std::string key = Key(Area::kReceipts, "receipt", plan.id);
+  store_->Put(key, EncodePlan(plan), Precondition::Absent(), ProtectionOf(plan));
+  return state_.Spell(key);
+}
+
+std::optional<Intent> Journal::ReadIntent(const std::string& id) const {
+  return Read(Key(Area::kJournal, "intent", id), ParseIntent);
+}
+
+std::optional<SwapPlan> Journal::ReadPlan(const std::string& id) const {
+  return Read(Key(Area::kJournal, "plan", id), ParseSwapPlan);
+}
+
+std::vector<std::string> Journal::ListReceipts() const {
+  std::vector<std::string> ids;
+  for (const std::string& key : ListKeys(*store_, Folder(Area::kReceipts))) {
+    if (std::string id = SwapIdOf(BaseName(key)); !id.empty()) ids.push_back(std::move(id));
+  }
+  return ids;
+}
+
+SwapPlan Journal::ReadReceipt(const std::string& id) const {
+  const std::string key = Key(Area::kReceipts, "receipt", id);
+  std::optional<SwapPlan> receipt = Read(key, ParseSwapPlan);
+  if (!receipt) throw Error(ErrorKind::kFailed, state_.Spell(key) + " has gone; run again");
+  return std::move(*receipt);
+}
+
+std::string Journal::SuffixOf(const Batch& batch) {
+  return fmt::format("-b{:016x}", StableHash(batch.lineage()));
+}
+
+std::optional<Batch> Journal::FindPublished(const Batch& batch) const {
+  const std::string suffix = SuffixOf(batch);
+  std::optional<Batch> last;
+  Time last_at;
+  // Their names are no guide to the order, once a control object has been deleted.
+  for (const std::string& id : ListReceipts()) {
+    if (!id.ends_with(suffix)) continue;
+    const SwapPlan receipt = ReadReceipt(id);
+    if (receipt.ending && receipt.ending->outcome == SwapOutcome::kCommitted && receipt.batch &&
+        receipt.batch->lineage() == batch.lineage() &&
+        (!last || (batch.id.empty() ? receipt.batch->end > last->end : receipt.ending->at >= last_at))) {
+      last = receipt.batch;
+      last_at = receipt.ending->at;
+    }
+  }
+  return last;
+}
+
+Step Journal::ReadStep(const std::string& key) const {
+  std::optional<Step> step = Read(key, ParseStep);
+  if (!step) throw Error(ErrorKind::kFailed, state_.Spell(key) + " has gone; run again");
+  return std::move(*step);
+}
+
+void Journal::Forget(const std::string& id) const {
+  store_->Delete(
+      std::array{Deletion{Key(Area::kJournal, "plan", id)}, Deletion{Key(Area::kJournal, "intent", id)}});
+}
+
+std::string Journal::SwapIdOf(std::string_view name) {
+  if (!name.starts_with('_') || !name.ends_with(kExtension) || !name.contains('-')) return {};
+  name.remove_suffix(kExtension.size());
+  return std::string(name.substr(name.find('-') + 1));
+}
+
+std::string Journal::Key(Area area, std::string_view kind, std::string_view id) const {
+  return fmt::format("{}_{}-{}{}", Folder(area), kind, id, kExtension);
+}
+
+Blob Journal::EncodePlan(const SwapPlan& plan) const {
+  return Encode(plan, plan.inputs.size() + plan.outputs.size() < kFewestFilesToSpool ? "" : spool_dir_);
+}
+
+}  // namespace lakepack

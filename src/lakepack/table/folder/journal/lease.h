@@ -1,0 +1,51 @@
+#pragma once
+
+#include <mutex>
+
+#include "lakepack/base/threads/thread_pool.h"
+#include "lakepack/table/folder/journal/journal.h"
+#include "lakepack/table/table.h"
+
+namespace lakepack {
+
+/// Ownership of a partition's control object. Thread-safe.
+///
+/// The clock decides only when a takeover may start. Safety rests on the conditional writes: once another run
+/// has written the control object, every write here fails, and so no further decision is made.
+class Lease {
+ public:
+  static constexpr Duration kTerm = std::chrono::seconds(60);
+
+  /// Throws kHeld.
+  Lease(const TableContext& context, Journal journal, std::string partition, IfHeld if_held);
+
+  /// Releases it if that is possible. An open swap stays open, for the next owner.
+  ~Lease();
+
+  /// True if some run has held this partition before.
+  bool has_history() const { return has_history_; }
+  Control control();
+
+  /// Records a decision. Throws kHeld if the lease is lost. After any failure the write may have been
+  /// applied.
+  void Advance(Phase phase, const std::string& swap = {}, const std::string& cause = {});
+
+  /// Renews the lease if it is due, or at once with `now`. Throws kHeld if it is lost.
+  void KeepAlive(bool now = false);
+
+ private:
+  void Acquire(IfHeld if_held, const std::set<std::string>& dead_runs);
+  void Write(Control next);
+
+  Runtime& runtime_;
+  const Journal journal_;
+  const std::string partition_;
+  bool has_history_ = false;
+  std::mutex mutex_;
+  Control control_;
+  std::string etag_;
+  std::exception_ptr failure_;
+  std::optional<Ticker> heartbeat_;
+};
+
+}  // namespace lakepack

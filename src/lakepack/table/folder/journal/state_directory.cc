@@ -1,0 +1,171 @@
+#include "lakepack/table/folder/journal/state_directory.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "lakepack/base/error.h"
+#include "lakepack/model/hive/layout.h"
+#include "lakepack/store/listing/parallel_listing.h"
+#include "lakepack/store/local/local_access.h"
+#include "lakepack/store/transfer.h"
+
+namespace lakepack {
+namespace {
+
+bool HoldsAnything(ObjectStore& store, const std::string& folder) {
+  try {
+    const ListPage page = store.List({.prefix = folder, .recursive = false, .wanted = 1});
+    return !page.objects.empty() || !page.folders.empty();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kDenied) throw;
+    return false;
+  }
+}
+
+// Creating a name is atomic between hosts, even where locks are not.
+void ClaimForThisHost(ObjectStore& store, const Uri& state) {
+  const std::string key = state.prefix + "_host";
+  const std::string own = HostName() + '\n';
+  if (store.Put(key, Blob(own), Precondition::Absent())) return;
+  const std::string other = store.Get({.key = key}).body.ToString();
+  if (other == own) return;
+  throw Error(
+      ErrorKind::kHeld,
+      fmt::format("{} is on a network file system, where two hosts cannot lock each other out, and the host "
+                  "{} uses it; run lakepack there, or delete {} once that host runs it no more",
+                  state.ToString(), other.substr(0, other.find('\n')), state.Spell(key)));
+}
+
+bool AreOnDifferentDisks(const std::string& first, const std::string& second) {
+  struct stat one{};
+  struct stat other{};
+  return ::stat(first.c_str(), &one) == 0 && ::stat(second.c_str(), &other) == 0 &&
+         one.st_dev != other.st_dev;
+}
+
+}  // namespace
+
+StateDirectory::StateDirectory(const TableContext& context, std::optional<Uri> named, Uri root,
+                               std::vector<std::string> tables)
+    : context_(context), named_(std::move(named)), root_(std::move(root)), tables_(std::move(tables)) {
+  if (root_.local() && named_ && !named_->local()) {
+    throw Error(ErrorKind::kUsage, "a local table needs a local --state, where its outputs are staged");
+  }
+}
+
+void StateDirectory::CheckPlacement() const {
+  for (const std::string& table : tables_) {
+    const Place place = PlaceOf(table);
+    const Uri uri = root_.At(table);
+    const auto refuse = [&](std::string_view where, std::string_view danger) {
+      throw Error(ErrorKind::kFailed,
+                  fmt::format("lakepack's state, {}, would lie {} the table {}, {}; name a place outside the "
+                              "table with --state, and the same place on every run",
+                              place.state.ToString(), where, uri.ToString(), danger));
+    };
+    if (uri.Contains(place.state)) refuse("inside", "where readers would take it for data");
+    if (root_.local() && !named_ && AreOnDifferentDisks(uri.ToString(), root_.Spell(place.base))) {
+      refuse("on another file system than", "which other machines or containers may not see");
+    }
+  }
+}
+
+void StateDirectory::Prepare(const std::string& folder) const {
+  const Place place = PlaceOf(folder);
+  if (!root_.local()) return;
+  const std::string_view table = std::max(TableRoot(folder), std::string_view(place.base));
+  const auto path = [](std::string_view key) { return Uri{"", std::string(key)}.ToString(); };
+  FindFolder(folder, [&](std::string_view parent, std::string_view /*name*/, std::string_view level) {
+    if (level.size() < table.size() || (level != table && !DifferInAccess(path(parent), path(level))))
+      return false;
+    for (const Area area : {Area::kJournal, Area::kReceipts, Area::kArchives, Area::kSteps})
+      CreateFolderLike(
+          path(fmt::format("{}{}/{}", place.state.prefix, kAreaNames[area], level.substr(place.base.size()))),
+          path(level));
+    return false;
+  });
+}
+
+void StateDirectory::CheckLeasesHold() const {
+  if (context_.single_writer) return;
+  std::set<std::string> local;
+  for (const std::string& table : tables_.empty() ? std::vector{root_.prefix} : tables_) {
+    if (const Uri state = PlaceOf(table).state;
+        state.local() && local.insert(state.prefix).second && IsOnNetworkFileSystem(state.ToString()))
+      ClaimForThisHost(context_.store_of(state), state);
+  }
+  const Uri state = PlaceOf(root_.prefix).state;
+  if (state.local()) return;
+  const std::string cause = TestConditions(context_.store_of(state), state.prefix + "_probe");
+  if (cause.empty()) return;
+  throw Error(
+      ErrorKind::kFailed,
+      fmt::format("the store at {} does not honour conditional writes ({}), so two runs could double "
+                  "rows; if only one lakepack ever runs on this table at a time, pass --single-writer",
+                  state.ToString(), cause));
+}
+
+Journal StateDirectory::JournalOf(const std::string& folder) const {
+  const Place place = PlaceOf(folder);
+  return {context_.store_of(place.state), place.state, place.mirror + folder.substr(place.base.size()),
+          context_.spool_dir};
+}
+
+std::map<std::string, std::vector<std::string>> StateDirectory::List(Area area, Time since) const {
+  std::vector<Place> places = {PlaceOf(root_.prefix)};
+  for (const std::string& table : tables_) {
+    if (Place place = PlaceOf(table); !std::ranges::contains(places, place))
+      places.push_back(std::move(place));
+  }
+  std::map<std::string, std::vector<std::string>> names;
+  for (const Place& place : places) {
+    const std::string& top = std::max(root_.prefix, place.base);  // One lies under the other.
+    const std::string prefix = fmt::format("{}{}/{}{}", place.state.prefix, kAreaNames[area], place.mirror,
+                                           top.substr(place.base.size()));
+    for (const ObjectInfo& object :
+         ListObjects(context_.store_of(place.state), context_.runtime.requests, {.prefix = prefix})) {
+      const std::string& key = object.key;
+      if (key.ends_with('/') || (object.modified < since && Journal::SwapIdOf(BaseName(key)).empty()))
+        continue;
+      const std::string folder = top + std::string(ParentFolder(key).substr(prefix.size()));
+      if (PlaceOf(folder) == place) names[folder].emplace_back(BaseName(key));
+    }
+  }
+  return names;
+}
+
+std::map<std::string, std::vector<std::string>> StateDirectory::ListIfAllowed(Area area, Time since) const {
+  try {
+    return List(area, since);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kDenied) throw;
+    return {};
+  }
+}
+
+StateDirectory::Place StateDirectory::PlaceOf(std::string_view folder) const {
+  if (named_) return {*named_, "", root_.local() ? "" : root_.bucket + '/'};
+  if (!root_.local()) return {root_.At(kStateFolder), "", ""};
+  const std::string table(TableRoot(folder));
+  const std::scoped_lock lock(mutex_);
+  const auto [entry, added] = local_bases_.try_emplace(table);
+  if (added) entry->second = LocalBase(table);
+  return {root_.At(entry->second + std::string(kStateFolder)), entry->second, ""};
+}
+
+// Beside the table, unless that is inside another table. Whether it is can change, and depends on what a run
+// has listed, so state that exists decides first.
+std::string StateDirectory::LocalBase(const std::string& table) const {
+  for (std::string_view base = table; !base.empty();) {
+    base = ParentFolder(base);
+    const std::string journal =
+        fmt::format("{}{}{}/{}", base, kStateFolder, kAreaNames[Area::kJournal], table.substr(base.size()));
+    if (HoldsAnything(context_.store_of(root_), journal)) return std::string(base);
+  }
+  const auto outermost =
+      std::ranges::find_if(tables_, [&](const std::string& other) { return table.starts_with(other); });
+  return std::string(ParentFolder(outermost == tables_.end() ? table : *outermost));
+}
+
+}  // namespace lakepack

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "lakepack/table/folder/journal/lease.h"
+#include "lakepack/table/folder/journal/state_directory.h"
+
+namespace lakepack {
+
+/// The limits of changing any folder in place. The first is about queries.
+std::vector<std::string> InPlaceWarnings();
+
+/// Tables that are only folders of files, changed in place by the journalled swap.
+class PlainTable final : public Table {
+ public:
+  PlainTable(const TableContext& context, Uri root) : context_(context), root_(std::move(root)) {}
+
+  Snapshot Load(const PartitionFilter& filter) override;
+  ObjectStore& store() override { return context_.store_of(root_); }
+  SwapStyle swap_style() const override { return SwapStyle::kDirect; }
+  std::vector<std::string> Warnings() override { return InPlaceWarnings(); }
+  std::string NearbySpoolDir(const std::string& folder) const override {
+    return state_->NearbySpoolDir(folder);
+  }
+  void CheckWritable() override { state_->CheckLeasesHold(); }
+  void RemoveExpired() override;
+  std::unique_ptr<Transaction> Begin(const std::string& folder) override;
+
+  std::vector<Uri> FindInterrupted() override;
+  Recovery Recover(const Uri& uri, IfHeld if_held, bool abandon) override;
+
+  /// Valid after Load or FindInterrupted.
+  const StateDirectory& state() const { return *state_; }
+
+ private:
+  std::vector<std::string> LeftoversOf(const std::string& folder) const;
+
+  const TableContext& context_;
+  const Uri root_;
+  std::unique_ptr<StateDirectory> state_;
+  bool whole_partitions_ = false;
+  bool assume_plain_ = false;
+  std::map<std::string, std::vector<std::string>> journals_;
+};
+
+}  // namespace lakepack

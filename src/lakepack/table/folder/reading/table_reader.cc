@@ -1,0 +1,42 @@
+#include "lakepack/table/folder/reading/table_reader.h"
+
+#include "lakepack/base/text.h"
+#include "lakepack/model/hive/layout.h"
+#include "lakepack/table/folder/reading/reading.h"
+
+namespace lakepack {
+
+TableReader::TableReader(const TableContext& context, const Snapshot& snapshot)
+    : context_(context),
+      root_(snapshot.root),
+      declared_(snapshot.declared),
+      table_start_(!declared_.has_keys && PartitionRoot(root_.prefix) == root_.prefix
+                       ? TableRoot(root_.prefix).size()
+                       : root_.prefix.size()),
+      store_(context.store_of, root_) {}
+
+std::vector<FolderValue> TableReader::ValuesOf(const std::string& folder) const {
+  std::vector<FolderValue> values;
+  for (const std::string_view name : Split(std::string_view(folder).substr(table_start_), '/')) {
+    if (declared_.has_keys && values.size() == declared_.keys.size()) break;
+    if (auto pair = ReadKeyValue(name)) values.push_back({std::move(pair->first), std::move(pair->second)});
+  }
+  return values;
+}
+
+PartitionValues TableReader::ImpliedValuesOf(const std::string& folder) const {
+  return lakepack::ValuesOf(declared_.has_keys ? "" : std::string_view(folder).substr(table_start_));
+}
+
+std::vector<Succession> TableReader::Explain(const std::string& folder, const std::vector<DataFile>& gone) {
+  const std::optional<ObjectUri> elsewhere = ObjectUri::Parse(gone.front().elsewhere);
+  if (!elsewhere) return ExplainFromJournal(context_, root_, root_.At(folder), gone);
+  const Uri place{elsewhere->bucket, std::string(ParentFolder(elsewhere->key))};
+  std::vector<Succession> found = ExplainFromJournal(context_, place, place, gone);
+  for (Succession& succession : found) {
+    for (SourceFile& added : succession.added) added.file.elsewhere = Locate(place, added.file);
+  }
+  return found;
+}
+
+}  // namespace lakepack

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "lakepack/table/folder/journal/journal.h"
+#include "lakepack/table/table.h"
+
+namespace lakepack {
+
+// What a partition's receipts say of where rows are now.
+
+/// The names that were merged away, whose rows an output in the folder still has, and that have come back:
+/// a job has written its files again, so their rows are there twice. `files` is a recent listing of `folder`.
+/// It goes by the newest 1,000 receipts, and makes no request unless outputs lie beside other files.
+std::vector<DataFile> FindReturnedFiles(const TableContext& context, const Uri& folder,
+                                        const std::vector<DataFile>& files);
+
+/// Says so of the first of those, which must not be empty, and what to do.
+std::string DescribeReturned(const std::vector<DataFile>& returned);
+
+/// As Transaction::StillHolds, for a batch that has a receipt.
+bool HoldsRowsOf(const Batch& batch, const Journal& journal, ThreadPool& pool,
+                 const std::vector<DataFile>& files);
+
+}  // namespace lakepack

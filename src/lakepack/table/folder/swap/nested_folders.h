@@ -1,0 +1,32 @@
+#pragma once
+
+#include "lakepack/table/folder/journal/state_directory.h"
+
+// A swap that lifts files out of nested folders has only its partition's lease, and each of those folders has
+// one of its own. The two kinds of run keep apart by each writing its own control object and then reading the
+// other's: of two that overlap, one at least sees the other, and gives way.
+namespace lakepack {
+
+/// The side of the run that lifts.
+class NestedFence {
+ public:
+  /// Settles and releases the nested folders that some run has left held. Throws kHeld if one is in use.
+  NestedFence(const TableContext& context, const StateDirectory& state, const Uri& partition);
+
+  /// Why a swap that has reached kCommitting must be rolled back, or nothing.
+  std::string Breach() const;
+
+ private:
+  std::map<std::string, std::string> ListControls() const;
+
+  const TableContext& context_;
+  const Journal journal_;
+  const Uri partition_;
+  std::map<std::string, std::string> etags_;  // Of the control objects, by folder.
+};
+
+/// The side of a run that has just taken the lease of `folder`. Throws kHeld if that is nested, and a swap
+/// that lifts files is open above it.
+void CheckNotBeingLifted(const StateDirectory& state, const Uri& folder);
+
+}  // namespace lakepack

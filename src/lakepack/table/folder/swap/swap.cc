@@ -1,0 +1,346 @@
+#include "lakepack/table/folder/swap/swap.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "lakepack/base/error.h"
+#include "lakepack/base/units.h"
+#include "lakepack/model/hive/markers.h"
+#include "lakepack/store/transfer.h"
+
+namespace lakepack {
+namespace {
+
+constexpr int kMostAbortChecks = 60;
+constexpr Duration kAbortCheckInterval = std::chrono::milliseconds(500);
+constexpr size_t kOutputsInFlight = 32;
+
+Intent IntentOf(const SwapPlan& plan) {
+  Intent intent{.archive = plan.archive};
+  for (const PlannedOutput& output : plan.outputs) intent.outputs.push_back(output.name);
+  return intent;
+}
+
+void CheckKeyOrder(const SwapPlan& plan) {
+  for (const PlannedOutput& output : plan.outputs) {
+    if (!plan.removes_inputs() || output.name > plan.inputs.back().file.name) continue;
+    throw Error(
+        ErrorKind::kFailed,
+        fmt::format("the output {} would not sort after its inputs; this is a bug in lakepack", output.name));
+  }
+}
+
+// From kCommitting on, a failure no longer means that nothing has changed.
+auto WhileOpen(const Uri& folder, Stop& stop, auto step) {
+  const Stop::Committing committing(stop);
+  try {
+    return step();
+  } catch (const std::exception& error) {
+    const ErrorKind kind = AsError(error).kind();
+    if (kind == ErrorKind::kHeld || kind == ErrorKind::kConflict || kind == ErrorKind::kUnsettled) throw;
+    throw Error(ErrorKind::kUnsettled,
+                fmt::format("a swap in {} is unfinished: {}. No row is lost, but some may be doubled "
+                            "until 'lakepack recover' has run",
+                            folder.ToString(), error.what()));
+  }
+}
+
+}  // namespace
+
+Swapper::Swapper(const TableContext& context, Uri folder, Journal journal, IfHeld if_held)
+    : runtime_(context.runtime),
+      store_(context.store_of(folder)),
+      single_writer_(context.single_writer),
+      folder_(std::move(folder)),
+      journal_(std::move(journal)),
+      lease_(context, journal_, folder_.ToString(), if_held) {}
+
+std::optional<Settlement> Swapper::Recover(const std::vector<std::string>& leftovers) {
+  std::optional<Settlement> settlement;
+  if (lease_.control().phase != Phase::kIdle) {
+    settlement = WhileOpen(folder_, runtime_.stop, [&] {
+      ExamineAfterCrash();
+      SwapPlan plan = OpenPlan();
+      return Settle(plan, true);
+    });
+  }
+  for (const std::string& id : leftovers) {
+    if (settlement && id == settlement->id) continue;
+    if (const std::optional<Intent> intent = journal_.ReadIntent(id)) Discard(*intent);
+    journal_.Forget(id);
+  }
+  return settlement;
+}
+
+// Since the crash, a table format may have adopted both the outputs and their inputs.
+void Swapper::ExamineAfterCrash() {
+  const Ancestry ancestry = ExamineFolder(store_, runtime_.requests, folder_);
+  staging_ = ancestry.staging;
+  const std::optional<ManagedTable>& managed = ancestry.managed;
+  if (!managed) return;
+  throw Error(ErrorKind::kConflict,
+              fmt::format("a swap is open in {}, which now has {}, so its files were left as they are; "
+                          "remove any doubled rows through that table, then run 'lakepack recover --abandon'",
+                          folder_.ToString(), folder_.Spell(managed->marker)));
+}
+
+std::optional<Settlement> Swapper::Abandon() {
+  if (lease_.control().phase == Phase::kIdle) return std::nullopt;
+  SwapPlan plan = OpenPlan();
+  Discard(IntentOf(plan));
+  return End(plan, SwapOutcome::kAbandoned);
+}
+
+std::string Swapper::NextSwapId() {
+  return fmt::format("{:010}-{}", lease_.control().sequence, runtime_.run_id);
+}
+
+Settlement Swapper::Run(SwapPlan& plan, const std::vector<Blob>& bodies, const Blob& archive) {
+  CheckKeyOrder(plan);
+  runtime_.stop.ThrowIfDroppingOutputs();
+  const Intent intent = IntentOf(plan);
+  try {
+    journal_.WriteIntent(plan, intent);
+    Stage(plan, bodies, archive);
+    journal_.WritePlan(plan);
+    lease_.KeepAlive();
+    runtime_.stop.ThrowIfDroppingOutputs();
+  } catch (const Error& error) {
+    // Nothing is decided. If the store is failing, the next run clears up.
+    if (error.transient()) throw;
+    try {
+      Discard(intent);
+      journal_.Forget(plan.id);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first failure is the one to report.
+    }
+    throw;
+  }
+  return WhileOpen(folder_, runtime_.stop, [&] {
+    lease_.Advance(Phase::kCommitting, plan.id);
+    return Settle(plan, false);
+  });
+}
+
+void Swapper::Stage(SwapPlan& plan, const std::vector<Blob>& bodies, const Blob& archive) {
+  runtime_.requests.ParallelFor(bodies.size(), kOutputsInFlight, [&](size_t i) {
+    PlannedOutput& output = plan.outputs[i];
+    Upload upload =
+        StageUpload(store_, runtime_.requests, TargetOf(output.name), bodies[i], output.attributes);
+    output.upload_id = std::move(upload.id);
+    output.parts = std::move(upload.parts);
+  });
+  if (!plan.archive.empty()) StoreArchive(plan, archive);
+}
+
+void Swapper::StoreArchive(const SwapPlan& plan, const Blob& archive) {
+  // It is guarded as the data is, but stays in the standard class, which has no minimum storage time.
+  Attributes attributes = plan.outputs.front().attributes.Protection();
+  attributes.acl.clear();
+  StoreWhole(journal_.store(), runtime_.requests, journal_.ArchiveTarget(plan.archive), archive, attributes);
+}
+
+Settlement Swapper::Settle(SwapPlan& plan, bool resumed) {
+  bool inputs_remain = true;
+  if (lease_.control().phase == Phase::kCommitting) {
+    const std::string objection = Publish(plan, resumed);
+    lease_.Advance(objection.empty() ? Phase::kDeleting : Phase::kRollingBack, plan.id, objection);
+  } else if (lease_.control().phase == Phase::kDeleting) {
+    const Inspection found = Inspect(store_, folder_.prefix, plan);
+    // Whoever emptied the folder wanted none of these rows, and nothing is left to decide.
+    if (plan.removes_inputs() && found.inputs_present == 0 && found.outputs_present == 0)
+      return End(plan, SwapOutcome::kAbandoned);
+    inputs_remain = CheckInputsMayGo(plan, found);
+  }
+  if (lease_.control().phase == Phase::kRollingBack) {
+    if (resumed && single_writer_) CheckOutputsMayGo(plan);
+    RollBack(plan);
+    return End(plan, SwapOutcome::kRolledBack);
+  }
+  if (plan.removes_inputs() && inputs_remain) DeleteInputs(plan);
+  if (plan.removes_inputs()) DeleteChecksums(plan);
+  return End(plan, SwapOutcome::kCommitted);
+}
+
+// Returns why the swap must be rolled back, or nothing.
+std::string Swapper::Publish(SwapPlan& plan, bool resumed) {
+  upload_was_lost_ = false;
+  if (std::string objection = ObjectionToPublishing(plan, resumed); !objection.empty()) return objection;
+  std::vector<std::string> failures(plan.outputs.size());
+  runtime_.requests.ParallelFor(plan.outputs.size(), kOutputsInFlight, [&](size_t i) {
+    const PlannedOutput& output = plan.outputs[i];
+    try {
+      const Upload upload{TargetOf(output.name), output.upload_id, output.parts};
+      if (store_.CompleteUpload(upload, Precondition::Absent()) != CompleteStatus::kKeyExists) return;
+    } catch (const Error& error) {
+      failures[i] = error.what();  // The listing below is the judge, whatever was answered.
+    }
+    KillUploads(output.name, output.upload_id);
+  });
+  const Inspection found = Inspect(store_, folder_.prefix, plan);
+  if (std::string objection = Objection(found); !objection.empty() || found.missing_output.empty())
+    return objection;
+  if (const std::string& failure = std::ranges::max(failures); !failure.empty()) return failure;
+  upload_was_lost_ = true;
+  return fmt::format("the upload of {} did not complete", Spell(found.missing_output));
+}
+
+// An output that appears while another program overwrites the folder can make that fail, or outlive it.
+std::string Swapper::ObjectionToPublishing(SwapPlan& plan, bool resumed) {
+  if (guard_ && !resumed) {
+    const Ancestry ancestry = ExamineFolder(store_, runtime_.requests, folder_);
+    may_have_checksums_ = ancestry.has_checksums || plan.lifts();
+    if (std::string objection = guard_(plan, ancestry); !objection.empty()) return objection;
+  }
+  if (resumed || plan.removes_inputs()) {
+    const Inspection before = Inspect(store_, folder_.prefix, plan);
+    if (std::string objection = Objection(before); !objection.empty()) return objection;
+    if (resumed && !before.missing_output.empty()) {
+      // Its owner may have emptied the destination to start again, which a late output would hide.
+      if (!plan.removes_inputs()) return "it is safer to write those files again";
+      if (!staging_.empty()) return JobIsWriting(folder_.Spell(staging_));
+    }
+  }
+  if (!plan.lifts()) return {};
+  // Only the run that set up the fence can tell whether it has held.
+  return resumed || !fence_ ? "it is safer to lift those files again" : fence_();
+}
+
+std::string Swapper::Objection(const Inspection& found) const {
+  if (!found.replaced_input.empty()) return Spell(found.replaced_input) + " was replaced after it was read";
+  if (!found.missing_input.empty()) return Spell(found.missing_input) + " was deleted after it was read";
+  if (!found.rival_output.empty())
+    return Spell(found.rival_output) + " appeared; is another run using a different --state?";
+  return {};
+}
+
+// Returns whether any input remains. Time has passed since the decision, so its grounds are checked again.
+bool Swapper::CheckInputsMayGo(const SwapPlan& plan, const Inspection& found) {
+  if (!plan.removes_inputs() || (found.missing_output.empty() && found.replaced_input.empty()))
+    return found.inputs_present > 0;
+  Conflict(plan, found,
+           found.missing_output.empty() ? Spell(found.replaced_input) + " was replaced"
+                                        : Spell(found.missing_output) + " has gone");
+}
+
+// With no conditions, a late write can turn the control object back to a phase from before the deletes.
+void Swapper::CheckOutputsMayGo(SwapPlan& plan) {
+  const Inspection found = Inspect(store_, folder_.prefix, plan);
+  if (!found.missing_output.empty() || found.missing_input.empty()) return;
+  Conflict(plan, found,
+           Spell(found.missing_input) + " has gone, and the output may be the only copy of its rows");
+}
+
+void Swapper::Conflict(const SwapPlan& plan, const Inspection& found, const std::string& cause) {
+  lease_.KeepAlive(true);  // If a successor has moved on, this is no conflict.
+  throw Error(
+      ErrorKind::kConflict,
+      fmt::format("swap {} cannot be settled: {}. Nothing more was deleted, and {} of its {} remain. Compare "
+                  "the folder with the plan in {}, put it right, then run 'lakepack recover --abandon'",
+                  plan.id, cause, FormatCount(found.inputs_present), Counted(plan.inputs.size(), "input"),
+                  journal_.state().Spell(journal_.Folder(Area::kJournal))));
+}
+
+void Swapper::DeleteInputs(SwapPlan& plan) {
+  const std::vector<DeleteStatus> results =
+      DeleteAll(store_, runtime_.requests, plan.inputs.size(), [&](size_t i) {
+        return Deletion{folder_.prefix + plan.inputs[i].file.name, plan.inputs[i].file.etag};
+      });
+  const auto kept =
+      std::ranges::find_if(results, [](DeleteStatus status) { return status != DeleteStatus::kGone; });
+  if (kept == results.end() || !CheckInputsMayGo(plan, Inspect(store_, folder_.prefix, plan))) return;
+  throw Error(ErrorKind::kUnsettled,
+              fmt::format("the store refused to delete {}, so rows are doubled in {}; allow deletes there, "
+                          "then run 'lakepack recover'",
+                          Spell(plan.inputs[kept - results.begin()].file.name), folder_.ToString()));
+}
+
+// Hadoop keeps the checksums of x in .x.crc, and would check a later x against them.
+void Swapper::DeleteChecksums(const SwapPlan& plan) {
+  if (!may_have_checksums_) return;
+  std::map<std::string_view, std::set<std::string>> wanted;
+  for (const SourceFile& input : plan.inputs) {
+    const std::string_view path = ParentFolder(input.file.name);
+    wanted[path].insert(fmt::format("{}{}.{}.crc", folder_.prefix, path, BaseName(input.file.name)));
+  }
+  std::vector<std::string> found;
+  for (const auto& [path, keys] : wanted) {
+    // MinIO refuses a prefix that ends in a dot, but hidden names come first anyway.
+    ListPages(store_, {.prefix = folder_.prefix + std::string(path), .recursive = false},
+              [&](ListPage& page) {
+                for (const ObjectInfo& object : page.objects) {
+                  if (keys.contains(object.key)) found.push_back(object.key);
+                }
+                return page.objects.empty() ? page.folders.empty() || page.folders.back() < *keys.rbegin()
+                                            : page.objects.back().key < *keys.rbegin();
+              });
+  }
+  DeleteAll(store_, runtime_.requests, found.size(), [&](size_t i) { return Deletion{found[i]}; });
+}
+
+void Swapper::RollBack(const SwapPlan& plan) {
+  runtime_.requests.ParallelFor(plan.outputs.size(), kOutputsInFlight, [&](size_t i) {
+    KillUploads(plan.outputs[i].name, plan.outputs[i].upload_id);
+  });
+  const std::vector<DeleteStatus> results =
+      DeleteAll(store_, runtime_.requests, plan.outputs.size(),
+                [&](size_t i) { return Deletion{folder_.prefix + plan.outputs[i].name}; });
+  if (std::ranges::contains(results, DeleteStatus::kDenied)) {
+    throw Error(ErrorKind::kDenied, "the store refused to delete the output that is being rolled back");
+  }
+  if (!plan.archive.empty())
+    journal_.store().Delete(std::array{Deletion{journal_.ArchiveTarget(plan.archive).key}});
+}
+
+// Other programs park unfinished uploads too, so only those of these very keys are touched.
+void Swapper::Discard(const Intent& intent) {
+  runtime_.requests.ParallelFor(intent.outputs.size(), kOutputsInFlight,
+                                [&](size_t i) { KillUploads(intent.outputs[i], {}); });
+  if (intent.archive.empty()) return;
+  const UploadTarget target = journal_.ArchiveTarget(intent.archive);
+  for (const std::string& id : journal_.store().ListUploads(target)) journal_.store().AbortUpload(target, id);
+}
+
+// An abort can return while a completion is still under way. Only the listing shows that it is over.
+void Swapper::KillUploads(const std::string& name, const std::string& known_id) {
+  const UploadTarget target = TargetOf(name);
+  if (!known_id.empty()) store_.AbortUpload(target, known_id);
+  for (int checks = 0; checks < kMostAbortChecks; ++checks) {
+    const std::vector<std::string> ids = store_.ListUploads(target);
+    if (ids.empty()) return;
+    for (const std::string& id : ids) store_.AbortUpload(target, id);
+    if (checks > 0) runtime_.clock.Sleep(kAbortCheckInterval);
+  }
+  throw Error(ErrorKind::kFailed,
+              fmt::format("the upload of {} is still listed after being aborted", Spell(name)));
+}
+
+// The receipt precedes kIdle, so that whoever finds the partition idle can trust the receipts.
+Settlement Swapper::End(SwapPlan& plan, SwapOutcome outcome) {
+  const Control control = lease_.control();
+  const Time now = runtime_.clock.Now();
+  const Duration window = plan.removes_inputs() ? std::max(Duration(), now - control.since) : Duration();
+  plan.ending = {outcome, control.cause, now, window};
+  Settlement settlement{.id = plan.id,
+                        .outcome = outcome,
+                        .cause = control.cause,
+                        .receipt = journal_.WriteReceipt(plan),
+                        .duplicate_window = window};
+  for (const PlannedOutput& output : plan.outputs) settlement.outputs.push_back(Spell(output.name));
+  lease_.Advance(Phase::kIdle);
+  journal_.Forget(plan.id);
+  return settlement;
+}
+
+SwapPlan Swapper::OpenPlan() {
+  const std::string id = lease_.control().swap;
+  if (std::optional<SwapPlan> plan = journal_.ReadPlan(id)) return std::move(*plan);
+  lease_.KeepAlive(true);  // A successor may have finished it, and cleared it away.
+  throw Error(
+      ErrorKind::kConflict,
+      fmt::format("the plan of the open swap {} has been deleted from {}, so rows in {} may be doubled; "
+                  "restore it, or put the folder right and delete the _control.json there",
+                  id, journal_.state().Spell(journal_.Folder(Area::kJournal)), folder_.ToString()));
+}
+
+}  // namespace lakepack

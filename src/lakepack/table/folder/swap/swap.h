@@ -1,0 +1,84 @@
+#pragma once
+
+#include "lakepack/table/folder/journal/lease.h"
+#include "lakepack/table/folder/listing/ancestors.h"
+#include "lakepack/table/folder/swap/inspection.h"
+
+namespace lakepack {
+
+/// The protocol that replaces files in one partition, and that finishes what another run began.
+///
+/// Three rules make it safe, whoever stalls, dies or comes late. docs/safety.md has the argument.
+///  1. An output becomes visible only after kCommitting is recorded.
+///  2. An input is deleted only after kDeleting is recorded, and an output only after kRollingBack is.
+///  3. An upload is dead before its swap ends, and no key is used twice.
+class Swapper {
+ public:
+  /// Takes the partition's lease. Throws kHeld.
+  Swapper(const TableContext& context, Uri folder, Journal journal, IfHeld if_held);
+
+  const Uri& folder() const { return folder_; }
+  const Journal& journal() const { return journal_; }
+  Lease& lease() { return lease_; }
+
+  /// Settles the open swap, if any, and then clears away those of `leftovers` that were never decided. These
+  /// ids must have been listed before the lease was taken: a later one could be a successor's.
+  std::optional<Settlement> Recover(const std::vector<std::string>& leftovers);
+
+  /// Ends the open swap, if any, with every file left as it is.
+  std::optional<Settlement> Abandon();
+
+  /// An id that sorts after those of the partition's earlier swaps.
+  std::string NextSwapId();
+
+  /// A swap that lifts files needs this. It gives the reason to roll one back, or nothing.
+  void SetFence(std::function<std::string()> fence) { fence_ = std::move(fence); }
+
+  /// Asked once a swap is committing, just before its outputs appear. It gives the reason to roll the swap
+  /// back, or nothing.
+  using Guard = std::function<std::string(const SwapPlan&, const Ancestry&)>;
+  void SetGuard(Guard guard) { guard_ = std::move(guard); }
+
+  /// Stages one body for each of the plan's outputs, and swaps them in.
+  Settlement Run(SwapPlan& plan, const std::vector<Blob>& bodies, const Blob& archive);
+
+  /// True if the last rollback was the store's doing, so that another try may succeed.
+  bool upload_was_lost() const { return upload_was_lost_; }
+
+ private:
+  void Stage(SwapPlan& plan, const std::vector<Blob>& bodies, const Blob& archive);
+  void StoreArchive(const SwapPlan& plan, const Blob& archive);
+  Settlement Settle(SwapPlan& plan, bool resumed);
+  std::string Publish(SwapPlan& plan, bool resumed);
+  std::string ObjectionToPublishing(SwapPlan& plan, bool resumed);
+  std::string Objection(const Inspection& found) const;
+  void ExamineAfterCrash();
+  void DeleteChecksums(const SwapPlan& plan);
+  bool CheckInputsMayGo(const SwapPlan& plan, const Inspection& found);
+  void CheckOutputsMayGo(SwapPlan& plan);
+  [[noreturn]] void Conflict(const SwapPlan& plan, const Inspection& found, const std::string& cause);
+  void DeleteInputs(SwapPlan& plan);
+  void RollBack(const SwapPlan& plan);
+  void Discard(const Intent& intent);
+  void KillUploads(const std::string& name, const std::string& known_id);
+  Settlement End(SwapPlan& plan, SwapOutcome outcome);
+  SwapPlan OpenPlan();
+  UploadTarget TargetOf(const std::string& name) const {
+    return {folder_.prefix + name, journal_.Folder(Area::kJournal)};
+  }
+  std::string Spell(const std::string& name) const { return folder_.Spell(folder_.prefix + name); }
+
+  Runtime& runtime_;
+  ObjectStore& store_;
+  const bool single_writer_;
+  const Uri folder_;
+  const Journal journal_;
+  Lease lease_;
+  std::function<std::string()> fence_;
+  Guard guard_;
+  bool upload_was_lost_ = false;
+  bool may_have_checksums_ = true;
+  std::string staging_;  // Of a job that was running when an open swap was taken up.
+};
+
+}  // namespace lakepack

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "lakepack/store/wrappers/routing_store.h"
+#include "lakepack/table/folder/journal/state_directory.h"
+#include "lakepack/table/folder/listing/survey.h"
+
+namespace lakepack {
+
+/// Throws kUsage if one lies inside the other, or in its table.
+void CheckApart(const Uri& source, const Uri& destination);
+
+/// Creates a local destination that does not exist yet, as private as its local source.
+void CreateDestination(const Uri& source, const Uri& destination);
+
+/// Plain tables that are only read, with changes going to a copy of them elsewhere.
+///
+/// The destination's receipts say which source files it holds, so a second run adds only what is missing.
+class TableCopy final : public Table {
+ public:
+  /// Gives each of the source's rows once.
+  using Lister = std::function<Survey(const PartitionFilter&)>;
+
+  /// Throws kUsage if one lies inside the other.
+  TableCopy(const TableContext& context, Uri source, Lister list_source, Uri destination);
+
+  /// Leaves out the files that have been copied already.
+  Snapshot Load(const PartitionFilter& filter) override;
+  ObjectStore& store() override { return store_; }
+  SwapStyle swap_style() const override { return SwapStyle::kCopy; }
+  std::string NearbySpoolDir(const std::string& folder) const override {
+    return state_->NearbySpoolDir(DestinationOf(folder));
+  }
+  void CheckWritable() override;
+  std::unique_ptr<Transaction> Begin(const std::string& folder) override;
+
+ private:
+  std::string DestinationOf(const std::string& folder) const {
+    return destination_.prefix + folder.substr(source_.prefix.size());
+  }
+  void Resume(const Snapshot& existing, const PartitionFilter& filter, Snapshot& snapshot);
+
+  const TableContext& context_;
+  const Uri source_;
+  const Lister list_source_;
+  const Uri destination_;
+  RoutingStore store_;
+  std::unique_ptr<StateDirectory> state_;
+  std::map<std::string, std::vector<std::string>> journals_;
+  std::map<std::string, std::vector<DataFile>> copied_;  // What Load left out, by source folder.
+};
+
+}  // namespace lakepack
