@@ -13,14 +13,37 @@
 namespace lakepack::cli {
 namespace {
 
-Flags::Setter Naming(const std::string& flag, const Flags::Setter& set) {
-  return [flag, set](const std::string& text) {
-    try {
-      set(text);
-    } catch (const Error& error) {
-      throw Error(error.kind(), flag + ": " + error.what());
-    }
+void AddOption(const Option& option, CLI::App& command) {
+  const std::string flag = option.flag();
+  const auto set = [option, flag](const std::string& text) {
+    option.Set(text.empty() ? option.when_alone : text, flag);
   };
+  const auto set_list = [option](const std::vector<std::string>& items) { option.SetList(items); };
+  const bool repeats = option.type == Option::Type::kRepeated;
+  if (option.place != Option::Place::kFlag) {
+    CLI::Option* const added =
+        repeats
+            ? command.add_option_function<std::vector<std::string>>(option.placeholder, set_list, option.help)
+            : command.add_option_function<std::string>(option.placeholder, set, option.help);
+    added->required(option.place == Option::Place::kPositional)->option_text(repeats ? "..." : " ");
+    return;
+  }
+  CLI::Option* added = nullptr;
+  if (!option.when_alone.empty()) {
+    added = command.add_option_function<std::string>(flag, set, option.help)
+                ->expected(0, 1)
+                ->option_text("[" + option.placeholder + "]");
+  } else if (option.type == Option::Type::kSwitch) {
+    added = command.add_flag(option.name == "yes" ? "-y,--yes" : flag, *std::get<bool*>(option.field),
+                             option.help);
+  } else if (repeats) {
+    added = command.add_option_function<std::vector<std::string>>(flag, set_list, option.help)
+                ->allow_extra_args(false)
+                ->type_name(option.placeholder);
+  } else {
+    added = command.add_option_function<std::string>(flag, set, option.help)->type_name(option.placeholder);
+  }
+  added->group(option.group);
 }
 
 std::vector<Completion> CompletionsOf(const CLI::App& app) {
@@ -37,47 +60,6 @@ std::vector<Completion> CompletionsOf(const CLI::App& app) {
 
 }  // namespace
 
-void Flags::Positional(const std::string& name, const std::string& help, const Setter& set) {
-  command_.add_option_function<std::string>(name, set, help)->required()->option_text(" ");
-}
-
-void Flags::OptionalPositional(const std::string& name, const std::string& help, const Setter& set) {
-  command_.add_option_function<std::string>(name, set, help)->option_text(" ");
-}
-
-void Flags::Positionals(const std::string& name, const std::string& help, std::vector<std::string>& target) {
-  command_.add_option(name, target, help)->option_text("...");
-}
-
-void Flags::Option(const std::string& name, const std::string& value, const std::string& help,
-                   const Setter& set) {
-  command_.add_option_function<std::string>(name, Naming(name, set), help)->type_name(value)->group(group_);
-}
-
-void Flags::Repeated(const std::string& name, const std::string& value, const std::string& help,
-                     const Setter& add) {
-  const auto add_all = [add = Naming(name, add)](const std::vector<std::string>& texts) {
-    std::ranges::for_each(texts, add);
-  };
-  command_.add_option_function<std::vector<std::string>>(name, add_all, help)
-      ->allow_extra_args(false)
-      ->type_name(value)
-      ->group(group_);
-}
-
-void Flags::OptionWithDefault(const std::string& name, const std::string& value, const std::string& help,
-                              const std::string& usual, const Setter& set) {
-  const auto set_or_usual = [usual, set](const std::string& text) { set(text.empty() ? usual : text); };
-  command_.add_option_function<std::string>(name, Naming(name, set_or_usual), help)
-      ->expected(0, 1)
-      ->option_text("[" + value + "]")
-      ->group(group_);
-}
-
-void Flags::Switch(const std::string& name, const std::string& help, bool& target) {
-  command_.add_flag(name, target, help)->group(group_);
-}
-
 ExitCode Dispatch(std::span<const std::unique_ptr<Command>> commands, int argc, char** argv) {
   CLI::App app("Finds, fixes and prevents the small files problem in data lakes.", "lakepack");
   app.set_version_flag("--version", "lakepack " + std::string(Version()), "Print the version and exit");
@@ -86,15 +68,21 @@ ExitCode Dispatch(std::span<const std::unique_ptr<Command>> commands, int argc, 
       "Exit codes: 0 done, 1 failed or refused, 2 wrong usage, 3 partly done, 4 audit alarm, 5 held or in "
       "conflict.");
   for (const auto& command : commands) {
-    Flags flags(*app.add_subcommand(command->name(), command->summary())->group("Commands"));
-    command->Declare(flags);
+    CLI::App& own = *app.add_subcommand(command->name(), command->summary())->group("Commands");
+    for (const Option& option : command->Declare()) AddOption(option, own);
   }
   std::optional<Shell> shell;
-  Flags(*app.add_subcommand("completions", "Print the script that completes these commands in a shell")
-             ->group("Commands"))
-      .Positional("SHELL", "bash, zsh or fish", Into(shell, OneOf(kShellNames)));
+  app.add_subcommand("completions", "Print the script that completes these commands in a shell")
+      ->group("Commands")
+      ->add_option_function<std::string>(
+          "SHELL", [&](const std::string& text) { shell = OneOf(kShellNames)(text); }, "bash, zsh or fish")
+      ->required()
+      ->option_text(" ");
   try {
     app.parse(argc, argv);
+    for (const auto& command : commands) {
+      if (app.got_subcommand(command->name())) return command->Main();
+    }
   } catch (const CLI::Success& request) {
     app.exit(request);
     return ExitCode::kDone;
@@ -109,26 +97,13 @@ ExitCode Dispatch(std::span<const std::unique_ptr<Command>> commands, int argc, 
     std::cerr << ErrorText(error.what());
     return ExitCodeFor(error.kind());
   }
-  for (const auto& command : commands) {
-    if (app.got_subcommand(command->name())) return command->Run();
-  }
+
   if (shell) {
     std::cout << CompletionScript(*shell, CompletionsOf(app));
     return ExitCode::kDone;
   }
   std::cerr << app.help();
   return ExitCode::kUsage;
-}
-
-uint64_t ParseCountFromZero(const std::string& text) {
-  Require(IsDigits(text) && text.size() <= 15, "'" + text + "' is not a whole number of up to 15 digits");
-  return std::stoull(text);
-}
-
-uint64_t ParseCount(const std::string& text) {
-  const uint64_t count = ParseCountFromZero(text);
-  Require(count > 0, "'" + text + "' is not a whole number above zero");
-  return count;
 }
 
 }  // namespace lakepack::cli

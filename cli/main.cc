@@ -6,7 +6,7 @@
 #include <csignal>
 #include <iostream>
 
-#include "cli/session_command.h"
+#include "cli/command.h"
 
 namespace {
 

@@ -13,12 +13,14 @@ constexpr std::string_view kWipeLine = "\r\x1b[K";
 
 }  // namespace
 
-ProgressBar::ProgressBar(const std::optional<FileTotals>& total) : total_(total) {
+ProgressBar::ProgressBar(Run& run, const std::optional<FileTotals>& total) : run_(run), total_(total) {
+  run.set_observer(this);
   if (::isatty(STDERR_FILENO) != 0 && (!total || total->files > 0))
     ticker_.emplace(std::chrono::milliseconds(100), [this] { Draw(); });
 }
 
 ProgressBar::~ProgressBar() {
+  run_.set_observer(nullptr);
   if (!ticker_) return;
   ticker_.reset();
   std::cerr << kWipeLine;

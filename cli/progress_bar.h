@@ -4,15 +4,15 @@
 #include <optional>
 
 #include "lakepack/base/threads/thread_pool.h"
-#include "lakepack/runtime/observer.h"
+#include "lakepack/runtime/run.h"
 
 namespace lakepack::cli {
 
 /// A bar with the rate and the time left, on stderr if that is a terminal. It is wiped at the end.
 class ProgressBar final : public Observer {
  public:
-  /// With no `total`, it only counts.
-  explicit ProgressBar(const std::optional<FileTotals>& total);
+  /// It observes the run while it lives. With no `total`, it only counts.
+  ProgressBar(Run& run, const std::optional<FileTotals>& total);
   ~ProgressBar() override;
 
   void OnProgress(const FileTotals& done) override {
@@ -23,6 +23,7 @@ class ProgressBar final : public Observer {
  private:
   void Draw() const;
 
+  Run& run_;
   const std::optional<FileTotals> total_;
   const std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
   std::atomic<uint64_t> files_ = 0;

@@ -5,8 +5,7 @@
 
 #include <iostream>
 
-#include "cli/session_command.h"
-#include "cli/text_flags.h"
+#include "cli/command.h"
 #include "lakepack/base/text.h"
 #include "lakepack/format/arrow/printer.h"
 #include "lakepack/report/text.h"
@@ -46,52 +45,39 @@ class StandardOutput {
   int error_ = 0;
 };
 
-class ScanCommand final : public SessionCommand {
+class ScanCommand final : public CommandWith<ScanOptions> {
  public:
-  ScanCommand() : SessionCommand("scan", "Read a table with the fewest requests possible", {"result"}) {}
-
-  void Declare(Flags& flags) override {
-    flags.Positional("URI", "A table or a partition: a folder, s3://bucket/prefix or glue://database/table",
-                     Into(options_.table, Address::Parse));
-    flags.Option("--columns", "A,B", "Only these columns, in this order",
-                 Into(options_.columns, ParseColumnNames));
-    flags.Option("--where", "CONDITION",
-                 "On partitions and data, as in \"day = '2026-08-01' AND amount > 10\"",
-                 Into(options_.where, ParsePredicate));
-    flags.Option("--limit", "N", "Stop after this many rows", Into(options_.limit, ParseCountFromZero));
-    flags.Switch("--count", "Print only the number of rows", count_);
-    flags.Switch("--with-path", "Add a $path column, with each row's file", options_.with_path);
-    flags.Option("--format", "FORMAT", "table (default), csv, jsonl or arrow",
-                 Into(format_, OneOf(rows::kPrintFormatNames)));
-    flags.Switch("--json", "With --count, print one JSON document", json_);
-
-    flags.Group("Reading");
-    flags.Option("--whole-file-threshold", "SIZE",
-                 "Fetch a file up to this size in one GET, or -1 for never (default 1MiB)",
-                 Into(options_.whole_file_threshold, ParseWholeFileThreshold));
-    flags.Option("--group-size", "SIZE", "How much to read ahead (default 128MiB)",
-                 Into(options_.group_size, ParseSize));
-    flags.Switch("--all-footers", "Learn the columns from every file, even of a table too large to hold",
-                 options_.all_footers);
-    DeclareTextFlags(flags, options_.text);
-    flags.Group("Journal");
-    SessionCommand::Declare(flags);
-  }
+  ScanCommand() : CommandWith("scan", "Read a table with the fewest requests possible", {"result"}) {}
 
  private:
+  void DeclareOwn(OptionTable& table) override {
+    DeclareRequest(table);
+    table.Group("OPTIONS");
+    table.Switch("count", count_, "Print only the number of rows");
+    table.Add("format", Option::Type::kText, "FORMAT", format_name_, "table (default), csv, jsonl or arrow");
+    table.Switch("json", json_, "With --count, print one JSON document");
+  }
+
+  void ResolveOwn() override {
+    CommandWith::ResolveOwn();
+    format_ = Naming("--format", [&] { return OneOf(rows::kPrintFormatNames)(format_name_); });
+  }
+
+  bool only_reads() const override { return true; }
+
   Output output() const override {
     return json_ ? Output::kJson : out_.closed() ? Output::kNothing : Output::kData;
   }
 
-  ExitCode Execute(Session& session) override {
+  ExitCode Execute(Run& run) override {
     Require(count_ || !json_, "--json goes with --count; for rows as JSON, use --format jsonl");
     Require(count_ || format_ != rows::PrintFormat::kArrow || !out_.terminal(),
             "--format arrow is not text; send it to a file or a pipe");
     if (count_) {
       options_.columns.emplace();
-      options_.with_path = false;
+      options_.request.with_path = false;
     }
-    Scan scan(session, options_);
+    Scan scan(run, options_);
     for (const std::string& warning : scan.warnings()) std::cerr << ErrorText("warning: " + warning);
     for (const std::string& note : count_ ? std::vector<std::string>() : scan.text_schema().notes)
       std::cerr << ErrorText("note: " + note);
@@ -116,10 +102,10 @@ class ScanCommand final : public SessionCommand {
     return ExitCode::kDone;
   }
 
-  ScanOptions options_;
+  std::string format_name_ = "table";
   rows::PrintFormat format_ = rows::PrintFormat::kTable;
   bool count_ = false;
-  bool json_ = false;
+
   StandardOutput out_;
 };
 

@@ -21,4 +21,8 @@ foreach(module ${modules})
   file(CREATE_LINK ${module} ${package}/${name} SYMBOLIC)
 endforeach()
 
+add_custom_command(TARGET lakepack_python POST_BUILD
+                   COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/write_options.py ${package})
+
+install(FILES ${package}/_options.py DESTINATION lakepack COMPONENT python EXCLUDE_FROM_ALL)
 install(TARGETS lakepack_python DESTINATION lakepack COMPONENT python EXCLUDE_FROM_ALL)

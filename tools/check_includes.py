@@ -1,4 +1,4 @@
-"""Check that each folder includes only those in earlier tiers, and that heavy libraries stay in their folders."""
+"""Check that each folder includes only those of earlier tiers, and that heavy libraries stay at home."""
 
 import re
 import sys
@@ -38,6 +38,7 @@ TIERS = """
     commands/compact commands/scan commands/audit commands/undo commands/prune
     commands/write commands/repartition commands/doctor
     commands/recover
+    commands/option
     commands/options report
     report/audit
     report/json

@@ -71,8 +71,34 @@ class Writer {
   std::shared_ptr<State> state_;
 };
 
+/// What a command is about to do. Nothing has been changed yet. Copies share it. Not thread-safe.
+class Plan {
+ public:
+  /// As a dry run gives it.
+  const RunReport& report() const;
+  bool has_work() const;
+
+  /// Consents to the hazards that the report names, as a yes at the command's prompt does.
+  void AcceptHazards() const;
+
+  /// Works on the partitions of this plan, with its options. Call it once. `progress` is called a few times a
+  /// second, from any thread, one call at a time.
+  RunReport Execute(const std::stop_token& stop = {},
+                    const std::function<void(const Progress&)>& progress = {}) const;
+
+ private:
+  friend struct PlanAccess;
+  struct State;
+  explicit Plan(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<State> state_;
+};
+
 /// lakepack's commands, as calls. Each call is a run of its own, prints nothing, and throws Error if it fails
 /// as a whole, or IncompleteError if it fails in part. Thread-safe.
+///
+/// The runs of a process that have the same `memory`, `threads` and `max_rps` share those, and their
+/// connections.
 ///
 /// A `stop` ends an audit or a scan with an Error. Any other run finishes the swaps that are committing,
 /// and is incomplete.
@@ -86,6 +112,13 @@ class Client {
   RunReport Undo(const UndoRequest& request, const std::stop_token& stop = {}) const;
   RunReport Repartition(const RepartitionRequest& request, const std::stop_token& stop = {}) const;
   RunReport Prune(const PruneRequest& request, const std::stop_token& stop = {}) const;
+
+  // For a caller that looks at the plan before it goes ahead. Each ignores `dry_run`.
+  Plan PlanCompact(const CompactRequest& request, const std::stop_token& stop = {}) const;
+  Plan PlanUndo(const UndoRequest& request, const std::stop_token& stop = {}) const;
+  Plan PlanRepartition(const RepartitionRequest& request, const std::stop_token& stop = {}) const;
+  Plan PlanPrune(const PruneRequest& request, const std::stop_token& stop = {}) const;
+
   Writer Write(const WriteRequest& request) const;
   Scanner Scan(const ScanRequest& request, const std::stop_token& stop = {}) const;
 

@@ -63,6 +63,14 @@ struct RunReport {
   std::string json;
 };
 
+/// How much of the input a run has dealt with.
+struct Progress {
+  uint64_t files = 0;
+  uint64_t bytes = 0;
+  uint64_t total_files = 0;  ///< As planned.
+  uint64_t total_bytes = 0;
+};
+
 /// A run that left something undone. A problem in one partition does not stop the others, so the report says
 /// what was done.
 class IncompleteError : public Error {

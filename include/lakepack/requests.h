@@ -8,7 +8,8 @@
 #include <vector>
 
 // What a Client is asked. Each field is the command's flag of that name, and one that is left empty has the
-// flag's default. Sizes are in bytes. Later releases add fields only at the end, so set them by name.
+// flag's default, but an optional one that is set to the empty string is an error. Sizes are in bytes. Later
+// releases add fields only at the end, so set them by name.
 
 namespace lakepack {
 
@@ -21,7 +22,7 @@ struct ClientSettings {
   std::optional<uint64_t> threads;
   std::optional<double> max_rps;
   std::string spool_dir;
-  std::string state;
+  std::optional<std::string> state;
   bool single_writer = false;
   std::function<void(const std::string&)> trace;  ///< Hears one line for each request, from any thread.
   /// A run that leaves something undone throws IncompleteError. Otherwise it returns its report.
@@ -75,7 +76,7 @@ struct FoldRequest {
 struct CompactRequest {
   std::string uri;
   bool dry_run = false;  ///< Without it, nothing is asked: the call is the consent.
-  std::string where;
+  std::optional<std::string> where;
   std::string shard;
   std::optional<uint64_t> small_size;
   std::optional<uint64_t> min_files;
@@ -83,7 +84,7 @@ struct CompactRequest {
   std::optional<uint64_t> max_bytes;
   std::optional<std::chrono::nanoseconds> max_time;
   FileRequest files;
-  std::string output;
+  std::optional<std::string> output;  ///< With none, the table is changed in place.
   std::optional<std::chrono::nanoseconds> keep_originals;
   std::string to;
   TextRequest text;
@@ -117,7 +118,7 @@ struct WriteRequest {
   std::string partition_by;
   std::string sort_by;
   std::optional<std::chrono::nanoseconds> max_delay;
-  std::string batch_id;
+  std::optional<std::string> batch_id;
   bool top_up = false;
   FoldRequest fold;
   std::string format;
@@ -147,14 +148,14 @@ struct UndoRequest {
 struct PruneRequest {
   std::string table;
   bool dry_run = false;
-  std::string where;
+  std::optional<std::string> where;
   std::optional<std::chrono::nanoseconds> min_age;
 };
 
 struct ScanRequest {
   std::string uri;
   std::optional<std::vector<std::string>> columns;  ///< With none, the batches only count their rows.
-  std::string where;
+  std::optional<std::string> where;
   std::optional<uint64_t> limit;
   bool with_path = false;
   std::optional<int64_t> whole_file_threshold;  ///< -1 for never.

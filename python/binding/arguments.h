@@ -2,45 +2,35 @@
 
 #include <nanobind/nanobind.h>
 
-#include "lakepack/requests.h"
+#include "lakepack/commands/options.h"
 
 namespace lakepack::python {
 
-/// Reads the keyword arguments of one call. None stands for the default. Each method throws TypeError, naming
-/// the argument.
+/// Reads the keyword arguments of one call. None stands for the default. Each method throws TypeError or
+/// kUsage, naming the argument.
 class Arguments {
  public:
   explicit Arguments(const nanobind::dict& given)
       : left_(nanobind::cast<nanobind::dict>(given.attr("copy")())) {}
 
-  AuditRequest TakeAudit();
-  CompactRequest TakeCompact();
-  RecoverRequest TakeRecover();
-  UndoRequest TakeUndo();
-  PruneRequest TakePrune();
-  RepartitionRequest TakeRepartition();
-  WriteRequest TakeWrite();
-  ScanRequest TakeScan();
+  template <typename Options>
+  decltype(Options::request) Take() {
+    decltype(Options::request) request;
+    for (const Option& option : OptionsOf<Options>(request)) Take(option);
+    return request;
+  }
 
   /// It comes last, and refuses any argument that is left.
   ClientSettings TakeSettings();
 
  private:
-  template <typename T>
-  void Take(const char* name, T& out);
-  template <typename T>
-  void TakeText(const char* name, T& out, T (*parse)(std::string_view));
-  TextRequest TakeTextRequest();
-  FileRequest TakeFileRequest();
-  FoldRequest TakeFold();
-  void TakeGlobs(std::vector<std::string>& out);
-  void TakeCondition(const char* name, std::string& out);
-  void TakeNames(const char* name, std::string& out);
-  void TakePath(const char* name, std::string& out);
-  void TakeSize(const char* name, std::optional<uint64_t>& out);
-  void TakeDuration(const char* name, std::optional<std::chrono::nanoseconds>& out);
+  void Take(const Option& option);
 
   nanobind::dict left_;
 };
+
+/// Defines describe(command), which gives the name, the type, the placeholder and the help of each of its
+/// keyword arguments.
+void DefineDescriptions(nanobind::module_& module);
 
 }  // namespace lakepack::python

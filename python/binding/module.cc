@@ -4,6 +4,7 @@
 
 #include "lakepack/api/distributed.h"
 #include "lakepack/api/external.h"
+#include "lakepack/api/planned_run.h"
 #include "lakepack/base/text.h"
 #include "lakepack/base/units.h"
 #include "lakepack/base/version.h"
@@ -29,16 +30,18 @@ void TranslateError(const std::exception_ptr& exception, void* /*payload*/) {
   }
 }
 
-// Reads a call's arguments with `take`, and runs `work(settings, request, stop)` without the GIL.
-auto Call(const nb::dict& given, auto take, auto work) {
+// Reads a call's arguments, and runs `work(settings, request, stop)` without the GIL.
+template <typename Options>
+auto Call(const nb::dict& given, auto work) {
   Arguments arguments(given);
-  const auto request = (arguments.*take)();
+  const auto request = arguments.Take<Options>();
   const ClientSettings settings = arguments.TakeSettings();
   return RunInterruptibly([&](const std::stop_token& stop) { return work(settings, request, stop); });
 }
 
-auto CallClient(const nb::dict& given, auto take, auto method) {
-  return Call(given, take, [&](const auto& settings, const auto& request, const auto& stop) {
+template <typename Options>
+auto CallClient(const nb::dict& given, auto method) {
+  return Call<Options>(given, [&](const auto& settings, const auto& request, const auto& stop) {
     return (Client(settings).*method)(request, stop);
   });
 }
@@ -111,42 +114,19 @@ void DefineWriter(nb::module_& module) {
       .def("abort",
            [](const Writer& writer) { return Texts(CallWriter(writer, [&] { return writer.Abort(); })); });
   module.def("write", [](const nb::dict& given) {
-    return Call(given, &Arguments::TakeWrite,
-                [](const auto& settings, const auto& request, const auto& /*stop*/) {
-                  return Client(settings).Write(request);
-                });
+    return Call<WriteOptions>(given, [](const auto& settings, const auto& request, const auto& /*stop*/) {
+      return Client(settings).Write(request);
+    });
   });
-}
-
-void DefineCommands(nb::module_& module) {
-  module.def("audit", [](const nb::dict& given) {
-    return Texts(CallClient(given, &Arguments::TakeAudit, &Client::Audit));
-  });
-  module.def("compact", [](const nb::dict& given) {
-    return Texts(CallClient(given, &Arguments::TakeCompact, &Client::Compact));
-  });
-  module.def("recover", [](const nb::dict& given) {
-    return Texts(CallClient(given, &Arguments::TakeRecover, &Client::Recover));
-  });
-  module.def("undo", [](const nb::dict& given) {
-    return Texts(CallClient(given, &Arguments::TakeUndo, &Client::Undo));
-  });
-  module.def("prune", [](const nb::dict& given) {
-    return Texts(CallClient(given, &Arguments::TakePrune, &Client::Prune));
-  });
-  module.def("repartition", [](const nb::dict& given) {
-    return Texts(CallClient(given, &Arguments::TakeRepartition, &Client::Repartition));
-  });
-  module.def("scan",
-             [](const nb::dict& given) { return CallClient(given, &Arguments::TakeScan, &Client::Scan); });
 }
 
 // For any thread to call while `function` lives. `action` says what has failed if it raises.
-auto WithGil(const nb::callable& function, const char* action) {
-  return [&function, action](const auto&... arguments) {
+template <typename Result = std::string>
+auto WithGil(const nb::handle& function, const char* action) {
+  return [function, action](const auto&... arguments) {
     const nb::gil_scoped_acquire acquired;
     try {
-      return nb::cast<std::string>(function(arguments...));
+      return nb::cast<Result>(function(arguments...));
     } catch (const nb::python_error& error) {
       throw Error(ErrorKind::kFailed,
                   std::string("cannot ") + action + ": " + nb::repr(error.value()).c_str());
@@ -154,23 +134,81 @@ auto WithGil(const nb::callable& function, const char* action) {
   };
 }
 
+// Plans a change, shows the plan to `confirm` unless that is None, and executes it. `adjust(settings,
+// options)` precedes all that.
+template <typename Options>
+auto PlanAndExecute(const nb::dict& given, const nb::object& confirm, const nb::object& progress,
+                    auto adjust) {
+  bool dry_run = false;
+  const bool confirms = !confirm.is_none();
+  const Plan plan = Call<Options>(given, [&](const auto& client, const auto& request, const auto& stop) {
+    auto settings = Resolve<Settings>(client);
+    auto options = Resolve<Options>(request);
+    adjust(settings, options);
+    dry_run = request.dry_run;
+    return PlanWith(settings, std::move(options), dry_run || confirms, stop);
+  });
+  if (dry_run || (confirms && !plan.has_work())) return Texts(plan.report());
+  if (confirms) {
+    if (!nb::bool_(confirm(*nb::cast(Texts(plan.report())))))
+      throw Error(ErrorKind::kFailed, "changed nothing, as you asked");
+    plan.AcceptHazards();
+  }
+  std::function<void(const Progress&)> report;
+  if (!progress.is_none()) {
+    report = [call = WithGil<std::nullptr_t>(progress, "report progress")](const Progress& done) {
+      call(done.files, done.bytes, done.total_files, done.total_bytes);
+    };
+  }
+  return Texts(RunInterruptibly([&](const std::stop_token& stop) { return plan.Execute(stop, report); }));
+}
+
+template <typename Options>
+void DefineChange(nb::module_& module, const char* name) {
+  module.def(
+      name,
+      [](const nb::dict& given, const nb::object& confirm, const nb::object& progress) {
+        return PlanAndExecute<Options>(given, confirm, progress,
+                                       [](Settings& /*settings*/, Options& /*options*/) {});
+      },
+      nb::arg(), nb::arg().none(), nb::arg().none());
+}
+
+void DefineCommands(nb::module_& module) {
+  DefineChange<CompactOptions>(module, "compact");
+  DefineChange<PruneOptions>(module, "prune");
+  DefineChange<RepartitionOptions>(module, "repartition");
+  DefineChange<UndoOptions>(module, "undo");
+  module.def("audit",
+             [](const nb::dict& given) { return Texts(CallClient<AuditOptions>(given, &Client::Audit)); });
+  module.def("recover", [](const nb::dict& given) {
+    return Texts(CallClient<RecoverOptions>(given, &Client::Recover));
+  });
+  module.def("scan", [](const nb::dict& given) { return CallClient<ScanOptions>(given, &Client::Scan); });
+}
+
 void DefineExternal(nb::module_& module) {
   constexpr const char* kVending = "get new keys from the catalog";
-  module.def(
-      "audit_external", [](const nb::dict& given, const std::string& facts, const nb::callable& vend_keys) {
-        return Texts(Call(
-            given, &Arguments::TakeAudit, [&](const auto& settings, const auto& request, const auto& stop) {
-              return AuditExternal(settings, request, {facts, WithGil(vend_keys, kVending)}, stop);
-            }));
-      });
-  module.def("compact_external", [](const nb::dict& given, const std::string& facts,
-                                    const nb::callable& vend_keys, const nb::callable& publish) {
-    return Texts(Call(
-        given, &Arguments::TakeCompact, [&](const auto& settings, const auto& request, const auto& stop) {
-          return CompactExternal(settings, request,
-                                 {facts, WithGil(vend_keys, kVending), WithGil(publish, "commit")}, stop);
-        }));
+  module.def("audit_external", [](const nb::dict& given, const std::string& facts,
+                                  const nb::callable& vend_keys) {
+    return Texts(Call<AuditOptions>(given, [&](const auto& client, const auto& request, const auto& stop) {
+      auto settings = Resolve<Settings>(client);
+      auto options = Resolve<AuditOptions>(request);
+      options.root = AddressOf({facts, WithGil(vend_keys, kVending)}, settings.run.aws);
+      return AuditWith(settings, options, stop);
+    }));
   });
+  module.def(
+      "compact_external",
+      [](const nb::dict& given, const std::string& facts, const nb::callable& vend_keys,
+         const nb::callable& publish, const nb::object& confirm, const nb::object& progress) {
+        return PlanAndExecute<CompactOptions>(
+            given, confirm, progress, [&](Settings& settings, CompactOptions& options) {
+              options.table = AddressOf({facts, WithGil(vend_keys, kVending), WithGil(publish, "commit")},
+                                        settings.run.aws);
+            });
+      },
+      nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none());
   module.def("put_external",
              [](const nb::dict& given, const std::string& store, const nb::callable& vend_keys,
                 const std::string& uri, const nb::bytes& bytes) {
@@ -184,29 +222,28 @@ void DefineExternal(nb::module_& module) {
 void DefineDistributed(nb::module_& module) {
   module.def("seconds_in", [](const std::string& duration) { return Seconds(ParseDuration(duration)); });
   module.def("compact_folder", [](const nb::dict& given, const std::string& run_id) {
-    return Texts(Call(given, &Arguments::TakeCompact,
-                      [&](const auto& settings, const auto& request, const auto& stop) {
-                        return CompactFolder(settings, request, run_id, stop);
-                      }));
+    return PlanAndExecute<CompactOptions>(given, nb::none(), nb::none(),
+                                          [&](Settings& settings, CompactOptions& options) {
+                                            settings.run.run_id = run_id;
+                                            options.filter.only_root = true;
+                                          });
   });
-  module.def("scan_schema",
-             [](const nb::dict& given) { return Call(given, &Arguments::TakeScan, ScanSchema); });
+  module.def("scan_schema", [](const nb::dict& given) { return Call<ScanOptions>(given, ScanSchema); });
   module.def("plan_tasks", [](const nb::dict& given) {
     std::vector<std::string> warnings;
     const auto plan = [&](const auto& settings, const auto& request, const auto& stop) {
       return PlanTasks(settings, request, warnings, stop);
     };
     nb::list tasks;
-    for (const std::string& task : Call(given, &Arguments::TakeScan, plan))
+    for (const std::string& task : Call<ScanOptions>(given, plan))
       tasks.append(nb::bytes(task.data(), task.size()));
     return std::tuple(tasks, AllPrintable(warnings));
   });
   module.def("scan_task", [](const nb::dict& given, const nb::bytes& encoded) {
     const std::string task(encoded.c_str(), encoded.size());
-    return Call(given, &Arguments::TakeScan,
-                [&](const auto& settings, const auto& request, const auto& stop) {
-                  return ScanOneTask(settings, request, task, stop);
-                });
+    return Call<ScanOptions>(given, [&](const auto& settings, const auto& request, const auto& stop) {
+      return ScanOneTask(settings, request, task, stop);
+    });
   });
 }
 
@@ -219,6 +256,7 @@ NB_MODULE(_core, module) {
   // A scan that a consumer still holds at exit is no leak.
   nanobind::set_leak_warnings(false);
   module.attr("version") = std::string(lakepack::Version());
+  DefineDescriptions(module);
   DefineScanner(module);
   DefineWriter(module);
   DefineCommands(module);

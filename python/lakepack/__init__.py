@@ -10,7 +10,7 @@ from lakepack._commands import audit, compact, prune, recover, repartition, scan
 from lakepack._errors import ConflictError, Error, IncompleteError, UsageError
 from lakepack._scan import Scan
 from lakepack._writer import Writer
-from lakepack.results import Audit, PruneRun, RepartitionRun, Run, UndoRun, WriteRun
+from lakepack.results import Audit, Progress, PruneRun, RepartitionRun, Run, UndoRun, WriteRun
 
 __version__ = _core.version
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "ConflictError",
     "Error",
     "IncompleteError",
+    "Progress",
     "PruneRun",
     "RepartitionRun",
     "Run",

@@ -1,8 +1,9 @@
+from functools import partial
 from typing import Unpack
 
 from lakepack import _core
 from lakepack._errors import checked
-from lakepack._loading import load, load_audit
+from lakepack._loading import Confirm, OnProgress, change, load, load_audit
 from lakepack._options import (
     AuditOptions,
     CompactOptions,
@@ -22,38 +23,62 @@ def audit(uri: Location | None = None, **options: Unpack[AuditOptions]) -> Audit
     return load_audit(*_core.audit({"uri": uri, **options}))
 
 
-def compact(uri: Location, *, check: bool = True, **options: Unpack[CompactOptions]) -> Run:
+def compact(
+    uri: Location,
+    *,
+    check: bool = True,
+    confirm: Confirm[Run] = None,
+    progress: OnProgress = None,
+    **options: Unpack[CompactOptions],
+) -> Run:
     """Rewrite small files as right-sized ones, and delete the originals.
 
-    It does not ask: `dry_run` gives the plan. A run that leaves a bad file or a partition undone raises
-    IncompleteError, unless `check` is false. Ctrl-C waits for the swaps under way.
+    It asks only if there is a `confirm`, which gets the plan as `dry_run` gives it. If that returns true, the
+    plan's hazards are accepted and that plan runs. `progress` is called a few times a second, from another
+    thread. A run that leaves a bad file or a partition undone raises IncompleteError, unless `check` is
+    false. Ctrl-C waits for the swaps under way.
     """
-    return checked(load(Run, *_core.compact({"uri": uri, **options})), check)
+    return change(Run, partial(_core.compact, {"uri": uri, **options}), check, confirm, progress)
 
 
-def prune(table: str, *, check: bool = True, **options: Unpack[PruneOptions]) -> PruneRun:
-    """Drop the partitions of glue://database/table whose data is gone. `check` is as for `compact`."""
-    return checked(load(PruneRun, *_core.prune({"table": table, **options})), check)
+def prune(
+    table: str, *, check: bool = True, confirm: Confirm[PruneRun] = None, **options: Unpack[PruneOptions]
+) -> PruneRun:
+    """Drop the partitions of glue://database/table whose data is gone. The rest is as for `compact`."""
+    return change(PruneRun, partial(_core.prune, {"table": table, **options}), check, confirm, None)
 
 
 def recover(uri: Location, *, check: bool = True, **options: Unpack[RecoverOptions]) -> Run:
-    """Settle interrupted work. `check` is as for `compact`."""
+    """Finish interrupted work. `check` is as for `compact`."""
     return checked(load(Run, *_core.recover({"uri": uri, **options})), check)
 
 
-def undo(uri: Location, run_id: str, *, check: bool = True, **options: Unpack[UndoOptions]) -> UndoRun:
-    """Bring back the originals of a run made with `keep_originals`. `check` is as for `compact`."""
-    return checked(load(UndoRun, *_core.undo({"uri": uri, "run_id": run_id, **options})), check)
+def undo(
+    uri: Location,
+    run_id: str,
+    *,
+    check: bool = True,
+    confirm: Confirm[UndoRun] = None,
+    **options: Unpack[UndoOptions],
+) -> UndoRun:
+    """Bring back the originals of a run made with `keep_originals`. The rest is as for `compact`."""
+    return change(
+        UndoRun, partial(_core.undo, {"uri": uri, "run_id": run_id, **options}), check, confirm, None
+    )
 
 
 def repartition(
-    source: Location, destination: Location, *, check: bool = True, **options: Unpack[RepartitionOptions]
+    source: Location,
+    destination: Location,
+    *,
+    check: bool = True,
+    confirm: Confirm[RepartitionRun] = None,
+    progress: OnProgress = None,
+    **options: Unpack[RepartitionOptions],
 ) -> RepartitionRun:
     """Build the table again at `destination`, by `partition_by`. A second call resumes, or catches up."""
-    return checked(
-        load(RepartitionRun, *_core.repartition({"source": source, "destination": destination, **options})),
-        check,
-    )
+    arguments = {"source": source, "destination": destination, **options}
+    return change(RepartitionRun, partial(_core.repartition, arguments), check, confirm, progress)
 
 
 def scan(uri: Location, **options: Unpack[ScanOptions]) -> Scan:

@@ -32,7 +32,9 @@ def run_audit(table: Table, options: dict[str, Any]) -> tuple[str, str, str, str
     return _core.audit_external(options, describe(table, Version(table)), key_vendor(table))
 
 
-def run_compaction(table: Table, options: dict[str, Any]) -> tuple[str, str, str]:
+def run_compaction(
+    table: Table, options: dict[str, Any], confirm: "_core.Confirm", progress: "_core.OnProgress"
+) -> tuple[str, str, str]:
     table.refresh()
     if table.format_version > 2:
         raise Error(
@@ -55,7 +57,12 @@ def run_compaction(table: Table, options: dict[str, Any]) -> tuple[str, str, str
     publisher = Publisher(written, start)
     try:
         return _core.compact_external(
-            options | {"uri": "."}, describe(table, start), key_vendor(table), publisher.publish
+            options | {"uri": "."},
+            describe(table, start),
+            key_vendor(table),
+            publisher.publish,
+            confirm,
+            progress,
         )
     finally:
         table.metadata, table.metadata_location = written.metadata, written.metadata_location

@@ -7,7 +7,11 @@ from functools import cache
 from types import UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
-from lakepack.results import Audit, Outcome
+from lakepack._errors import checked
+from lakepack.results import Audit, Outcome, Progress
+
+type Confirm[Kind] = Callable[[Kind], object] | None
+OnProgress = Callable[[Progress], object] | None
 
 
 @cache
@@ -34,3 +38,22 @@ def load_audit(document: str, text: str, html: str, prometheus: str) -> Audit:
 def load[Kind: Outcome](kind: type[Kind], document: str, text: str, problems: str) -> Kind:
     run: Kind = loader(kind)(json.loads(document) | {"text": text, "problems": problems})  # type: ignore[arg-type]
     return run
+
+
+def change[Kind: Outcome](
+    kind: type[Kind],
+    call: Callable[..., tuple[str, str, str]],
+    check: bool,
+    confirm: Confirm[Kind],
+    progress: OnProgress,
+) -> Kind:
+    """Make a call that plans and then changes a table, with callbacks that hear the classes of `results`."""
+
+    def on_plan(*texts: str) -> bool:
+        return confirm is not None and bool(confirm(load(kind, *texts)))
+
+    def on_progress(*counts: int) -> None:
+        if progress is not None:
+            progress(Progress(*counts))
+
+    return checked(load(kind, *call(on_plan if confirm else None, on_progress if progress else None)), check)

@@ -4,6 +4,7 @@ PyIceberg keeps the catalog and the manifests, and lakepack merges and verifies 
 `python -m lakepack.iceberg --help`.
 """
 
+from functools import partial
 from typing import Unpack
 
 try:
@@ -16,26 +17,32 @@ except ModuleNotFoundError as error:
         name=error.name,
     ) from error
 
-from lakepack._errors import checked
 from lakepack._iceberg_runs import run_audit, run_compaction
-from lakepack._loading import load, load_audit
-from lakepack._options import JudgingOptions, MergeOptions
+from lakepack._loading import Confirm, OnProgress, change, load_audit
+from lakepack._options import AuditOptions, CompactOptions
 from lakepack.results import Audit, Run
 
 __all__ = ["audit", "compact"]
 
 
-def audit(table: Table, **options: Unpack[JudgingOptions]) -> Audit:
+def audit(table: Table, **options: Unpack[AuditOptions]) -> Audit:
     """As `lakepack.audit`, from the files of the current snapshot. It only reads."""
     return load_audit(*run_audit(table, dict(options)))
 
 
-def compact(table: Table, *, check: bool = True, **options: Unpack[MergeOptions]) -> Run:
+def compact(
+    table: Table,
+    *,
+    check: bool = True,
+    confirm: Confirm[Run] = None,
+    progress: OnProgress = None,
+    **options: Unpack[CompactOptions],
+) -> Run:
     """As `lakepack.compact`, committed to the main branch as a `replace` snapshot. No file is deleted.
 
     `where` tests the partition fields, as in "ts_day >= '2026-08-01'". `table` is left refreshed.
     """
-    return checked(load(Run, *run_compaction(table, dict(options))), check)
+    return change(Run, partial(run_compaction, table, dict(options)), check, confirm, progress)
 
 
 if __name__ == "__main__":

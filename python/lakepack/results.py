@@ -5,6 +5,16 @@ from typing import Any
 
 
 @dataclass(frozen=True)
+class Progress:
+    """How much of the planned input a run has dealt with."""
+
+    files: int
+    bytes: int
+    total_files: int
+    total_bytes: int
+
+
+@dataclass(frozen=True)
 class Requests:
     total: int
     get: int

@@ -15,7 +15,7 @@ using std::chrono_literals::operator""h;
 struct Scenario {
   std::string name;
   std::function<void(Lake&)> prepare;
-  std::function<RunResult(Lake&, Session&)> run;
+  std::function<RunResult(Lake&, Run&)> run;
   Uri changed = Lake::Table();
   size_t files_after = 0;
   Oddities oddities;
@@ -34,51 +34,50 @@ CompactOptions Keeping() {
   return options;
 }
 
-RunResult CompactInPlace(Lake& /*lake*/, Session& session) { return RunCompaction(session, Lake::Options()); }
+RunResult CompactInPlace(Lake& /*lake*/, Run& run) { return RunCompaction(run, Lake::Options()); }
 
 void JsonFiles(Lake& lake) {
   for (const char* path : {"day=1/a.json", "day=1/b.json"}) lake.AddFile(path);
 }
 
 // So small a target gives one swap several outputs.
-RunResult Convert(Lake& /*lake*/, Session& session) {
+RunResult Convert(Lake& /*lake*/, Run& run) {
   CompactOptions options = Lake::Options();
   options.to = OutputFormat::kParquet;
   options.files.sizes.target_size = kKiB;
-  return RunCompaction(session, options);
+  return RunCompaction(run, options);
 }
 
-RunResult Sort(Lake& /*lake*/, Session& session) {
+RunResult Sort(Lake& /*lake*/, Run& run) {
   CompactOptions options = Lake::Options();
   options.arrangement.sort_by = {{"cost"}};
-  return RunCompaction(session, options);
+  return RunCompaction(run, options);
 }
 
 void NestedFiles(Lake& lake) {
   for (const char* folder : {"day=1", "day=1/a", "day=1/b/c"}) lake.AddFiles(folder, 1);
 }
 
-RunResult Flatten(Lake& /*lake*/, Session& session) {
+RunResult Flatten(Lake& /*lake*/, Run& run) {
   CompactOptions options = Lake::Options();
-  options.flatten = true;
-  return RunCompaction(session, options);
+  options.request.flatten = true;
+  return RunCompaction(run, options);
 }
 
 void TwoDays(Lake& lake) {
   for (const char* folder : {"day=1", "day=2"}) lake.AddFiles(folder, 1);
 }
 
-RunResult CopyByDay(Lake& /*lake*/, Session& session) {
-  Observer observer;
-  return Repartition(session, {.source = Lake::Table(), .destination = Lake::Copy(), .partition_by = "day"})
-      .Run(observer);
+RunResult CopyByDay(Lake& /*lake*/, Run& run) {
+  return Repartition(run, {.source = Lake::Table(), .destination = Lake::Copy(), .partition_by = "day"})
+      .Execute();
 }
 
 std::vector<Scenario> Scenarios() {
-  const auto copy = [](Lake& /*lake*/, Session& session) {
+  const auto copy = [](Lake& /*lake*/, Run& run) {
     CompactOptions options = Lake::Options();
     options.output = Lake::Copy();
-    return RunCompaction(session, options);
+    return RunCompaction(run, options);
   };
   const auto merged_and_copied = [](Lake& lake) {
     lake.AddFiles("day=1", 3);
@@ -88,16 +87,16 @@ std::vector<Scenario> Scenarios() {
     lake.AddFiles("day=1", 3);
     lake.Compact(Keeping());
   };
-  const auto undo = [](Lake& lake, Session& session) {
+  const auto undo = [](Lake& lake, Run& run) {
     const std::string id = Journal::SwapIdOf(BaseName(lake.Keys("_lakepack/receipts/").front()));
-    return Undo(session, Lake::Table(), id.substr(id.find('-') + 1)).Run();
+    return Undo(run, {Lake::Table(), id.substr(id.find('-') + 1)}).Execute();
   };
   return {
       {"InPlace", TwoPartitions, CompactInPlace, Lake::Table(), 3},
       {"InPlaceOnMinio", [](Lake& lake) { lake.AddFiles("day=1", 5); }, CompactInPlace, Lake::Table(), 1,
        Oddities::OfMinio()},
       {"KeepingOriginals", [](Lake& lake) { lake.AddFiles("day=1", 2); },
-       [](Lake& /*lake*/, Session& session) { return RunCompaction(session, Keeping()); }, Lake::Table(), 1},
+       [](Lake& /*lake*/, Run& run) { return RunCompaction(run, Keeping()); }, Lake::Table(), 1},
       {"ToACopy", merged_and_copied, copy, Lake::Copy(), 2},
       {"Undo", compacted, undo, Lake::Table(), 3},
       {"JoiningText", JsonFiles, CompactInPlace, Lake::Table(), 1},
@@ -114,9 +113,8 @@ class CrashSweep : public testing::TestWithParam<Scenario> {
   static std::unique_ptr<Lake> Crashed(int at, Fault fault) {
     auto lake = std::make_unique<Lake>(GetParam().oddities);
     GetParam().prepare(*lake);
-    return RunWithFault(*lake, at, fault, [&](Session& session) { GetParam().run(*lake, session); })
-               ? std::move(lake)
-               : nullptr;
+    return RunWithFault(*lake, at, fault, [&](auto& run) { GetParam().run(*lake, run); }) ? std::move(lake)
+                                                                                          : nullptr;
   }
 
   static void ExpectRecovers(Lake& lake) {
@@ -166,8 +164,8 @@ TEST_P(CrashSweep, RunningAgainSettlesFirst) {
 }
 
 TEST_P(CrashSweep, RecoveryMayCrashToo) {
-  const auto recover = [](Session& session) {
-    Recover(session, {.table = GetParam().changed, .force = true});
+  const auto recover = [](auto& run) {
+    Recover(run, {.table = GetParam().changed, .request = {.force = true}});
   };
   ForEachCrash([&](Lake& /*lake*/, int at, Fault fault) {
     for (const Fault second : kDeaths) {
@@ -187,8 +185,7 @@ TEST_P(CrashSweep, ALostReplyIsSurvived) {
     Lake lake(GetParam().oddities);
     GetParam().prepare(lake);
     RunResult result;
-    if (!RunWithFault(lake, at, Fault::kLoseReply,
-                      [&](Session& session) { result = GetParam().run(lake, session); }))
+    if (!RunWithFault(lake, at, Fault::kLoseReply, [&](auto& run) { result = GetParam().run(lake, run); }))
       break;
     ASSERT_EQ(result.exit_code(), ExitCode::kDone) << Problems(result);
     ASSERT_TRUE(lake.HasEachRowOnce(GetParam().changed));
@@ -207,13 +204,13 @@ TEST(CrashSweepOfRollback, RestoresTheInputsAlone) {
       Lake lake;
       lake.AddFiles("day=1", 4);
       // Its owner deletes an input while the output is being uploaded.
-      const auto compact = [&](Session& session) {
+      const auto compact = [&](auto& run) {
         struct Meddler : Observer {
           std::function<void()> meddle;
           void OnMerged(const std::string& /*uri*/, const Blob& /*output*/) override { meddle(); }
         } meddler;
         meddler.meddle = [&] { lake.Expire("t/day=1/part-001.parquet"); };
-        Compaction(session, Lake::Options()).Run(meddler);
+        RunCompaction(run, Lake::Options(), &meddler);
       };
       const bool crashed = RunWithFault(lake, at, fault, compact);
       ASSERT_EQ(lake.Recover().exit_code(), ExitCode::kDone);
@@ -234,8 +231,7 @@ TEST(CrashSweepOfCopy, ADestinationThatIsEmptiedAfterACrashIsFilledWhole) {
     Lake lake;
     lake.AddFiles("day=1", 2);
     lake.AddFiles("day=1", 2, true);
-    if (!RunWithFault(lake, at, Fault::kDieAfter, [&](Session& session) { RunCompaction(session, options); }))
-      break;
+    if (!RunWithFault(lake, at, Fault::kDieAfter, [&](auto& run) { RunCompaction(run, options); })) break;
     for (const std::string& key : lake.Keys("copy/")) lake.memory().Delete(std::array{Deletion{key}});
     lake.clock().Sleep(Lease::kTerm);
     ASSERT_EQ(lake.Compact(options).exit_code(), ExitCode::kDone);
@@ -248,7 +244,7 @@ TEST(CrashSweepOfRepartitioning, ADestinationThatIsEmptiedAfterACrashIsFilledWho
     SCOPED_TRACE(at);
     Lake lake;
     TwoDays(lake);
-    if (!RunWithFault(lake, at, Fault::kDieAfter, [&](Session& session) { CopyByDay(lake, session); })) break;
+    if (!RunWithFault(lake, at, Fault::kDieAfter, [&](auto& run) { CopyByDay(lake, run); })) break;
     for (const std::string& key : lake.Keys("copy/")) lake.memory().Delete(std::array{Deletion{key}});
     lake.clock().Sleep(Lease::kTerm);
     ASSERT_EQ(CopyByDay(lake, *lake.Start()).exit_code(), ExitCode::kDone);
@@ -261,7 +257,7 @@ TEST(CrashSweepOfSource, ACopyOfATableThatWasBeingFlattenedHasEachRowOnce) {
     SCOPED_TRACE(at);
     Lake lake;
     NestedFiles(lake);
-    if (!RunWithFault(lake, at, Fault::kDieAfter, [&](Session& session) { Flatten(lake, session); })) break;
+    if (!RunWithFault(lake, at, Fault::kDieAfter, [&](auto& run) { Flatten(lake, run); })) break;
     ASSERT_EQ(CopyByDay(lake, *lake.Start()).exit_code(), ExitCode::kDone);
     ASSERT_TRUE(lake.HasEachRowOnce(Lake::Copy()));
   }
@@ -272,8 +268,7 @@ TEST(CrashSweepOfSource, ACopyOfAnInterruptedTableHasEachRowOnce) {
     SCOPED_TRACE(at);
     Lake lake;
     lake.AddFiles("day=1", 5);
-    if (!RunWithFault(lake, at, Fault::kDieAfter, [&](Session& session) { CompactInPlace(lake, session); }))
-      break;
+    if (!RunWithFault(lake, at, Fault::kDieAfter, [&](auto& run) { CompactInPlace(lake, run); })) break;
     const auto source = lake.Contents();
     CompactOptions options = Lake::Options();
     options.output = Lake::Copy();

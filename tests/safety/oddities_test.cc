@@ -56,9 +56,8 @@ TEST(StoreWithoutConditions, IsRefusedUnlessThereIsASingleWriter) {
   EXPECT_TRUE(Throws(ErrorKind::kFailed, "--single-writer", [&] { lake.Compact(); }));
   EXPECT_EQ(lake.Contents(), before);
 
-  EXPECT_EQ(
-      RunCompaction(*lake.Start({}, {.threads = 0, .single_writer = true}), Lake::Options()).exit_code(),
-      ExitCode::kDone);
+  EXPECT_EQ(RunCompaction(*lake.Start({}, {.single_writer = true}), Lake::Options()).exit_code(),
+            ExitCode::kDone);
   EXPECT_EQ(lake.Keys().size(), 1);
   EXPECT_TRUE(lake.HasEachRowOnce());
 }
@@ -74,7 +73,7 @@ TEST(Concurrency, ManyPartitionsOnManyThreadsOfAnOddStore) {
   options.files.row_group_size = kKiB;
   options.files.verify = VerifyLevel::kFull;
   options.keep_originals = std::chrono::hours(1);
-  const RunResult result = RunCompaction(*lake.Start({}, {.threads = 4}), options);
+  const RunResult result = RunCompaction(*lake.Start({}, {}, nullptr, 4), options);
   EXPECT_EQ(result.exit_code(), ExitCode::kDone) << Problems(result);
   EXPECT_TRUE(lake.HasEachRowOnce());
   EXPECT_LT(lake.Keys().size(), 12 * 8);
@@ -83,10 +82,10 @@ TEST(Concurrency, ManyPartitionsOnManyThreadsOfAnOddStore) {
 TEST(Concurrency, RivalRunsOnRealThreads) {
   Lake lake;
   for (int day = 0; day < 6; ++day) lake.AddFiles("day=" + std::to_string(day), 20);
-  const std::array sessions = {lake.Start({}, {.threads = 2}), lake.Start({}, {.threads = 2}),
-                               lake.Start({}, {.threads = 2})};
-  ThreadPool(sessions.size()).ParallelFor(sessions.size(), [&](size_t i) {
-    RunCompaction(*sessions.at(i), Lake::Options());
+  const std::array runs = {lake.Start({}, {}, nullptr, 2), lake.Start({}, {}, nullptr, 2),
+                           lake.Start({}, {}, nullptr, 2)};
+  ThreadPool(runs.size()).ParallelFor(runs.size(), [&](size_t i) {
+    RunCompaction(*runs.at(i), Lake::Options());
   });
   EXPECT_TRUE(lake.HasEachRowOnce());
   EXPECT_EQ(lake.Keys().size(), 6);

@@ -34,13 +34,13 @@ class World {
       send();
       Look();
     });
-    const auto session = lake_.Start(Intercept(watched, interceptor));
-    if (recovers) return Recover(*session, {.table = kTable, .force = true});
+    const auto run = lake_.Start(Intercept(watched, interceptor));
+    if (recovers) return Recover(*run, {.table = kTable, .request = {.force = true}});
     CompactOptions options = Lake::Options();
     options.table = kTable;
     options.swap = SwapStyle::kCatalog;
     options.grace = kGrace;
-    return RunCompaction(*session, options);
+    return RunCompaction(*run, options);
   }
 
   // False if it made too few requests to meet the fault.

@@ -9,7 +9,7 @@
 namespace lakepack::test {
 namespace {
 
-PruneResult RunPrune(Session& session) { return Prune(session, {.table = {"db", "t"}, .min_age = {}}).Run(); }
+PruneResult RunPrune(Run& run) { return Prune(run, {.table = {"db", "t"}, .min_age = {}}).Execute(); }
 
 bool IsInReceipt(Lake& lake) {
   return std::ranges::any_of(lake.Contents("_lakepack/"),

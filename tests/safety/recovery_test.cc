@@ -54,7 +54,8 @@ class Recovery : public testing::Test {
     EXPECT_EQ(lake.Compact().exit_code(), ExitCode::kHeldOrConflict);
     EXPECT_EQ(lake.Contents(), before);
 
-    EXPECT_EQ(Recover(*lake.Start(), {.table = Lake::Table(), .abandon = true}).exit_code(), ExitCode::kDone);
+    EXPECT_EQ(Recover(*lake.Start(), {.table = Lake::Table(), .request = {.abandon = true}}).exit_code(),
+              ExitCode::kDone);
     EXPECT_EQ(lake.Contents(), before);
     EXPECT_TRUE(lake.IsAtRest());
   }
@@ -124,7 +125,7 @@ TEST_F(Recovery, WaitsForTheLeaseUnlessForced) {
   DieIn(Phase::kDeleting);
   EXPECT_TRUE(IsError(lake.Compact().partitions.at(0).problem, ErrorKind::kHeld, "recover --force"));
   const Time start = lake.clock().Now();
-  Recover(*lake.Start(), {.table = Lake::Table(), .force = true});
+  Recover(*lake.Start(), {.table = Lake::Table(), .request = {.force = true}});
   EXPECT_LT(lake.clock().Now() - start, Lease::kTerm / 10);
 
   lake.AddFiles("day=1", 2);
@@ -141,7 +142,7 @@ TEST_F(Recovery, ARivalWithAnotherStateFolderCausesARollback) {
     send();
     dead = operation == Operation::kCompleteUpload;
   });
-  const SessionSettings elsewhere{.threads = 0, .state = Uri{"lake", "elsewhere/"}};
+  const RunSettings elsewhere{.state = Uri{"lake", "elsewhere/"}};
   RunCompaction(*lake.Start(rival, elsewhere), Lake::Options());
   EXPECT_TRUE(lake.Recover().partitions.at(0).recovered.value().cause.contains("different --state"));
   Recover(*lake.Start({}, elsewhere), {.table = Lake::Table()});
@@ -162,15 +163,14 @@ TEST_F(Recovery, ALateUnconditionalWriteCannotCauseTheOnlyCopyToBeRolledBack) {
   Control late = ParseControl(lake.memory().Get({.key = kControlKey}).body);
   late.phase = Phase::kCommitting;
   lake.memory().Put(kControlKey, Encode(late), {});
-  const RunResult result =
-      Recover(*lake.Start({}, {.threads = 0, .single_writer = true}), {.table = Lake::Table()});
+  const RunResult result = Recover(*lake.Start({}, {.single_writer = true}), {.table = Lake::Table()});
   EXPECT_TRUE(IsError(result.partitions.at(0).problem, ErrorKind::kConflict, "the only copy"));
   EXPECT_TRUE(lake.NoRowIsMissing());
 }
 
 TEST_F(Recovery, ARunWithAnotherStateSeesASwapThatIsOpenInTheUsualPlace) {
   DieIn(Phase::kDeleting);
-  const SessionSettings elsewhere{.threads = 0, .state = Uri{"lake", "elsewhere/"}};
+  const RunSettings elsewhere{.state = Uri{"lake", "elsewhere/"}};
   CompactOptions options = Lake::Options();
   EXPECT_TRUE(Throws(ErrorKind::kConflict, "without --state",
                      [&] { RunCompaction(*lake.Start({}, elsewhere), options); }));

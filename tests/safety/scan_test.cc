@@ -50,7 +50,7 @@ class Writer {
     in_pairs.keep_originals = std::chrono::hours(24);
     const auto first = lake.Start(store);
     RunCompaction(*first, in_pairs);
-    Undo(*lake.Start(store), Lake::Table(), first->runtime().run_id).Run();
+    Undo(*lake.Start(store), {Lake::Table(), first->id()}).Execute();
     RunCompaction(*lake.Start(store), in_pairs);
     RunCompaction(*lake.Start(store), Lake::Options());
   }
@@ -78,15 +78,15 @@ void AppendIds(Scan& scan, Ids& ids) {
   std::ranges::sort(ids);
 }
 
-Ids ScanIds(Session& session, const ScanOptions& options, bool in_tasks) {
+Ids ScanIds(Run& run, const ScanOptions& options, bool in_tasks) {
   Ids ids;
   if (std::vector<std::string> warnings; in_tasks) {
-    for (const ScanTask& task : PlanScanTasks(session, options, warnings)) {
-      Scan scan(session, options, ScanTask::Decode(task.Encode()));
+    for (const ScanTask& task : PlanScanTasks(run, options, warnings)) {
+      Scan scan(run, options, ScanTask::Decode(task.Encode()));
       AppendIds(scan, ids);
     }
   } else {
-    Scan scan(session, options);
+    Scan scan(run, options);
     AppendIds(scan, ids);
   }
   return ids;
@@ -115,14 +115,14 @@ TEST_P(ScanAmongSwaps, GivesEachRowOnce) {
           writer.Advance(up_to(pace) * up_to(2));
           send();
         });
-    const auto session = lake.Start(store, {.threads = 0, .trace = [&](const std::string& line) {
-                                              vanished += line.contains(".parquet -> missing") ? 1 : 0;
-                                            }});
+    const auto run = lake.Start(store, {.trace = [&](const std::string& line) {
+                                  vanished += line.contains(".parquet -> missing") ? 1 : 0;
+                                }});
     const ScanOptions options{.table = Lake::Table(),
                               .where = seed % 5 == 0 ? ParsePredicate("day < 3") : std::vector<Comparison>(),
                               .group_size = 100 * kKiB};
     try {
-      ASSERT_EQ(ScanIds(*session, options, seed % 3 == 0), Expected(lake));
+      ASSERT_EQ(ScanIds(*run, options, seed % 3 == 0), Expected(lake));
     } catch (const Error& error) {
       // It may give up on a partition that never holds still, but that comes before any row.
       ASSERT_TRUE(IsError(error, ErrorKind::kHeld, "keeps changing"));
@@ -165,9 +165,9 @@ TEST(Scan, FollowsAFileByItsEtagWhenItsNameIsUsedAgain) {
 TEST(ConcurrentScan, GivesEachRowOnceAndCanBeDroppedMidway) {
   Lake lake({.empty_truncated_page = 0.1, .slow_down = 0.05});
   for (int day = 0; day < 30; ++day) lake.AddFiles("day=" + std::to_string(day), 10, day % 2 == 0);
-  const auto session = lake.Start({}, {.threads = 4});
-  EXPECT_EQ(ScanIds(*session, {.table = Lake::Table(), .whole_file_threshold = 0}, false), Expected(lake));
-  Scan scan(*session, {.table = Lake::Table(), .where = ParsePredicate("id > 5"), .limit = 2},
+  const auto run = lake.Start({}, {}, nullptr, 4);
+  EXPECT_EQ(ScanIds(*run, {.table = Lake::Table(), .whole_file_threshold = 0}, false), Expected(lake));
+  Scan scan(*run, {.table = Lake::Table(), .where = ParsePredicate("id > 5"), .limit = 2},
             Scan::Purpose::kSchemaOnly);
   EXPECT_EQ(rows::CountOf(scan.Read()->Next()), 2);
 }

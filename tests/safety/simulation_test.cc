@@ -172,7 +172,7 @@ class Simulation {
   void Operate(int actor) {
     for (int runs = 0; runs < 3; ++runs) {
       try {
-        Note(RunCommand(*lake_.Start(std::make_shared<Network>(*this, actor), {.threads = 0}, &scheduler_)));
+        Note(RunCommand(*lake_.Start(std::make_shared<Network>(*this, actor), {}, &scheduler_)));
       } catch (const Error& error) {
         EXPECT_TRUE(IsExpected(error)) << error.what();
       }
@@ -180,18 +180,19 @@ class Simulation {
     }
   }
 
-  RunResult RunCommand(Session& session) {
+  RunResult RunCommand(lakepack::Run& run) {
     if (Chance(0.2))
-      return Recover(session, {.table = Chance(0.8) ? Lake::Table() : Lake::Copy(), .force = Chance(0.7)});
-    if (!undoable_run_.empty() && Chance(0.3)) return Undo(session, Lake::Table(), undoable_run_).Run();
+      return Recover(
+          run, {.table = Chance(0.8) ? Lake::Table() : Lake::Copy(), .request = {.force = Chance(0.7)}});
+    if (!undoable_run_.empty() && Chance(0.3)) return Undo(run, {Lake::Table(), undoable_run_}).Execute();
     CompactOptions options = Lake::Options();
     if (Chance(0.15)) {
       options.output = Lake::Copy();
     } else if (Chance(0.25)) {
       options.keep_originals = 3600s;
-      undoable_run_ = session.runtime().run_id;
+      undoable_run_ = run.id();
     }
-    return RunCompaction(session, options);
+    return RunCompaction(run, options);
   }
 
   void Note(const RunResult& result) {
@@ -225,16 +226,15 @@ class Simulation {
     }
   }
 
-  bool SendBatch(Session& session) {
+  bool SendBatch(lakepack::Run& run) {
     const auto [record, day] = batches_.back();
     WriteOptions options{.table = Lake::Table(),
                          .partition_by = ParsePartitionSpec("day"),
                          .text = {.schema = "id bigint, cost bigint, day int"}};
     options.settings.batch_id = std::to_string(record.first);
     options.settings.top_up = Chance(0.5);
-    Observer silent;
-    TableWriter writer(session, options);
-    WriteInputs inputs(session, writer, silent);
+    TableWriter writer(run, options);
+    WriteInputs inputs(run, writer);
     inputs.ReadBytes("records", Blob(record.second));
     const RunResult result = inputs.Close({}).run;
     for (const PartitionResult& partition : result.partitions) {
@@ -278,8 +278,7 @@ class Simulation {
   Coverage& coverage_;
   std::vector<std::function<void()>> stragglers_;
   std::string undoable_run_;
-  const SessionSettings writer_settings_{.threads = 0,
-                                         .spool_dir = testing::TempDir() + "lakepack-" + Random().Id(12)};
+  const RunSettings writer_settings_{.spool_dir = testing::TempDir() + "lakepack-" + Random().Id(12)};
   std::vector<std::pair<std::pair<int64_t, std::string>, int>>
       batches_;  // The one that is not yet published, with its day.
   std::string trace_;

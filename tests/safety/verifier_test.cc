@@ -40,7 +40,7 @@ class Verification : public testing::Test {
     options.files.verify = level;
     options.arrangement = arrangement;
     Tamperer tamperer(WriteParquet(columns, true));
-    return Compaction(*lake.Start(), options).Run(tamperer).partitions.at(0).problem;
+    return RunCompaction(*lake.Start(), options, &tamperer).partitions.at(0).problem;
   }
 
   void ExpectCaught(const std::vector<NamedColumn>& columns, std::string_view words,
@@ -135,7 +135,7 @@ TEST_P(TextVerification, CatchesOtherRecords) {
   Lake lake;
   for (const char* path : {"day=1/a.json", "day=1/b.json"}) lake.AddFile(path);
   const auto before = lake.Contents();
-  const RunResult result = Compaction(*lake.Start(), Lake::Options()).Run(overwriter);
+  const RunResult result = RunCompaction(*lake.Start(), Lake::Options(), &overwriter);
   EXPECT_TRUE(IsError(result.partitions.at(0).problem, ErrorKind::kFailed, "verification failed"));
   EXPECT_EQ(lake.Contents(), before);
 }

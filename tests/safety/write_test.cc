@@ -38,10 +38,9 @@ class Writing : public testing::Test {
   }
 
   // Returns how many records were accepted.
-  static uint64_t Write(Session& session, const WriteOptions& options, std::string_view records) {
-    Observer silent;
-    TableWriter writer(session, options);
-    WriteInputs inputs(session, writer, silent);
+  static uint64_t Write(lakepack::Run& run, const WriteOptions& options, std::string_view records) {
+    TableWriter writer(run, options);
+    WriteInputs inputs(run, writer);
     inputs.ReadBytes("records", Blob(records));
     return inputs.Close({}).records.accepted;
   }
@@ -58,9 +57,8 @@ class Writing : public testing::Test {
         Store(lake, "t/day=1/a.parquet", {1, 2}, 1);
         uint64_t accepted = 0;
         const bool met = RunWithFault(
-            lake, at, fault, [&](Session& session) { accepted = Write(session, options, kRecords); },
-            settings);
-        RunWithFault(lake, at, fault, [&](Session& session) { Write(session, options, ""); }, settings);
+            lake, at, fault, [&](auto& run) { accepted = Write(run, options, kRecords); }, settings);
+        RunWithFault(lake, at, fault, [&](auto& run) { Write(run, options, ""); }, settings);
         Write(*lake.Start({}, settings), options,
               options.settings.batch_id.empty() && accepted > 0 ? "" : kRecords);
         EXPECT_EQ(IdsIn(lake), after);
@@ -74,8 +72,7 @@ class Writing : public testing::Test {
     }
   }
 
-  const SessionSettings settings{.threads = 0,
-                                 .spool_dir = testing::TempDir() + "lakepack-" + Random().Id(12)};
+  const RunSettings settings{.spool_dir = testing::TempDir() + "lakepack-" + Random().Id(12)};
 };
 
 TEST_F(Writing, EachAcceptedRecordIsPublishedOnceWhereverItDies) { Sweep(Options(), {1, 1, 2, 3}); }
@@ -100,10 +97,9 @@ TEST_F(Writing, AnUpsertKeepsEachKeyOnceWhereverItDies) {
 
 TEST_F(Writing, ADayOfMinutesGivesAtMost96Files) {
   Lake lake;
-  const auto session = lake.Start({}, settings);
-  Observer silent;
-  TableWriter writer(*session, Options());
-  WriteInputs inputs(*session, writer, silent);
+  const auto run = lake.Start({}, settings);
+  TableWriter writer(*run, Options());
+  WriteInputs inputs(*run, writer);
   for (int minute = 0; minute < 1440; ++minute) {
     inputs.ReadBytes("records", Blob(fmt::format(R"({{"id":{},"day":1}})", minute)));
     lake.clock().Sleep(1min);
@@ -123,11 +119,9 @@ TEST_F(Writing, ConcurrentFoldersAndATickerKeepEachRowOnce) {
   options.max_delay = {};
   options.settings.top_up = true;
   options.settings.arrangement.sort_by = {{"id", true}};
-  SessionSettings threaded = settings;
-  threaded.threads = 3;
   std::string records;
   for (int id = 0; id < 40; ++id) records += fmt::format("{{\"id\":{},\"day\":{}}}\n", id, id % 8);
-  for (int run = 0; run < 2; ++run) Write(*lake.Start({}, threaded), options, records);
+  for (int run = 0; run < 2; ++run) Write(*lake.Start({}, settings, nullptr, 3), options, records);
   EXPECT_EQ(lake.Keys().size(), 8);
   EXPECT_EQ(IdsIn(lake).size(), 80);
 }
@@ -142,7 +136,7 @@ TEST(CrashSweepOfFold, NoRowOutlivesItsTombstone) {
       Store(lake, "t/a.parquet", {1, 2, 3}, 1);
       Store(lake, "t/b.parquet", {2}, 3);
       Store(lake, "t/c.parquet", {3, 4}, 2);
-      if (!RunWithFault(lake, at, fault, [&](Session& session) { RunCompaction(session, options); })) break;
+      if (!RunWithFault(lake, at, fault, [&](auto& run) { RunCompaction(run, options); })) break;
       lake.clock().Sleep(Lease::kTerm);
       ASSERT_EQ(lake.Compact(options).exit_code(), ExitCode::kDone);
       EXPECT_THAT(IdsIn(lake), ElementsAre(1, 3, 4));
@@ -154,7 +148,7 @@ TEST(CrashSweepOfFold, NoRowOutlivesItsTombstone) {
 // stalled for longer than its lease.
 TEST(Flattening, AndACompactionOfTheNestedFolderNeverBothCommit) {
   CompactOptions flatten = Lake::Options();
-  flatten.flatten = true;
+  flatten.request.flatten = true;
   CompactOptions nested = Lake::Options();
   nested.table = Lake::Table().At("t/day=1/a/");
   for (int at = 0, sent = 1; sent > at && !HasFailure(); ++at) {
@@ -167,8 +161,7 @@ TEST(Flattening, AndACompactionOfTheNestedFolderNeverBothCommit) {
         if (sent++ == at) {
           lake.clock().Sleep(Lease::kTerm);
           if (!lake.Keys(nested.table.folder()->prefix).empty())
-            RunWithFault(lake, dies_at, Fault::kDieAfter,
-                         [&](Session& session) { RunCompaction(session, nested); });
+            RunWithFault(lake, dies_at, Fault::kDieAfter, [&](auto& run) { RunCompaction(run, nested); });
           lake.clock().Sleep(Lease::kTerm);
         }
         send();

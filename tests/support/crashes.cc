@@ -13,8 +13,8 @@ Interceptor FaultAt(int at, Fault fault, int& sent) {
   };
 }
 
-bool RunWithFault(Lake& lake, int at, Fault fault, const std::function<void(Session&)>& work,
-                  SessionSettings settings) {
+bool RunWithFault(Lake& lake, int at, Fault fault, const std::function<void(Run&)>& work,
+                  RunSettings settings) {
   int sent = 0;
   const auto watched = Intercept(lake.store(), [&](Operation operation, const std::function<void()>& send) {
     send();
@@ -22,9 +22,9 @@ bool RunWithFault(Lake& lake, int at, Fault fault, const std::function<void(Sess
       EXPECT_TRUE(lake.NoRowIsMissing());
     }
   });
-  const auto session = lake.Start(Intercept(watched, FaultAt(at, fault, sent)), std::move(settings));
+  const auto run = lake.Start(Intercept(watched, FaultAt(at, fault, sent)), std::move(settings));
   try {
-    work(*session);
+    work(*run);
   } catch (const Error& error) {
     EXPECT_TRUE(std::string_view(error.what()).contains("dead")) << error.what();
   }

@@ -11,7 +11,7 @@ inline constexpr std::array kDeaths = {Fault::kDieBefore, Fault::kDieAfter};
 Interceptor FaultAt(int at, Fault fault, int& sent);
 
 /// Runs `work` with a fault at one request. Returns false if it made too few requests to meet the fault.
-bool RunWithFault(Lake& lake, int at, Fault fault, const std::function<void(Session&)>& work,
-                  SessionSettings settings = {.threads = 0});
+bool RunWithFault(Lake& lake, int at, Fault fault, const std::function<void(Run&)>& work,
+                  RunSettings settings = {});
 
 }  // namespace lakepack::test

@@ -154,12 +154,14 @@ testing::AssertionResult Lake::IsAtRest() {
   return testing::AssertionSuccess();
 }
 
-std::unique_ptr<Session> Lake::Start(std::shared_ptr<ObjectStore> store, SessionSettings settings,
-                                     Clock* clock) {
+std::unique_ptr<Run> Lake::Start(std::shared_ptr<ObjectStore> store, RunSettings settings, Clock* clock,
+                                 size_t threads) {
   if (!store) store = store_;
-  return std::make_unique<Session>(std::move(settings),
-                                   Surroundings{clock != nullptr ? clock : &clock_, ++next_seed_,
-                                                [store](const Uri&) { return store; }, FakeGlue(store)});
+  settings.seed = ++next_seed_;
+  const Surroundings surroundings{clock != nullptr ? clock : &clock_, [store](const Uri&) { return store; },
+                                  FakeGlue(store)};
+  return std::make_unique<Run>(std::make_shared<Engine>(EngineSettings{.threads = threads}, surroundings),
+                               std::move(settings));
 }
 
 RunResult Lake::Compact(const CompactOptions& options, const Interceptor& interceptor) {
@@ -168,9 +170,9 @@ RunResult Lake::Compact(const CompactOptions& options, const Interceptor& interc
 
 RunResult Lake::Recover(const Uri& table) { return lakepack::Recover(*Start(), {.table = table}); }
 
-RunResult RunCompaction(Session& session, const CompactOptions& options) {
-  Observer observer;
-  return Compaction(session, options).Run(observer);
+RunResult RunCompaction(Run& run, const CompactOptions& options, Observer* observer) {
+  run.set_observer(observer);
+  return Compaction(run, options).Execute();
 }
 
 std::string Problems(const RunResult& result) {

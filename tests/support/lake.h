@@ -56,8 +56,8 @@ class Lake {
   testing::AssertionResult IsAtRest();
 
   /// A new process that reaches the bucket through `store`, and does all its work on the caller's thread.
-  std::unique_ptr<Session> Start(std::shared_ptr<ObjectStore> store = {},
-                                 SessionSettings settings = {.threads = 0}, Clock* clock = nullptr);
+  std::unique_ptr<Run> Start(std::shared_ptr<ObjectStore> store = {}, RunSettings settings = {},
+                             Clock* clock = nullptr, size_t threads = 0);
 
   RunResult Compact(const CompactOptions& options = Options(), const Interceptor& interceptor = {});
   RunResult Recover(const Uri& table = Table());
@@ -74,7 +74,7 @@ class Lake {
   std::map<int64_t, std::string> folder_of_row_;
 };
 
-RunResult RunCompaction(Session& session, const CompactOptions& options);
+RunResult RunCompaction(Run& run, const CompactOptions& options, Observer* observer = nullptr);
 
 /// The problems of a run, for a failure's message.
 std::string Problems(const RunResult& result);

@@ -20,12 +20,12 @@ class Choices : public testing::Test {
   // Returns the run's id.
   std::string CompactKeeping() {
     options.keep_originals = 24h;
-    const auto session = lake.Start();
-    EXPECT_EQ(RunCompaction(*session, options).exit_code(), ExitCode::kDone);
-    return session->runtime().run_id;
+    const auto run = lake.Start();
+    EXPECT_EQ(RunCompaction(*run, options).exit_code(), ExitCode::kDone);
+    return run->id();
   }
 
-  RunResult UndoRun(const std::string& id) { return Undo(*lake.Start(), Lake::Table(), id).Run(); }
+  RunResult UndoRun(const std::string& id) { return Undo(*lake.Start(), {Lake::Table(), id}).Execute(); }
 
   Lake lake;
   CompactOptions options = Lake::Options();
@@ -117,7 +117,7 @@ TEST_F(Choices, MaxTimeKeepsWhatWasMerged) {
     void OnProgress(const FileTotals& /*done*/) override { clock->Sleep(1min); }
   } slow;
   slow.clock = &lake.clock();
-  const RunResult result = Compaction(*lake.Start(), options).Run(slow);
+  const RunResult result = RunCompaction(*lake.Start(), options, &slow);
   EXPECT_EQ(result.stopped, StopCause::kMaxTime);
   EXPECT_EQ(RunTotals(result).inputs.files, 10);
   EXPECT_EQ(Skipped(result, SkipReason::kNotReached), 33);
@@ -131,13 +131,22 @@ TEST_F(Choices, AStopAtAnyRequestLeavesNothingToRecover) {
     stopped.AddFiles("day=1", 3);
     stopped.AddFiles("day=2", 2);
     sent = 0;
-    std::unique_ptr<Session> session;
-    session = stopped.Start(
+    std::unique_ptr<lakepack::Run> run;
+    run = stopped.Start(
         Intercept(stopped.store(), [&](Operation /*operation*/, const std::function<void()>& send) {
-          if (sent++ == at) session->RequestStop();
+          if (sent++ == at) run->stop().Request();
           send();
         }));
-    const RunResult result = RunCompaction(*session, options);
+    RunResult result;
+    try {
+      result = RunCompaction(*run, options);
+    } catch (const Error& error) {
+      // It was still planning.
+      ASSERT_STREQ(error.what(), "stopped on request");
+      ASSERT_EQ(stopped.Keys("").size(), 5) << at;
+      sent = at + 2;
+      continue;
+    }
     ASSERT_TRUE(stopped.HasEachRowOnce()) << at;
     ASSERT_TRUE(stopped.IsAtRest()) << at;
     ASSERT_EQ(result.exit_code(), stopped.Keys().size() == 2 ? ExitCode::kDone : ExitCode::kPartlyDone) << at;

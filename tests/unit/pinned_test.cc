@@ -37,34 +37,33 @@ std::string RequestsOfSeed(uint64_t seed) {
     const auto trace = [&](const std::string& line) {
       requests += line.substr(0, line.find(' ', line.find("://"))) + '\n';
     };
-    return lake.Start({}, {.threads = 0, .spool_dir = spool_dir, .trace = trace});
+    return lake.Start({}, {.spool_dir = spool_dir, .trace = trace});
   };
-  Observer silent;
   lake.AddFiles("day=1", 2 + static_cast<int>(seed), /*extra_column=*/seed == 2);
   CompactOptions options = Lake::Options();
   if (seed == 1) {
     options.keep_originals = std::chrono::hours(1);
-    const auto session = start("compact");
-    RunCompaction(*session, options);
-    Undo(*start("undo"), Lake::Table(), session->runtime().run_id).Run();
+    const auto run = start("compact");
+    RunCompaction(*run, options);
+    Undo(*start("undo"), {Lake::Table(), run->id()}).Execute();
   } else if (seed == 2) {
     options.arrangement.sort_by = ParseOrder("cost");
     RunCompaction(*start("sort"), options);
     options.output = Lake::Copy();
     RunCompaction(*start("copy"), options);
   } else {
-    const auto session = start("write");
+    const auto run = start("write");
     TableWriter writer(
-        *session,
+        *run,
         {.table = Lake::Table(), .partition_by = ParsePartitionSpec("day"), .settings = {.top_up = true}});
     const auto [row, record] = lake.NewRecord(1);
-    WriteInputs inputs(*session, writer, silent);
+    WriteInputs inputs(*run, writer);
     inputs.ReadBytes("records", Blob(record));
     inputs.Close({});
     lake.Expect(row, 1);
     Repartition(*start("repartition"),
                 {.source = Lake::Table(), .destination = Lake::Copy(), .partition_by = "day"})
-        .Run(silent);
+        .Execute();
   }
   EXPECT_TRUE(lake.HasEachRowOnce());
   std::filesystem::remove_all(spool_dir);

@@ -69,14 +69,14 @@ TEST(Meter, CountsEveryTry) {
   Lake lake({.slow_down = 0.3});
   lake.AddFiles("day=1", 6);
   uint64_t sent = 0;
-  const auto session =
+  const auto run =
       lake.Start(Intercept(lake.store(), [&](Operation /*operation*/, const std::function<void()>& send) {
         ++sent;
         send();
       }));
-  RunCompaction(*session, Lake::Options());
+  RunCompaction(*run, Lake::Options());
   EXPECT_GT(lake.store()->strikes(), 0);
-  EXPECT_EQ(session->requests().total(), sent);
+  EXPECT_EQ(run->request_counts().total(), sent);
 }
 
 }  // namespace

@@ -1,69 +1,98 @@
-#include "lakepack/api/distributed.h"
-#include "lakepack/api/options.h"
-#include "lakepack/api/runs.h"
-#include "lakepack/commands/recover.h"
-#include "lakepack/commands/undo.h"
+
+#include "lakepack/client.h"
+
+#include "lakepack/api/planned_run.h"
 #include "lakepack/report/audit/audit_report.h"
-#include "lakepack/report/json.h"
 #include "lakepack/report/text.h"
 
 namespace lakepack {
-
 namespace {
 
-// Plans an operation and runs it. `summarise(operation, result, session, time)` gives what follows the plan.
-template <typename Operation>
-RunReport PlanAndRun(std::string_view command, const SessionSettings& settings, const auto& options,
-                     bool dry_run, const std::stop_token& stop, auto summarise) {
-  Session session(settings);
-  Operation operation = [&] {
-    const std::stop_callback while_planning(stop, [&] { session.Cancel(); });
-    return Operation(session, options);
-  }();
-  if constexpr (std::is_same_v<Operation, Compaction>) {
-    const std::stop_callback while_counting(stop, [&] { session.Cancel(); });
-    if (dry_run) operation.CountDroppedRows();
+constexpr auto kChangeNames = std::to_array<std::string_view>({"compact", "prune", "repartition", "undo"});
+
+// Sums the progress of a run's threads, and passes it on a few times a second.
+class ProgressReporter final : public Observer {
+ public:
+  ProgressReporter(Run& run, const FileTotals& total, const std::function<void(const Progress&)>& callback)
+      : run_(run), callback_(callback), progress_{.total_files = total.files, .total_bytes = total.bytes} {
+    if (callback) run.set_observer(this);
   }
-  session.ThrowIfCancelled();
-  JsonReport document(command, {"plan", "result"});
-  document.SetPlan(operation);
-  const std::string plan = PlanText(operation);
-  if (dry_run) return ReportOf(session, document, std::nullopt, plan);
-  const std::stop_callback while_running(stop, [&] { session.RequestStop(); });
-  const Duration before = session.elapsed();
-  Observer silent;
-  const RunResult result = operation.Run(silent);
-  return ReportOf(session, document, result,
-                  plan + summarise(operation, result, session, session.elapsed() - before));
+  ~ProgressReporter() override { run_.set_observer(nullptr); }
+
+  void OnProgress(const FileTotals& done) override {
+    const std::scoped_lock lock(mutex_);
+    progress_.files += done.files;
+    progress_.bytes += done.bytes;
+    if (run_.clock().Now() < next_ && progress_.files != progress_.total_files) return;
+    callback_(progress_);
+    next_ = run_.clock().Now() + std::chrono::milliseconds(200);
+  }
+
+ private:
+  Run& run_;
+  const std::function<void(const Progress&)>& callback_;
+  std::mutex mutex_;
+  Progress progress_;
+  Time next_;
+};
+
+template <typename Options>
+RunReport PlanAndExecute(const ClientSettings& settings, const decltype(Options::request)& request,
+                         const std::stop_token& stop) {
+  const Plan plan = PlanWith(Resolve<Settings>(settings), Resolve<Options>(request), request.dry_run, stop);
+  return request.dry_run ? Checked(plan.report(), settings.check) : plan.Execute(stop);
 }
 
 }  // namespace
 
-RunReport RunCompaction(const SessionSettings& settings, const CompactOptions& options, bool dry_run,
-                        const std::stop_token& stop) {
-  return PlanAndRun<Compaction>(
-      "compact", settings, options, dry_run, stop,
-      [](const Compaction& compaction, const RunResult& result, Session& session, Duration time) {
-        return SummaryText(compaction, result, session.runtime().run_id, time);
-      });
+struct Plan::State {
+  State(const Settings& settings, std::string_view command)
+      : run(settings.Start()), document(command, {"plan", "result"}), check(settings.request.check) {}
+
+  Run run;
+  JsonReport document;
+  const bool check;
+  std::optional<PlannedRun> planned;
+  RunReport report;
+  bool is_executed = false;
+};
+
+struct PlanAccess {
+  static Plan Make(const Settings& settings, ChangeOptions options, bool is_previewed,
+                   const std::stop_token& stop) {
+    const auto state = std::make_shared<Plan::State>(settings, kChangeNames.at(options.index()));
+    const auto stopping = StopWith(stop, state->run);
+    const PlannedRun& planned =
+        state->planned.emplace(state->run, std::move(options), is_previewed, &state->document);
+    if (is_previewed) state->report = Finish(planned.plan(), state->run, state->document);
+    return Plan(state);
+  }
+};
+
+Plan PlanWith(const Settings& settings, ChangeOptions options, bool is_previewed,
+              const std::stop_token& stop) {
+  return PlanAccess::Make(settings, std::move(options), is_previewed, stop);
 }
 
-AuditReport RunAudit(const SessionSettings& settings, const AuditRequest& request,
-                     const std::optional<Address>& address, const std::stop_token& stop) {
-  // A saved listing is read with no request, so a cancelled session would not stop that.
-  struct Watch final : Observer {
-    explicit Watch(const Session& watched) : session(watched) {}
-    void OnProgress(const FileTotals& /*done*/) override { session.ThrowIfCancelled(); }
-    const Session& session;
-  };
-  Session session(settings);
-  const std::stop_callback on_stop(stop, [&] { session.Cancel(); });
-  Watch watch(session);
-  AuditOptions options = OptionsOf(request, session);
-  if (address) options.root = address;
-  Audit audit = RunAudit(session, options, watch);
+const RunReport& Plan::report() const { return state_->report; }
+bool Plan::has_work() const { return state_->planned->has_work(); }
+void Plan::AcceptHazards() const { state_->planned->AcceptHazards(); }
+
+RunReport Plan::Execute(const std::stop_token& stop,
+                        const std::function<void(const Progress&)>& progress) const {
+  Require(!std::exchange(state_->is_executed, true), "the plan has been executed already; make a new one");
+  const auto stopping = StopWith(stop, state_->run);
+  ProgressReporter reporter(state_->run, state_->planned->work(), progress);
+  RunReport report = state_->planned->Execute();
+  report.text.insert(0, state_->planned->plan().text);
+  return Checked(Finish(std::move(report), state_->run, state_->document), state_->check);
+}
+
+AuditReport AuditWith(const Settings& settings, const AuditOptions& options, const std::stop_token& stop) {
+  Run run = settings.Start();
+  const auto stopping = StopWith(stop, run);
+  Audit audit = RunAudit(run, options);
   AuditReport report{.warnings = audit.warnings,
-                     .requests = ReportOf(session.requests(), audit.policy.prices),
                      .text = AuditText(audit),
                      .html = AuditHtml(audit),
                      .prometheus = AuditMetrics(audit)};
@@ -76,76 +105,57 @@ AuditReport RunAudit(const SessionSettings& settings, const AuditRequest& reques
   }
   JsonReport document("audit", {"tables"});
   document.SetAudit(std::move(audit));
-  report.json = Finish(document, session, ExitCode::kDone);
+  RunReport finished = Finish({}, run, document);
+  report.requests = finished.requests;
+  report.json = std::move(finished.json);
   return report;
 }
 
 AuditReport Client::Audit(const AuditRequest& request, const std::stop_token& stop) const {
-  return RunAudit(SettingsOf(settings_), request, std::nullopt, stop);
-}
-
-RunReport Client::Compact(const CompactRequest& request, const std::stop_token& stop) const {
-  return Checked(RunCompaction(SettingsOf(settings_), OptionsOf(request), request.dry_run, stop),
-                 settings_.check);
-}
-
-RunReport CompactFolder(const ClientSettings& settings, const CompactRequest& request,
-                        const std::string& run_id, const std::stop_token& stop) {
-  SessionSettings session = SettingsOf(settings);
-  session.run_id = run_id;
-  CompactOptions options = OptionsOf(request);
-  options.filter.only_root = true;
-  return RunCompaction(session, options, request.dry_run, stop);
-}
-
-RunReport Client::Repartition(const RepartitionRequest& request, const std::stop_token& stop) const {
-  const auto summarise = [](const auto& repartition, const RunResult& result, Session& /*session*/,
-                            Duration time) { return SummaryText(repartition, result, time); };
-  return Checked(PlanAndRun<lakepack::Repartition>("repartition", SettingsOf(settings_), OptionsOf(request),
-                                                   request.dry_run, stop, summarise),
-                 settings_.check);
-}
-
-RunReport Client::Prune(const PruneRequest& request, const std::stop_token& stop) const {
-  Session session(SettingsOf(settings_));
-  const std::stop_callback on_stop(stop, [&] { session.RequestStop(); });
-  lakepack::Prune prune(session, OptionsOf(request));
-  JsonReport document("prune", {"plan", "result"});
-  document.SetPlan(prune);
-  const PruneResult result = request.dry_run ? prune.plan() : prune.Run();
-  if (!request.dry_run) document.SetResult(result);
-  const bool only_planned = request.dry_run && result.CountOf(Pruned::Fate::kFailed) == 0;
-  const ExitCode code = only_planned ? ExitCode::kDone : result.exit_code();
-  return Checked({.exit_code = static_cast<int>(code),
-                  .run_id = session.runtime().run_id,
-                  .requests = ReportOf(session.requests()),
-                  .text = PlanText(prune) + (request.dry_run ? "" : SummaryText(result)),
-                  .problems = ProblemsText(result),
-                  .json = Finish(document, session, code)},
-                 settings_.check);
+  return AuditWith(Resolve<Settings>(settings_), Resolve<AuditOptions>(request), stop);
 }
 
 RunReport Client::Recover(const RecoverRequest& request, const std::stop_token& stop) const {
-  Session session(SettingsOf(settings_));
-  const std::stop_callback on_stop(stop, [&] { session.RequestStop(); });
-  const RunResult result =
-      lakepack::Recover(session, {Address::Parse(request.uri), request.force, request.abandon});
+  Run run = Resolve<Settings>(settings_).Start();
+  const auto stopping = StopWith(stop, run);
+  const RunResult result = lakepack::Recover(run, Resolve<RecoverOptions>(request));
   JsonReport document("recover", {"plan", "result"});
-  return Checked(ReportOf(session, document, result, RecoverSummaryText(result)), settings_.check);
+  return Checked(Finish(ReportOf(result, RecoverSummaryText(result), &document), run, document),
+                 settings_.check);
+}
+
+RunReport Client::Compact(const CompactRequest& request, const std::stop_token& stop) const {
+  return PlanAndExecute<CompactOptions>(settings_, request, stop);
+}
+
+Plan Client::PlanCompact(const CompactRequest& request, const std::stop_token& stop) const {
+  return PlanWith(Resolve<Settings>(settings_), Resolve<CompactOptions>(request), /*is_previewed=*/true,
+                  stop);
+}
+
+RunReport Client::Prune(const PruneRequest& request, const std::stop_token& stop) const {
+  return PlanAndExecute<PruneOptions>(settings_, request, stop);
+}
+
+Plan Client::PlanPrune(const PruneRequest& request, const std::stop_token& stop) const {
+  return PlanWith(Resolve<Settings>(settings_), Resolve<PruneOptions>(request), /*is_previewed=*/true, stop);
+}
+
+RunReport Client::Repartition(const RepartitionRequest& request, const std::stop_token& stop) const {
+  return PlanAndExecute<RepartitionOptions>(settings_, request, stop);
+}
+
+Plan Client::PlanRepartition(const RepartitionRequest& request, const std::stop_token& stop) const {
+  return PlanWith(Resolve<Settings>(settings_), Resolve<RepartitionOptions>(request), /*is_previewed=*/true,
+                  stop);
 }
 
 RunReport Client::Undo(const UndoRequest& request, const std::stop_token& stop) const {
-  Session session(SettingsOf(settings_));
-  const std::stop_callback on_stop(stop, [&] { session.RequestStop(); });
-  lakepack::Undo undo(session, Address::Parse(request.uri), request.run_id, OptionsOf(request));
-  JsonReport document("undo", {"plan", "result"});
-  document.SetPlan(undo.plan());
-  const std::string plan = PlanText(undo.plan(), request.run_id);
-  if (request.dry_run) return ReportOf(session, document, std::nullopt, plan);
-  const RunResult result = undo.Run();
-  return Checked(
-      ReportOf(session, document, result, plan + (undo.plan().partitions > 0 ? UndoSummaryText(result) : "")),
-      settings_.check);
+  return PlanAndExecute<UndoOptions>(settings_, request, stop);
+}
+
+Plan Client::PlanUndo(const UndoRequest& request, const std::stop_token& stop) const {
+  return PlanWith(Resolve<Settings>(settings_), Resolve<UndoOptions>(request), /*is_previewed=*/true, stop);
 }
 
 }  // namespace lakepack

@@ -7,10 +7,6 @@
 
 namespace lakepack {
 
-/// Compacts the one folder that the request names, as part of the run with this id.
-RunReport CompactFolder(const ClientSettings& settings, const CompactRequest& request,
-                        const std::string& run_id, const std::stop_token& stop);
-
 /// A scanner that has read only a sample of footers, for its schema.
 Scanner ScanSchema(const ClientSettings& settings, const ScanRequest& request, const std::stop_token& stop);
 

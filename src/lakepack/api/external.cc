@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "lakepack/api/runs.h"
+#include "lakepack/api/planned_run.h"
 #include "lakepack/table/iceberg/external_table.h"
 
 namespace lakepack {
@@ -57,6 +57,8 @@ void AddStore(const Json& store, const std::function<std::string()>& vend_keys, 
   };
 }
 
+}  // namespace
+
 Address AddressOf(const ExternalRequest& request, AwsSettings& aws) {
   const Json given = Json::parse(request.facts);
   AddStore(given.at("store"), request.vend_keys, aws);
@@ -79,34 +81,17 @@ Address AddressOf(const ExternalRequest& request, AwsSettings& aws) {
            .elsewhere = uri.ToString()});
     }
   }
-  facts->publish = std::bind_front(Publish, std::cref(request));
+  facts->publish = std::bind_front(Publish, ExternalRequest{.publish = request.publish});
   return facts;
-}
-
-}  // namespace
-
-AuditReport AuditExternal(const ClientSettings& settings, const AuditRequest& request,
-                          const ExternalRequest& table, const std::stop_token& stop) {
-  SessionSettings session = SettingsOf(settings);
-  const Address address = AddressOf(table, session.aws);
-  return RunAudit(session, request, address, stop);
-}
-
-RunReport CompactExternal(const ClientSettings& settings, const CompactRequest& request,
-                          const ExternalRequest& table, const std::stop_token& stop) {
-  SessionSettings session = SettingsOf(settings);
-  CompactOptions options = OptionsOf(request);
-  options.table = AddressOf(table, session.aws);
-  return RunCompaction(session, options, request.dry_run, stop);
 }
 
 void PutExternal(const ClientSettings& settings, const ExternalRequest& store, const std::string& uri,
                  std::string_view bytes) {
-  SessionSettings own = SettingsOf(settings);
-  AddStore(Json::parse(store.facts), store.vend_keys, own.aws);
-  Session session(own);
+  Settings own = Resolve<Settings>(settings);
+  AddStore(Json::parse(store.facts), store.vend_keys, own.run.aws);
+  Run run = own.Start();
   const ObjectUri object = UriOf(uri);
-  session.tables().store_of({object.bucket}).Put(object.key, Blob(bytes), {});
+  run.StoreOf({object.bucket}).Put(object.key, Blob(bytes), {});
 }
 
 }  // namespace lakepack

@@ -6,6 +6,7 @@
 #include <stop_token>
 
 #include "lakepack/client.h"
+#include "lakepack/commands/options.h"
 
 namespace lakepack {
 
@@ -16,10 +17,8 @@ struct ExternalRequest {
   std::function<std::string(const std::string&)> publish;
 };
 
-AuditReport AuditExternal(const ClientSettings& settings, const AuditRequest& request,
-                          const ExternalRequest& table, const std::stop_token& stop);
-RunReport CompactExternal(const ClientSettings& settings, const CompactRequest& request,
-                          const ExternalRequest& table, const std::stop_token& stop);
+/// What commands take for the table. It adds the catalog's way to the store to `aws`, where that is silent.
+Address AddressOf(const ExternalRequest& request, AwsSettings& aws);
 
 /// Writes a file of the table's metadata, with the headers that the settings demand. The facts are only those
 /// of the store.

@@ -1,17 +1,17 @@
 #include "lakepack/api/distributed.h"
-#include "lakepack/api/options.h"
+#include "lakepack/api/planned_run.h"
 #include "lakepack/format/text/values/ddl.h"
 
 namespace lakepack {
 
 struct Scanner::State {
   State(const ClientSettings& settings, const ScanRequest& request, const std::stop_token& stop, auto scope)
-      : session(SettingsOf(settings)) {
-    const std::stop_callback on_stop(stop, [this] { session.Cancel(); });
-    scan.emplace(session, OptionsOf(request), std::move(scope));
+      : run(Resolve<Settings>(settings).Start()) {
+    const auto stopping = StopWith(stop, run);
+    scan.emplace(run, Resolve<ScanOptions>(request), std::move(scope));
   }
 
-  Session session;
+  Run run;
   std::optional<Scan> scan;
 };
 
@@ -31,7 +31,7 @@ void Scanner::ExportStream(ArrowArrayStream* out) const {
     std::unique_ptr<RowStream> stream;
 
     rows::Batch operator()() {
-      state->session.ThrowIfCancelled();
+      state->run.stop().ThrowIfCancelled();
       if (!stream) stream = state->scan->Read();
       return stream->Next();
     }
@@ -42,15 +42,15 @@ void Scanner::ExportStream(ArrowArrayStream* out) const {
 uint64_t Scanner::Count() const {
   uint64_t count = 0;
   for (const auto stream = state_->scan->Read(); const rows::Batch batch = stream->Next();) {
-    state_->session.ThrowIfCancelled();
+    state_->run.stop().ThrowIfCancelled();
     count += rows::CountOf(batch);
   }
   return count;
 }
 
-void Scanner::Cancel() const { state_->session.Cancel(); }
+void Scanner::Cancel() const { state_->run.stop().Request(); }
 
-RequestReport Scanner::requests() const { return ReportOf(state_->session.requests()); }
+RequestReport Scanner::requests() const { return ReportOf(state_->run.request_counts()); }
 
 std::vector<std::string> Scanner::warnings() const { return state_->scan->warnings(); }
 
@@ -73,10 +73,10 @@ Scanner ScanOneTask(const ClientSettings& settings, const ScanRequest& request, 
 
 std::vector<std::string> PlanTasks(const ClientSettings& settings, const ScanRequest& request,
                                    std::vector<std::string>& warnings, const std::stop_token& stop) {
-  Session session(SettingsOf(settings));
-  const std::stop_callback on_stop(stop, [&] { session.Cancel(); });
+  Run run = Resolve<Settings>(settings).Start();
+  const auto stopping = StopWith(stop, run);
   std::vector<std::string> tasks;
-  for (const ScanTask& task : PlanScanTasks(session, OptionsOf(request), warnings))
+  for (const ScanTask& task : PlanScanTasks(run, Resolve<ScanOptions>(request), warnings))
     tasks.push_back(task.Encode());
   return tasks;
 }

@@ -1,4 +1,4 @@
-#include "lakepack/api/options.h"
+#include "lakepack/api/planned_run.h"
 #include "lakepack/client.h"
 #include "lakepack/commands/write/write_inputs.h"
 #include "lakepack/report/json.h"
@@ -7,11 +7,11 @@
 namespace lakepack {
 
 struct Writer::State {
-  State(SessionSettings settings, WriteOptions options, bool checks)
-      : session(std::move(settings)),
-        writer(session, std::move(options)),
-        inputs(session, writer, silent),
-        check(checks) {}
+  State(const Settings& settings, WriteOptions options)
+      : run(settings.Start()),
+        writer(run, std::move(options)),
+        inputs(run, writer),
+        check(settings.request.check) {}
 
   // Part of a batch may be in the spool once a call has failed, so the batch can no longer be whole.
   void Take(const std::function<void()>& read) {
@@ -31,11 +31,11 @@ struct Writer::State {
     const WriteResult result = inputs.Close(failure);
     JsonReport document("write", {"plan", "result"});
     document.SetRecords(result.records);
-    return ReportOf(session, document, result.run, SummaryText(writer.options(), result));
+    return Finish(ReportOf(result.run, SummaryText(writer.options(), result), &document), run, document);
   }
 
-  Session session;
-  Observer silent;
+  Run run;
+
   TableWriter writer;
   WriteInputs inputs;
   const bool check;
@@ -45,7 +45,8 @@ struct Writer::State {
 };
 
 Writer Client::Write(const WriteRequest& request) const {
-  return Writer(std::make_shared<Writer::State>(SettingsOf(settings_), OptionsOf(request), settings_.check));
+  return Writer(
+      std::make_shared<Writer::State>(Resolve<Settings>(settings_), Resolve<WriteOptions>(request)));
 }
 
 void Writer::Write(ArrowArrayStream* stream) const {
@@ -65,7 +66,7 @@ uint64_t Writer::count() const {
   return state_->inputs.count();
 }
 
-void Writer::Stop() const { state_->session.RequestStop(); }
+void Writer::Stop() const { state_->run.stop().Request(); }
 
 RunReport Writer::Close() const { return Checked(state_->Close(), state_->check); }
 

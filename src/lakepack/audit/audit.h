@@ -2,6 +2,7 @@
 
 #include "lakepack/audit/findings/table_audit.h"
 #include "lakepack/catalog/address.h"
+#include "lakepack/requests.h"
 
 namespace lakepack {
 
@@ -10,11 +11,13 @@ struct AuditOptions {
   std::string inventory;        ///< The manifest of an S3 Inventory to read, in place of listing.
   std::string listing;          ///< Or the saved output of `aws s3 ls --recursive`.
   std::string access_logs;      ///< A folder or a file of S3 server access logs.
+  std::string prices;           ///< A file to read the policy's prices from.
   uint64_t sample = 0;          ///< Footers to read for each table.
   AuditPolicy policy;
   std::vector<std::string> exclude;
   bool check =
       false;  ///< Spare no request that could show rows to be doubled, and fail if none can be checked.
+  AuditRequest request;  ///< As it was given. Its switches are read from here.
 };
 
 enum class KeySource : uint8_t { kLive, kInventory, kListing };

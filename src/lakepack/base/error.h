@@ -28,4 +28,13 @@ auto Reading(const std::string& name, auto read) {
   }
 }
 
+/// Runs `parse`, and puts the name of what was being parsed before any complaint.
+auto Naming(const std::string& name, auto parse) {
+  try {
+    return parse();
+  } catch (const Error& error) {
+    throw Error(error.kind(), name + ": " + error.what());
+  }
+}
+
 }  // namespace lakepack

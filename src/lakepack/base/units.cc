@@ -94,6 +94,21 @@ std::string FormatDuration(Duration duration) {
   return fmt::format("{:.0f} days", seconds / 86400);
 }
 
+std::string SizeAsFlag(uint64_t bytes) {
+  for (const auto& [unit, size] : {std::pair{"GiB", kGiB}, {"MiB", kMiB}, {"MB", 1'000'000}, {"KiB", kKiB}}) {
+    if (bytes % size == 0) return fmt::format("{}{}", bytes / size, unit);
+  }
+  return std::to_string(bytes);
+}
+
+std::string DurationAsFlag(Duration duration) {
+  const int64_t seconds = std::chrono::floor<std::chrono::seconds>(duration).count();
+  for (const auto& [unit, length] : {std::pair{'d', 86'400}, {'h', 3600}, {'m', 60}}) {
+    if (seconds % length == 0) return fmt::format("{}{}", seconds / length, unit);
+  }
+  return fmt::format("{}s", seconds);
+}
+
 std::string FormatCount(uint64_t count) { return fmt::format("{}", fmt::group_digits(count)); }
 
 std::string Counted(uint64_t count, std::string_view noun) {

@@ -18,6 +18,10 @@ uint64_t ParseSize(std::string_view text);
 /// Reads "15m", "7d" or "1h30m". Only zero may come without a unit. Throws kUsage.
 Duration ParseDuration(std::string_view text);
 
+// As those two read them, in the largest unit that is exact.
+std::string SizeAsFlag(uint64_t bytes);
+std::string DurationAsFlag(Duration duration);
+
 std::string FormatSize(uint64_t bytes);
 std::string FormatDuration(Duration duration);
 

@@ -32,6 +32,12 @@ void CheckOptions(const AuditOptions& options) {
   options.policy.sizes.Check();
 }
 
+Prices ReadPrices(Run& run, const std::string& file) {
+  const Blob text = ReadNamedFile(run, file);
+  return Naming("cannot use the prices in " + file,
+                [&] { return Prices::Parse(text.Slice(0, std::min(text.size(), kMiB)).ToString()); });
+}
+
 std::string StoreFlags(const AwsSettings& aws) {
   std::string flags;
   for (const auto& [name, value] : {std::pair{"--endpoint-url", aws.endpoint_url},
@@ -45,15 +51,15 @@ std::string StoreFlags(const AwsSettings& aws) {
   return aws.requester_pays ? flags + " --request-payer requester" : flags;
 }
 
-std::vector<std::optional<FooterSample>> SampleTables(Session& session, const Census& census) {
+std::vector<std::optional<FooterSample>> SampleTables(Run& run, const Census& census) {
   constexpr size_t kTablesAtOnce = 4;
   std::vector<std::optional<FooterSample>> samples(census.tables.size());
-  ThreadPool& requests = session.runtime().requests;
+  ThreadPool& requests = run.requests();
   requests.ParallelFor(samples.size(), kTablesAtOnce, [&](size_t i) {
     const TableCensus& table = census.tables[i];
     if (table.sample.empty()) return;
-    RoutingStore store(session.tables().store_of, table.uri);
-    samples[i] = SampleFooters(store, requests, table.uri, table.sample, session.memory().limits());
+    RoutingStore store = run.StoreOfTable(table.uri);
+    samples[i] = SampleFooters(store, requests, table.uri, table.sample, run.memory().limits());
   });
   return samples;
 }
@@ -99,24 +105,16 @@ Grain ParseQueryGrain(const std::string& text) {
   RefuseChoice(text, std::span(kGrainNames.names).subspan(1));
 }
 
-Prices ReadPrices(Session& session, const std::string& file) {
-  const Blob text = ReadNamedFile(session, file);
-  try {
-    return Prices::Parse(text.Slice(0, std::min(text.size(), kMiB)).ToString());
-  } catch (const Error& error) {
-    throw Error(error.kind(), fmt::format("cannot use the prices in {}: {}", file, error.what()));
-  }
-}
-
-Audit RunAudit(Session& session, const AuditOptions& options, Observer& observer) {
+Audit RunAudit(Run& run, const AuditOptions& options) {
   CheckOptions(options);
   Audit audit{.policy = options.policy};
-  Census census = TakeCensus(session, options, observer, audit);
+  if (!options.prices.empty()) audit.policy.prices = ReadPrices(run, options.prices);
+  Census census = TakeCensus(run, options, audit);
   audit.name = audit.root ? audit.root->ToString() : options.root.value().ToString();
   const bool is_live = audit.source == KeySource::kLive;
   if (is_live) {
-    CountLiveFiles(session, options, census, audit);
-    AddReturnedFiles(session, options, census, audit);
+    CountLiveFiles(run, options, census, audit);
+    AddReturnedFiles(run, options, census, audit);
   }
   if (options.check) {
     // A mistyped prefix would pass for ever, and unseen.
@@ -124,24 +122,24 @@ Audit RunAudit(Session& session, const AuditOptions& options, Observer& observer
       throw Error(ErrorKind::kFailed, "there is no table to check under " + audit.name);
     audit.endangered = std::ranges::count_if(census.tables, [&](const TableCensus& table) {
       return table.returned.files + table.misspelt.files > 0 ||
-             (is_live ? HasDoubledRows(session, table) : table.open_swaps.folders > 0);
+             (is_live ? HasDoubledRows(run, table) : table.open_swaps.folders > 0);
     });
   }
   audit.hidden_files = census.hidden_files;
   audit.other_files = census.other_files;
-  std::vector<std::optional<FooterSample>> samples = SampleTables(session, census);
+  std::vector<std::optional<FooterSample>> samples = SampleTables(run, census);
   std::vector<std::optional<LoggedTraffic>> traffic(census.tables.size());
   if (!options.access_logs.empty())
-    traffic = ReadTraffic(session, options.access_logs, audit.root.value(), census, audit.warnings);
+    traffic = ReadTraffic(run, options.access_logs, audit.root.value(), census, audit.warnings);
 
-  const AuditContext context{audit.policy, audit.as_of, StoreFlags(session.settings().aws),
-                             session.settings().state, AbsoluteGlobs(options.exclude, audit.root)};
+  const AuditContext context{audit.policy, audit.as_of, StoreFlags(run.settings().aws), run.settings().state,
+                             AbsoluteGlobs(options.exclude, audit.root)};
   audit.tables.resize(census.tables.size());
-  session.runtime().cpu.ParallelFor(audit.tables.size(), [&](size_t i) {
+  run.cpu().ParallelFor(audit.tables.size(), [&](size_t i) {
     audit.tables[i] =
         AuditTable(std::move(census.tables[i]), std::move(samples[i]), std::move(traffic[i]), context);
   });
-  AddHazards(session, is_live && !census.is_short, audit);
+  AddHazards(run, is_live && !census.is_short, audit);
   std::ranges::stable_sort(audit.tables, IsWorse);
   AddUp(audit);
   return audit;

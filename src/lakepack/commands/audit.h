@@ -3,16 +3,14 @@
 #include "lakepack/audit/audit.h"
 #include "lakepack/audit/findings/table_audit.h"
 #include "lakepack/catalog/address.h"
-#include "lakepack/runtime/observer.h"
-#include "lakepack/runtime/session.h"
+#include "lakepack/runtime/run.h"
 
 namespace lakepack {
 
-// Each throws kUsage.
+/// Throws kUsage.
 Grain ParseQueryGrain(const std::string& text);
-Prices ReadPrices(Session& session, const std::string& file);
 
 /// Finds the tables under a root, and what is wrong with them. It only reads.
-Audit RunAudit(Session& session, const AuditOptions& options, Observer& observer);
+Audit RunAudit(Run& run, const AuditOptions& options);
 
 }  // namespace lakepack

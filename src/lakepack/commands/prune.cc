@@ -46,11 +46,8 @@ ExitCode PruneResult::exit_code() const {
   return CountOf(Fate::kFailed) + CountOf(Fate::kEmpty) > 0 ? ExitCode::kPartlyDone : ExitCode::kDone;
 }
 
-Prune::Prune(Session& session, PruneOptions options)
-    : session_(session),
-      options_(std::move(options)),
-      catalog_(session.tables()),
-      table_(catalog_.GetTable(options_.table)) {
+Prune::Prune(Run& run, PruneOptions options)
+    : run_(run), options_(std::move(options)), catalog_(run), table_(catalog_.GetTable(options_.table)) {
   if (!table_.declared.has_keys) {
     throw Error(
         ErrorKind::kFailed,
@@ -73,7 +70,7 @@ Prune::Prune(Session& session, PruneOptions options)
   entries.erase(std::ranges::unique(entries, {}, &glue::PartitionEntry::values).begin(), entries.end());
   seen_ = entries.size();
   plan_.partitions.resize(entries.size());
-  session.runtime().requests.ParallelFor(entries.size(), [&](size_t i) {
+  run.requests().ParallelFor(entries.size(), [&](size_t i) {
     plan_.partitions[i] = Judge(entries[i].values, entries[i].storage, entries[i].created);
   });
   std::erase_if(plan_.partitions, [](const Pruned& partition) { return partition.fate == Fate::kChanged; });
@@ -89,17 +86,18 @@ Pruned Prune::Judge(const glue::Values& values, const glue::Storage& storage,
     if (!folder) throw Error(ErrorKind::kFailed, "its location is not on S3");
     if (('/' + folder->prefix).contains("//"))
       throw Error(ErrorKind::kFailed, "its location has an empty part, which engines read in different ways");
-    const std::optional<Time> touched = glue::EmptySince(session_.tables().store_of(*folder), folder->prefix);
+    const std::optional<Time> touched = glue::EmptySince(run_.StoreOf(*folder), folder->prefix);
     if (!touched) return;
     const Time latest = std::max({*touched, created.value_or(Time::max()), LatestDateOf(table_, values)});
     const bool is_recent =
-        options_.min_age > Duration::zero() && latest > session_.runtime().clock.Now() - options_.min_age;
+        options_.min_age > Duration::zero() && latest > run_.clock().Now() - options_.min_age;
     partition.fate = is_recent ? Fate::kRecent : Fate::kEmpty;
   });
   return partition;
 }
 
-PruneResult Prune::Run() {
+PruneResult Prune::Execute() {
+  run_.stop().Enter(Stop::Stage::kChanging);
   PruneResult result = plan_;
   std::vector<Pruned*> empty;
   for (Pruned& partition : result.partitions) {
@@ -108,7 +106,7 @@ PruneResult Prune::Run() {
   if (empty.empty()) return result;
   std::map<glue::Values, glue::PartitionEntry> entries;
   for (const Pruned* partition : empty) entries[partition->values];
-  session_.runtime().requests.ParallelFor(empty.size(), [&](size_t i) {
+  run_.requests().ParallelFor(empty.size(), [&](size_t i) {
     Try(*empty[i], [&] {
       const auto entry = catalog_.FindPartition(options_.table, empty[i]->values);
       if (entry && entry->storage.location == empty[i]->location) {
@@ -124,13 +122,13 @@ PruneResult Prune::Run() {
       if (is_kept(partition->fate) && !entries.at(partition->values).record.empty())
         records.push_back(entries.at(partition->values).record);
     }
-    return glue::WritePruneReceipt(session_.tables(), table_, records);
+    return glue::WritePruneReceipt(run_, table_, records);
   };
   // The records are safe before any is dropped. Afterwards the receipt is cut down to those that may have
   // been.
   result.receipt = save([](Fate fate) { return fate == Fate::kEmpty; });
   for (const auto batch : empty | std::views::chunk(glue::Catalog::kMostDroppedAtOnce)) {
-    if (!session_.stop_requested()) Drop(batch, entries);
+    if (!run_.stop().requested()) Drop(batch, entries);
   }
   try {
     if (result.CountOf(Fate::kDropped) < empty.size())
@@ -144,7 +142,7 @@ PruneResult Prune::Run() {
 // sees what the other did.
 void Prune::Drop(std::span<Pruned*> batch,
                  const std::map<glue::Values, glue::PartitionEntry>& entries) const {
-  ThreadPool& requests = session_.runtime().requests;
+  ThreadPool& requests = run_.requests();
   requests.ParallelFor(batch.size(), [&](size_t i) {
     if (batch[i]->fate != Fate::kEmpty) return;
     Try(*batch[i], [&] {

@@ -2,7 +2,8 @@
 
 #include "lakepack/catalog/glue/sites.h"
 #include "lakepack/commands/common/run_result.h"
-#include "lakepack/runtime/session.h"
+#include "lakepack/requests.h"
+#include "lakepack/runtime/run.h"
 
 namespace lakepack {
 
@@ -11,6 +12,7 @@ struct PruneOptions {
   std::vector<Comparison> where;
   /// A partition is spared if it was created since, or its folder was touched since, or its date is since.
   Duration min_age = std::chrono::days(7);
+  PruneRequest request;  ///< As it was given. Its switches are read from here.
 };
 
 /// A partition of the catalog, and what became of it.
@@ -43,19 +45,21 @@ struct PruneResult {
 class Prune {
  public:
   /// Throws kFailed for a table whose partitions the catalog does not decide.
-  Prune(Session& session, PruneOptions options);
+  Prune(Run& run, PruneOptions options);
 
   const PruneOptions& options() const { return options_; }
   uint64_t partitions_seen() const { return seen_; }
   const PruneResult& plan() const { return plan_; }
 
-  PruneResult Run();
+  bool has_work() const { return plan_.CountOf(Pruned::Fate::kEmpty) > 0; }
+
+  PruneResult Execute();
 
  private:
   Pruned Judge(const glue::Values& values, const glue::Storage& storage, std::optional<Time> created) const;
   void Drop(std::span<Pruned*> batch, const std::map<glue::Values, glue::PartitionEntry>& entries) const;
 
-  Session& session_;
+  Run& run_;
   const PruneOptions options_;
   const glue::Catalog catalog_;
   const glue::Description table_;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <deque>
+
 #include "lakepack/exec/verify/verifier.h"
 #include "lakepack/model/hive/layout.h"
 #include "lakepack/model/hive/plain_evidence.h"
@@ -53,11 +55,11 @@ Descendant Follow(const Journal& journal, const SwapPlan& receipt, const Planned
 // What lies under one folder.
 class Undo::Place {
  public:
-  Place(Session& session, const Uri& root, std::string run_id, bool assume_plain);
+  Place(Run& run, const Uri& root, std::string run_id, bool assume_plain);
 
   bool knows_run() const { return !folders_.empty(); }
   void Plan(UndoPlan& plan, std::vector<Replaced>& replaced);
-  void Run(RunResult& run);
+  void Execute(RunResult& run_result);
 
  private:
   struct Step {
@@ -76,7 +78,7 @@ class Undo::Place {
   std::optional<Step> PlanStep(const Partition& partition, const std::string& swap_id) const;
   void UndoPartition(const std::string& folder, PartitionResult& result, StopCause& stopped);
 
-  Session& session_;
+  Run& run_;
   const std::string run_id_;
   const bool assume_plain_;
   PlainTable table_;
@@ -84,10 +86,13 @@ class Undo::Place {
   std::set<std::string> folders_;
 };
 
-Undo::Undo(Session& session, const Address& table, const std::string& run_id, const UndoOptions& options)
-    : plan_{.accepted = options.accept} {
-  for (const Uri& root : PlacesOf(session.tables(), table)) {
-    if (auto place = std::make_shared<Place>(session, root, run_id, options.assume_plain); place->knows_run())
+Undo::Undo(Run& run, const UndoOptions& options)
+    : run_(run), plan_{.run_id = options.run_id, .accepted = options.accept} {
+  const Address& table = options.table;
+  const std::string& run_id = options.run_id;
+  for (const Uri& root : PlacesOf(run, table)) {
+    if (auto place = std::make_shared<Place>(run, root, run_id, options.request.assume_plain);
+        place->knows_run())
       places_.push_back(std::move(place));
   }
   if (places_.empty()) {
@@ -102,21 +107,22 @@ Undo::Undo(Session& session, const Address& table, const std::string& run_id, co
         ErrorKind::kFailed,
         fmt::format("cannot undo run {}: it only added rows, and replaced no file that could be brought back",
                     run_id));
-  plan_.hazards = BucketSettings(session.tables()).Review(replaced, /*deletes=*/true).hazards;
+  plan_.hazards = BucketSettings(run).Review(replaced, /*deletes=*/true).hazards;
 }
 
-RunResult Undo::Run() {
+RunResult Undo::Execute() {
   RequireAccepted(plan_.hazards, plan_.accepted);
-  RunResult run;
-  for (const auto& place : places_) place->Run(run);
-  return run;
+  run_.stop().Enter(Stop::Stage::kChanging);
+  RunResult run_result;
+  for (const auto& place : places_) place->Execute(run_result);
+  return run_result;
 }
 
-Undo::Place::Place(Session& session, const Uri& root, std::string run_id, bool assume_plain)
-    : session_(session),
+Undo::Place::Place(Run& run, const Uri& root, std::string run_id, bool assume_plain)
+    : run_(run),
       run_id_(std::move(run_id)),
       assume_plain_(assume_plain),
-      table_(session.tables(), root),
+      table_(run, root),
       snapshot_(LoadOrRefuse(table_, {.assume_plain = assume_plain})) {
   for (const auto& [folder, names] : table_.state().List(Area::kReceipts)) {
     if (IsHidden(folder.substr(root.prefix.size())))
@@ -169,13 +175,17 @@ void Undo::Place::Plan(UndoPlan& plan, std::vector<Replaced>& replaced) {
   plan.partitions += folders_.size();
 }
 
-void Undo::Place::Run(RunResult& run) {
+void Undo::Place::Execute(RunResult& run_result) {
   if (!folders_.empty()) table_.CheckWritable();
-  for (const std::string& folder : folders_) {
-    PartitionResult& result = run.partitions.emplace_back(snapshot_.root.At(folder).ToString());
-    NoteProblem(result, [&] { UndoPartition(folder, result, run.stopped); });
-    NoteInterruption(session_, result);
-  }
+  std::deque<PartitionResult> results;
+  ForEachPartition(run_, 1, [&](const StartPartition& start) {
+    for (const std::string& folder : folders_) {
+      PartitionResult& result = results.emplace_back(snapshot_.root.At(folder).ToString());
+      start(result, 0,
+            [&](const PartitionMemory& /*memory*/) { UndoPartition(folder, result, run_result.stopped); });
+    }
+  });
+  run_result.partitions.append_range(results | std::views::as_rvalue);
 }
 
 std::vector<std::string> Undo::Place::SwapsIn(const std::string& folder) const {
@@ -227,7 +237,7 @@ std::optional<Undo::Place::Step> Undo::Place::PlanStep(const Partition& partitio
 
 void Undo::Place::UndoPartition(const std::string& folder, PartitionResult& result, StopCause& stopped) {
   const auto interrupted = [&] {
-    if (session_.stop_requested()) stopped = StopCause::kInterrupted;
+    stopped = run_.stop().cause();
     return stopped != StopCause::kNone;
   };
   if (interrupted()) return;
@@ -244,7 +254,7 @@ void Undo::Place::UndoPartition(const std::string& folder, PartitionResult& resu
           fmt::format("cannot undo swap {}, since a later swap of the same run is still in effect", id));
     const std::string key = journal.ArchiveTarget(step->receipt.archive).key;
     const GetResult archive =
-        journal.store().Get({.key = key, .spool_dir = session_.SpoolDir(table_.NearbySpoolDir(folder))});
+        journal.store().Get({.key = key, .spool_dir = run_.SpoolDir(table_.NearbySpoolDir(folder))});
     if (archive.status != GetStatus::kOk)
       throw Error(ErrorKind::kFailed,
                   journal.state().Spell(key) + " has gone, or is archived and must be restored");

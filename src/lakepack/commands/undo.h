@@ -4,16 +4,20 @@
 
 #include "lakepack/catalog/address.h"
 #include "lakepack/commands/common/run_result.h"
-#include "lakepack/runtime/session.h"
+#include "lakepack/requests.h"
+#include "lakepack/runtime/run.h"
 
 namespace lakepack {
 
 struct UndoOptions {
+  Address table;
+  std::string run_id;
   HazardSet accept;
-  bool assume_plain = false;
+  UndoRequest request;  ///< As it was given. Its switches are read from here.
 };
 
 struct UndoPlan {
+  std::string run_id;
   Hazards hazards;
   HazardSet accepted;
   uint64_t appends = 0;  ///< The swaps of a write that only added rows, which stay.
@@ -28,18 +32,20 @@ struct UndoPlan {
 class Undo {
  public:
   /// Only plans. Throws kFailed unless the whole run can be undone.
-  Undo(Session& session, const Address& table, const std::string& run_id, const UndoOptions& options = {});
+  Undo(Run& run, const UndoOptions& options);
 
   const UndoPlan& plan() const { return plan_; }
 
+  bool has_work() const { return plan_.partitions > 0; }
   void AcceptHazards() { plan_.accepted.insert_range(std::views::keys(plan_.hazards)); }
 
   /// Throws kFailed unless the plan's hazards are accepted.
-  RunResult Run();
+  RunResult Execute();
 
  private:
   class Place;
 
+  Run& run_;
   std::vector<std::shared_ptr<Place>> places_;
 
   UndoPlan plan_;

@@ -17,9 +17,9 @@ constexpr uint64_t kUsualExpansion = 24;
 
 }  // namespace
 
-Fetcher::Fetcher(Runtime& runtime, ObjectStore& store, Uri folder, std::deque<DataFile> files,
+Fetcher::Fetcher(Run& run, ObjectStore& store, Uri folder, std::deque<DataFile> files,
                  const PartitionMemory& memory, std::string spool_dir, Decoder decoder)
-    : runtime_(runtime),
+    : run_(run),
       store_(store),
       folder_(std::move(folder)),
       memory_(memory),
@@ -63,12 +63,12 @@ void Fetcher::StartDownloads() {
   const bool remote = store_.traits().remote;
   const uint64_t window =
       remote ? memory_.read_ahead()
-             : std::min(memory_.read_ahead(), kLocalReadAheadPerThread * (runtime_.cpu.max_threads() + 1));
+             : std::min(memory_.read_ahead(), kLocalReadAheadPerThread * (run_.cpu().max_threads() + 1));
   const auto weight = [&](const DataFile& file) {
     return Spools(file) ? window / 4 : std::max(file.size, kLeastFileBytes);
   };
   while (!files_.empty() && (groups_.empty() || bytes_ahead_ + weight(files_.front()) <= window)) {
-    Group& group = groups_.emplace_back(runtime_);
+    Group& group = groups_.emplace_back(run_);
     while (!files_.empty() && group.inputs.size() < kGroupFiles &&
            (group.inputs.empty() || group.bytes + weight(files_.front()) <= kGroupBytes)) {
       group.bytes += weight(files_.front());
@@ -88,7 +88,7 @@ void Fetcher::StartDownloads() {
 }
 
 void Fetcher::StartDecoding() {
-  const size_t most_groups = 2 + (2 * runtime_.cpu.max_threads());
+  const size_t most_groups = 2 + (2 * run_.cpu().max_threads());
   while (decoding_ < std::min(groups_.size(), most_groups) && groups_[decoding_].downloads.done()) {
     Group& group = groups_[decoding_];
     const uint64_t wanted = std::min(group.bytes * kUsualExpansion, memory_.decode_ahead() / 2);
@@ -102,7 +102,7 @@ void Fetcher::StartDecoding() {
 }
 
 void Fetcher::Decode(Group& group) {
-  runtime_.cpu.ParallelFor(group.inputs.size(), [&](size_t i) {
+  run_.cpu().ParallelFor(group.inputs.size(), [&](size_t i) {
     Input& input = group.inputs[i];
     // A quarter is left for what describes the pages.
     const double share = 0.75 * static_cast<double>(std::max(input.file.size, kLeastFileBytes)) /

@@ -2,9 +2,9 @@
 
 #include <deque>
 
-#include "lakepack/base/threads/runtime.h"
 #include "lakepack/exec/input.h"
 #include "lakepack/runtime/memory_plan.h"
+#include "lakepack/runtime/run.h"
 
 namespace lakepack {
 
@@ -17,8 +17,8 @@ class Fetcher {
   using Decoder = std::function<void(uint64_t keep_bytes, Input& input)>;
 
   /// With no `decoder`, files are only downloaded.
-  Fetcher(Runtime& runtime, ObjectStore& store, Uri folder, std::deque<DataFile> files,
-          const PartitionMemory& memory, std::string spool_dir, Decoder decoder);
+  Fetcher(Run& run, ObjectStore& store, Uri folder, std::deque<DataFile> files, const PartitionMemory& memory,
+          std::string spool_dir, Decoder decoder);
   ~Fetcher();
 
   std::optional<Input> Next();
@@ -28,7 +28,7 @@ class Fetcher {
 
  private:
   struct Group {
-    explicit Group(Runtime& runtime) : downloads(runtime.requests), decoding(runtime.cpu) {}
+    explicit Group(Run& run) : downloads(run.requests()), decoding(run.cpu()) {}
 
     std::vector<Input> inputs;
     uint64_t bytes = 0;         // In memory once downloaded, or what a spooled file counts as.
@@ -44,7 +44,7 @@ class Fetcher {
     return file.size > memory_.largest_file_in_memory() || file.kind == ObjectKind::kSpecial;
   }
 
-  Runtime& runtime_;
+  Run& run_;
   ObjectStore& store_;
   const Uri folder_;
   const PartitionMemory memory_;

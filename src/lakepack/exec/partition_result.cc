@@ -20,4 +20,40 @@ void CommitAndNote(Transaction& transaction, Change change, PartitionResult& res
   result.swaps.push_back(std::move(swap));
 }
 
+void NoteProblem(PartitionResult& result, const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const std::exception& error) {
+    result.problem = AsError(error);
+  }
+}
+
+void ForEachPartition(Run& run, size_t width, const std::function<void(const StartPartition&)>& produce) {
+  Stop& stop = run.stop();
+  // Work that waits may hold outputs, so only as much waits as runs.
+  MemoryBudget slots(2 * width);
+  ThreadPool threads(run.concurrent() ? width : 0);
+  TaskGroup tasks(threads);
+  produce([&](PartitionResult& result, uint64_t wanted, PartitionWork work) {
+    auto slot = std::make_unique<MemoryBudget::Reservation>(slots, 1);
+    auto memory = wanted == 0 ? nullptr
+                              : std::make_unique<MemoryBudget::Reservation>(run.partition_budget(), wanted,
+                                                                            [&] { return stop.ends_work(); });
+    tasks.Run(
+        [&stop, &result, slot = std::move(slot), memory = std::move(memory), work = std::move(work)] mutable {
+          try {
+            work({memory ? memory->bytes() : 0});
+          } catch (const std::exception& failure) {
+            const Error& error = result.problem.emplace(AsError(failure));
+            // A request that was not tried again, because the run was asked to stop, is no failure of the
+            // store.
+            if (error.transient() && stop.requested())
+              result.problem = Error(ErrorKind::kStopped, std::string("stopped on request: ") + error.what());
+            if (error.transient()) stop.NoteFailingStore();
+          }
+        });
+  });
+  tasks.Wait();
+}
+
 }  // namespace lakepack

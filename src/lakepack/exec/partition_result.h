@@ -41,4 +41,18 @@ struct PartitionResult {
 /// Commits a change and notes it in `result`. Throws kFailed if it is rolled back.
 void CommitAndNote(Transaction& transaction, Change change, PartitionResult& result);
 
+/// Runs `work`, and notes any Error that it throws as the partition's problem.
+void NoteProblem(PartitionResult& result, const std::function<void()>& work);
+
+/// `memory` is what has been reserved for it.
+using PartitionWork = std::move_only_function<void(const PartitionMemory& memory)>;
+
+/// Starts the work on a partition as soon as a thread and the `memory` that it wants are free, so partitions
+/// begin in the order of these calls.
+using StartPartition = std::function<void(PartitionResult& result, uint64_t memory, PartitionWork work)>;
+
+/// Does the work that `produce` starts, `width` partitions at a time, and waits for it. An Error in one
+/// partition is noted as its problem, and the others go on, unless it shows that the store is failing.
+void ForEachPartition(Run& run, size_t width, const std::function<void(const StartPartition&)>& produce);
+
 }  // namespace lakepack

@@ -179,7 +179,8 @@ void JsonReport::SetRecords(const RecordCounts& records) {
                                 {"unpublished", records.unpublished}};
 }
 
-void JsonReport::SetPlan(const UndoPlan& plan) {
+void JsonReport::SetPlan(const Undo& undo) {
+  const UndoPlan& plan = undo.plan();
   document_->root["plan"] = {{"restore", ToJson(plan.originals)},
                              {"remove", ToJson(plan.outputs)},
                              {"unsettled_partitions", plan.unsettled_partitions},
@@ -234,13 +235,13 @@ void JsonReport::SetScan(uint64_t rows, uint64_t files, uint64_t bytes_fetched) 
 
 void JsonReport::SetError(std::string_view message) { document_->root["error"] = message; }
 
-void JsonReport::Write(std::ostream& out, Session* session, ExitCode exit_code) {
+void JsonReport::Write(std::ostream& out, Run* run, ExitCode exit_code) {
   Json& root = document_->root;
   root["exit_code"] = static_cast<int>(exit_code);
-  root["requests"] = ToJson(session != nullptr ? session->requests() : RequestCounts(), prices());
-  if (session != nullptr) {
-    root["run_id"] = session->runtime().run_id;
-    root["seconds"] = Seconds(session->elapsed());
+  root["requests"] = ToJson(run != nullptr ? run->request_counts() : RequestCounts(), prices());
+  if (run != nullptr) {
+    root["run_id"] = run->id();
+    root["seconds"] = Seconds(run->elapsed());
   }
   if (document_->audit) {
     WriteAuditJson(out, root, *document_->audit);

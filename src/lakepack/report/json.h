@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "lakepack/commands/audit.h"
+#include "lakepack/audit/audit.h"
 #include "lakepack/commands/compact/compact.h"
 #include "lakepack/commands/undo.h"
 
@@ -27,7 +27,7 @@ class JsonReport {
 
   void SetPlan(const Compaction& compaction);
   void SetPlan(const Repartition& repartition);
-  void SetPlan(const UndoPlan& plan);
+  void SetPlan(const Undo& undo);
   void SetPlan(const Prune& prune);
   void SetResult(const PruneResult& result);
   void SetResult(const RunResult& result);
@@ -38,7 +38,7 @@ class JsonReport {
   void SetError(std::string_view message);
 
   /// `session` is null if the run failed before it had one.
-  void Write(std::ostream& out, Session* session, ExitCode exit_code);
+  void Write(std::ostream& out, Run* run, ExitCode exit_code);
 
   /// The usual ones, unless an audit was given others.
   Prices prices() const;

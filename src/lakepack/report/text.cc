@@ -190,7 +190,9 @@ std::string PlanText(const Compaction& compaction) {
   return out;
 }
 
-std::string PlanText(const UndoPlan& plan, const std::string& run_id) {
+std::string PlanText(const Undo& undo) {
+  const UndoPlan& plan = undo.plan();
+  const std::string& run_id = plan.run_id;
   std::string out;
   if (plan.partitions == 0) Line(out, "Nothing to do: no swap of run {} is still in effect.", run_id);
   if (plan.outputs.files > 0) {
@@ -228,9 +230,9 @@ std::string SummaryText(const Compaction& compaction, const RunResult& result, c
   if (options.arrangement.folds() && totals.outputs.files > 0) WriteFold(out, totals.folded);
   if (totals.copied.files > 0)
     Line(out, "{} {} unchanged.",
-         options.output    ? "Copied"
-         : options.flatten ? "Lifted"
-                           : "Moved",
+         options.output            ? "Copied"
+         : options.request.flatten ? "Lifted"
+                                   : "Moved",
          Describe(totals.copied));
   WriteRemarks(out, totals.remarks, result);
   WriteSkips(out, totals.skipped, options.output.has_value());

@@ -19,7 +19,7 @@ struct WriteResult;
 std::string PlanText(const Compaction& compaction);
 std::string PlanText(const Repartition& repartition);
 std::string PlanText(const Prune& prune);
-std::string PlanText(const UndoPlan& plan, const std::string& run_id);
+std::string PlanText(const Undo& undo);
 
 std::string SummaryText(const Compaction& compaction, const RunResult& result, const std::string& run_id,
                         Duration elapsed);

@@ -8,7 +8,7 @@
 
 namespace lakepack {
 
-/// How --memory is divided for a whole run.
+/// How --memory is divided among all the runs of an engine.
 struct MemoryPlan {
   static constexpr uint64_t kLeast = 256 * kMiB;
 
@@ -34,12 +34,12 @@ struct MemoryPlan {
   uint64_t scan_probe() const { return total / 4; }
   uint64_t scan_read_ahead() const { return total / 8; }
 
-  /// What is left for the partitions in progress, once the listing is known.
-  uint64_t partitions(uint64_t listing_used) const {
+  /// For the partitions in progress. The listings of their runs come out of it too.
+  uint64_t partitions() const {
     const uint64_t program = (48 * kMiB) + (total / 16);  // Code, connections and the allocator's slack.
-    const uint64_t taken = program + pages() + listing_used;
-    return std::max(total - std::min(total, taken), 32 * kMiB);
+    return total - program - pages();
   }
+  static constexpr uint64_t kLeastForPartitions = 32 * kMiB;
 };
 
 /// How one partition divides what it has reserved.

@@ -21,18 +21,18 @@ Blob ReadStream(int descriptor, const std::string& name, const std::string& spoo
 
 }  // namespace
 
-Blob ReadNamedFile(Session& session, const std::string& name) {
-  if (name == "-") return ReadStream(STDIN_FILENO, "standard input", session.SpoolDir({}));
+Blob ReadNamedFile(Run& run, const std::string& name) {
+  if (name == "-") return ReadStream(STDIN_FILENO, "standard input", run.SpoolDir());
   if (!name.contains("://")) {
     const auto file = std::make_shared<File>(File::Open(name, O_RDONLY));
     const struct stat status = file->Stat();
     return S_ISREG(status.st_mode) ? Blob(file, status.st_size)
-                                   : ReadStream(file->descriptor(), name, session.SpoolDir({}));
+                                   : ReadStream(file->descriptor(), name, run.SpoolDir());
   }
   const Uri uri = Uri::Parse(name);
   if (uri.prefix.empty()) throw Error(ErrorKind::kUsage, name + " names no file");
-  GetResult result = session.tables().store_of(uri).Get(
-      {.key = uri.prefix.substr(0, uri.prefix.size() - 1), .spool_dir = session.SpoolDir({})});
+  GetResult result =
+      run.StoreOf(uri).Get({.key = uri.prefix.substr(0, uri.prefix.size() - 1), .spool_dir = run.SpoolDir()});
   if (result.status != GetStatus::kOk)
     throw Error(ErrorKind::kFailed,
                 "cannot read " + name +

@@ -150,11 +150,11 @@ void Replaced::Add(const DataFile& file) {
 const BucketSettings::Rules& BucketSettings::Read(const Uri& folder, BucketSetting setting) {
   const auto [entry, added] = buckets_.try_emplace(folder.bucket);
   auto& settings = entry->second;
-  ObjectStore& store = context_.store_of(folder);
+  ObjectStore& store = run_.StoreOf(folder);
   if (added) {
     std::array<Rules, kUsualSettings.size()> read;
-    context_.runtime.requests.ParallelFor(
-        read.size(), [&](size_t i) { read.at(i) = store.GetRules(kUsualSettings.at(i)); });
+    run_.requests().ParallelFor(read.size(),
+                                [&](size_t i) { read.at(i) = store.GetRules(kUsualSettings.at(i)); });
     settings.insert_range(std::views::zip(kUsualSettings, read));
   }
   if (!settings.contains(setting)) settings.emplace(setting, store.GetRules(setting));
@@ -162,7 +162,7 @@ const BucketSettings::Rules& BucketSettings::Read(const Uri& folder, BucketSetti
 }
 
 BucketReview BucketSettings::Review(const std::vector<Replaced>& replaced, bool deletes) {
-  Reviewer reviewer(context_.runtime.clock.Now(), deletes);
+  Reviewer reviewer(run_.clock().Now(), deletes);
   for (const Replaced& files : replaced) {
     bool is_tiered = files.is_tiered;
     const auto weigh = [&](BucketSetting setting) {

@@ -32,7 +32,7 @@ struct BucketReview {
 /// used.
 class BucketSettings {
  public:
-  explicit BucketSettings(const TableContext& context) : context_(context) {}
+  explicit BucketSettings(Run& run) : run_(run) {}
 
   /// What they make of replacing those files. A table format's commit `deletes` nothing.
   BucketReview Review(const std::vector<Replaced>& replaced, bool deletes);
@@ -42,7 +42,7 @@ class BucketSettings {
   const Rules& Read(const Uri& folder, BucketSetting setting);
 
  private:
-  const TableContext& context_;
+  Run& run_;
   std::map<std::string, std::map<BucketSetting, Rules>> buckets_;
 };
 

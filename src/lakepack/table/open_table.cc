@@ -44,42 +44,41 @@ struct Target {
   }
 };
 
-Target Resolve(const TableContext& context, const Address& address) {
+Target Resolve(Run& run, const Address& address) {
   if (const Uri* folder = address.folder()) return {*folder};
-  const glue::Description entry(glue::Catalog(context).GetTable(std::get<CatalogName>(address)));
+  const glue::Description entry(glue::Catalog(run).GetTable(std::get<CatalogName>(address)));
   if (std::string fault = entry.managed ? "" : entry.FaultOf(entry.entry.storage); !fault.empty())
     throw Error(ErrorKind::kFailed, fmt::format("cannot use {}: {}", entry.name(), fault));
   return {entry.root, entry};
 }
 
 // Null unless the snapshot's root is a Delta table, or lies in one.
-std::unique_ptr<Table> DeltaTableOf(const TableContext& context, const Snapshot& snapshot) {
+std::unique_ptr<Table> DeltaTableOf(Run& run, const Snapshot& snapshot) {
   if (snapshot.managed.size() != 1) return nullptr;
   const ManagedTable& owner = snapshot.managed.front();
   if (owner.kind != "delta" || !snapshot.root.prefix.starts_with(owner.folder)) return nullptr;
-  return std::make_unique<DeltaTable>(context, snapshot.root.At(owner.folder),
+  return std::make_unique<DeltaTable>(run, snapshot.root.At(owner.folder),
                                       snapshot.root.prefix.substr(owner.folder.size()));
 }
 
-std::unique_ptr<Table> OpenInPlace(const TableContext& context, const Target& target,
+std::unique_ptr<Table> OpenInPlace(Run& run, const Target& target,
                                    const std::optional<PointerSettings>& pointer = {}) {
-  if (target.is_listed_by_catalog())
-    return std::make_unique<GlueTable>(context, target.entry.value(), pointer);
-  return std::make_unique<PlainTable>(context, target.root);
+  if (target.is_listed_by_catalog()) return std::make_unique<GlueTable>(run, target.entry.value(), pointer);
+  return std::make_unique<PlainTable>(run, target.root);
 }
 
-std::unique_ptr<Table> OpenCopy(const TableContext& context, const Target& target, const Uri& output) {
-  const auto list = [&context, target](const PartitionFilter& filter) {
-    if (!target.is_listed_by_catalog()) return SurveySettled(context, target.root, filter);
+std::unique_ptr<Table> OpenCopy(Run& run, const Target& target, const Uri& output) {
+  const auto list = [&run, target](const PartitionFilter& filter) {
+    if (!target.is_listed_by_catalog()) return SurveySettled(run, target.root, filter);
     const glue::Description& entry = target.entry.value();
     const auto list_place = [&](const Uri& place, const PartitionFilter& narrowed) {
-      return SurveySettled(context, place, narrowed).snapshot;
+      return SurveySettled(run, place, narrowed).snapshot;
     };
-    return Survey{ListSites(context, entry, {glue::Catalog(context), entry}, filter, list_place,
-                            glue::IfFaulty::kRefuse),
-                  {target.root.prefix}};
+    return Survey{
+        ListSites(run, entry, {glue::Catalog(run), entry}, filter, list_place, glue::IfFaulty::kRefuse),
+        {target.root.prefix}};
   };
-  return std::make_unique<TableCopy>(context, target.root, list, output);
+  return std::make_unique<TableCopy>(run, target.root, list, output);
 }
 
 void CheckChangeable(const Target& target, const Snapshot& snapshot) {
@@ -97,7 +96,7 @@ void CheckChangeable(const Target& target, const Snapshot& snapshot) {
 }
 
 // A log lists the files, so no listing has shown the markers in its folders.
-void FindIgnored(const TableContext& context, Snapshot& snapshot) {
+void FindIgnored(Run& run, Snapshot& snapshot) {
   std::map<std::pair<std::string, std::string>, bool> is_ignored;  // By bucket and folder.
   const auto for_each_above = [&](const Partition& partition, const auto& visit) {
     const Uri location = snapshot.LocationOf(partition);
@@ -111,11 +110,10 @@ void FindIgnored(const TableContext& context, Snapshot& snapshot) {
       for_each_above(partition, [&](const Uri& folder) { is_ignored[{folder.bucket, folder.prefix}]; });
   }
   const std::vector places(std::from_range, std::views::keys(is_ignored));
-  context.runtime.requests.ParallelFor(places.size(), [&](size_t i) {
+  run.requests().ParallelFor(places.size(), [&](size_t i) {
     const std::string key = places[i].second + std::string(kIgnoreMarker);
     try {
-      is_ignored.at(places[i]) =
-          std::ranges::contains(ListKeys(context.store_of({places[i].first}), key), key);
+      is_ignored.at(places[i]) = std::ranges::contains(ListKeys(run.StoreOf({places[i].first}), key), key);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kDenied) throw;
     }
@@ -149,17 +147,17 @@ void CheckTakesRows(const Target& target, const Snapshot& snapshot) {
 
 }  // namespace
 
-LoadedTable LoadForChange(const TableContext& context, const Address& address, const PartitionFilter& filter,
+LoadedTable LoadForChange(Run& run, const Address& address, const PartitionFilter& filter,
                           const Route& route) {
   LoadedTable loaded;
   if (const auto* facts = std::get_if<std::shared_ptr<const ExternalTableFacts>>(&address)) {
     Require(!route.output, "--output would copy files that mean nothing without their table");
-    loaded.table = std::make_unique<ExternalTable>(context, *facts);
+    loaded.table = std::make_unique<ExternalTable>(run, *facts);
     loaded.snapshot = loaded.table->Load(filter);
-    FindIgnored(context, loaded.snapshot);
+    FindIgnored(run, loaded.snapshot);
     return loaded;
   }
-  const Target target = Resolve(context, address);
+  const Target target = Resolve(run, address);
   Require(!route.pointer || target.entry,
           "--swap catalog needs the table by its name, as glue://database/table");
   if (route.pointer && target.entry && target.entry->is_projected && !target.entry->managed) {
@@ -170,41 +168,40 @@ LoadedTable LoadForChange(const TableContext& context, const Address& address, c
   }
   loaded.snapshot = target.List([&] {
     loaded.table =
-        route.output ? OpenCopy(context, target, *route.output) : OpenInPlace(context, target, route.pointer);
+        route.output ? OpenCopy(run, target, *route.output) : OpenInPlace(run, target, route.pointer);
     return loaded.table->Load(filter);
   });
-  if (std::unique_ptr<Table> delta = route.output ? nullptr : DeltaTableOf(context, loaded.snapshot)) {
+  if (std::unique_ptr<Table> delta = route.output ? nullptr : DeltaTableOf(run, loaded.snapshot)) {
     loaded.snapshot = delta->Load(filter);
     loaded.table = std::move(delta);
-    FindIgnored(context, loaded.snapshot);
+    FindIgnored(run, loaded.snapshot);
   }
   CheckChangeable(target, loaded.snapshot);
   return loaded;
 }
 
-LoadedTable LoadForWriting(const TableContext& context, const Address& address, bool assume_plain) {
-  const Target target = Resolve(context, address);
+LoadedTable LoadForWriting(Run& run, const Address& address, bool assume_plain) {
+  const Target target = Resolve(run, address);
   if (std::error_code error; target.root.local() && std::filesystem::exists(target.root.ToString(), error))
     CheckExists(target.root);
-  LoadedTable loaded{OpenInPlace(context, target)};
+  LoadedTable loaded{OpenInPlace(run, target)};
   loaded.snapshot =
       target.List([&] { return loaded.table->Load({.for_writing = true, .assume_plain = assume_plain}); });
   CheckTakesRows(target, loaded.snapshot);
   return loaded;
 }
 
-Snapshot LoadForReading(const TableContext& context, const Address& address,
-                        const std::vector<Comparison>& where) {
-  const Target target = Resolve(context, address);
+Snapshot LoadForReading(Run& run, const Address& address, const std::vector<Comparison>& where) {
+  const Target target = Resolve(run, address);
   CheckExists(target.root);
   const PartitionFilter filter{.where = where, .for_reading = true};
   Snapshot snapshot = target.List([&] {
-    const auto list = std::bind_front(ListForReading, std::cref(context));
+    const auto list = std::bind_front(ListForReading, std::ref(run));
     if (!target.is_listed_by_catalog()) return list(target.root, filter);
     const glue::Description& entry = target.entry.value();
-    return ListSites(context, entry, {glue::Catalog(context), entry}, filter, list, glue::IfFaulty::kRefuse);
+    return ListSites(run, entry, {glue::Catalog(run), entry}, filter, list, glue::IfFaulty::kRefuse);
   });
-  if (const std::unique_ptr<Table> delta = DeltaTableOf(context, snapshot)) return delta->Load(filter);
+  if (const std::unique_ptr<Table> delta = DeltaTableOf(run, snapshot)) return delta->Load(filter);
   if (snapshot.managed.empty()) return snapshot;
   const ManagedTable& table = snapshot.managed.front();
   throw Error(
@@ -215,14 +212,14 @@ Snapshot LoadForReading(const TableContext& context, const Address& address,
                   table.kind == "delta" ? "scan that table alone" : "read it with an engine that knows it"));
 }
 
-std::unique_ptr<Table> OpenForRecovery(const TableContext& context, const Address& address) {
-  return OpenInPlace(context, Resolve(context, address));
+std::unique_ptr<Table> OpenForRecovery(Run& run, const Address& address) {
+  return OpenInPlace(run, Resolve(run, address));
 }
 
-std::vector<Uri> PlacesOf(const TableContext& context, const Address& address) {
-  const Target target = Resolve(context, address);
+std::vector<Uri> PlacesOf(Run& run, const Address& address) {
+  const Target target = Resolve(run, address);
   if (!target.is_listed_by_catalog()) return {target.root};
-  return GlueTable(context, target.entry.value(), std::nullopt).Places();
+  return GlueTable(run, target.entry.value(), std::nullopt).Places();
 }
 
 Snapshot LoadOrRefuse(Table& table, const PartitionFilter& filter) {

@@ -20,23 +20,22 @@ struct Route {
 };
 
 /// The tables at an address, whose files are to be rewritten.
-LoadedTable LoadForChange(const TableContext& context, const Address& address, const PartitionFilter& filter,
+LoadedTable LoadForChange(Run& run, const Address& address, const PartitionFilter& filter,
                           const Route& route = {});
 
 /// The one table that rows are to be added to, which may be absent unless it is a catalog's.
-LoadedTable LoadForWriting(const TableContext& context, const Address& address, bool assume_plain);
+LoadedTable LoadForWriting(Run& run, const Address& address, bool assume_plain);
 
 /// Each row exactly once, but for a swap that has just ended: both its sides may be there, and then its
 /// removed files are already gone. No partition is empty. Conditions on anything but a partition key are
 /// ignored.
-Snapshot LoadForReading(const TableContext& context, const Address& address,
-                        const std::vector<Comparison>& where);
+Snapshot LoadForReading(Run& run, const Address& address, const std::vector<Comparison>& where);
 
 /// For Table::FindInterrupted.
-std::unique_ptr<Table> OpenForRecovery(const TableContext& context, const Address& address);
+std::unique_ptr<Table> OpenForRecovery(Run& run, const Address& address);
 
 /// The outermost folders that hold its files.
-std::vector<Uri> PlacesOf(const TableContext& context, const Address& address);
+std::vector<Uri> PlacesOf(Run& run, const Address& address);
 
 // The same checks, for a table that is open already.
 Snapshot LoadOrRefuse(Table& table, const PartitionFilter& filter);

@@ -7,25 +7,12 @@
 
 #include "lakepack/base/error.h"
 #include "lakepack/base/names.h"
-#include "lakepack/base/threads/runtime.h"
 #include "lakepack/model/hazards.h"
 #include "lakepack/model/partition_filter.h"
-#include "lakepack/store/aws/glue_service.h"
+#include "lakepack/runtime/run.h"
 #include "lakepack/table/change.h"
 
 namespace lakepack {
-
-/// What every kind of table is opened with.
-struct TableContext {
-  Runtime& runtime;
-  std::function<ObjectStore&(const Uri&)> store_of;  ///< Thread-safe.
-  GlueService glue;
-  std::optional<Uri> state;              ///< Where the journal lives, if not in the usual place.
-  std::string spool_dir;                 ///< For records too large to build in memory.
-  bool single_writer = false;            ///< Conditional writes are not relied on.
-  uint64_t listing_memory = UINT64_MAX;  ///< A larger listing is refused.
-  std::set<std::string> dead_runs;       ///< Their leases are taken without waiting.
-};
 
 enum class SwapOutcome : uint8_t { kCommitted, kRolledBack, kAbandoned };
 inline constexpr auto kSwapOutcomeNames = NameEnum<SwapOutcome>("committed", "rolled_back", "abandoned");

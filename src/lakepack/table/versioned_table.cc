@@ -27,8 +27,8 @@ class VersionedTable::Staging final : public Transaction {
   const std::string folder_;
 };
 
-VersionedTable::VersionedTable(const TableContext& context, Uri root)
-    : context_(context), root_(std::move(root)), store_(context.store_of, root_) {}
+VersionedTable::VersionedTable(Run& run, Uri root)
+    : run_(run), root_(std::move(root)), store_(run.StoreOfTable(root_)) {}
 
 std::string VersionedTable::ObjectionTo(Rewrite rewrite) const {
   switch (rewrite) {
@@ -54,7 +54,7 @@ Table::Outcomes VersionedTable::Flush() {
 }
 
 Settlement VersionedTable::Stage(const std::string& folder, Change change) {
-  Replacement replacement{.id = context_.runtime.random.Id(24), .folder = root_.At(folder)};
+  Replacement replacement{.id = run_.random().Id(24), .folder = root_.At(folder)};
   const Uri place = OutputFolder(folder, change);
   for (size_t i = 0; i < change.added.size(); ++i) {
     NewFile& file = change.added[i];
@@ -81,12 +81,12 @@ Settlement VersionedTable::Stage(const std::string& folder, Change change) {
 }
 
 void VersionedTable::Store(const Uri& folder, const std::string& name, const NewFile& file) const {
-  StoreWhole(context_.store_of(folder), context_.runtime.requests, {folder.prefix + name, folder.prefix},
-             file.bytes, file.attributes);
+  StoreWhole(run_.StoreOf(folder), run_.requests(), {folder.prefix + name, folder.prefix}, file.bytes,
+             file.attributes);
 }
 
 void VersionedTable::PublishStaged() {
-  const Stop::Committing committing(context_.runtime.stop);
+  const Stop::Committing committing(run_.stop());
   std::vector<Replacement> replacements = std::exchange(staged_, {});
   staged_bytes_ = staged_files_ = 0;
   try {
@@ -104,9 +104,9 @@ void VersionedTable::PublishStaged() {
 // To a vacuum with a short retention, an output that has waited for its commit is an orphan.
 void VersionedTable::RefuseVanished(std::vector<Replacement>& replacements) {
   std::vector<std::string> gone(replacements.size());
-  context_.runtime.requests.ParallelFor(replacements.size(), [&](size_t i) {
+  run_.requests().ParallelFor(replacements.size(), [&](size_t i) {
     for (const Replacement::Output& output : replacements[i].added) {
-      if (!IsListed(context_.store_of({output.uri.bucket}), output.uri.key, output.size))
+      if (!IsListed(run_.StoreOf({output.uri.bucket}), output.uri.key, output.size))
         gone[i] = output.uri.ToString();
     }
   });
@@ -145,7 +145,7 @@ std::expected<Settlement, Error> VersionedTable::Conclude(const Replacement& rep
   }
   try {
     for (const Replacement::Output& output : replacement.added)
-      context_.store_of({output.uri.bucket}).Delete(std::array{Deletion{output.uri.key}});
+      run_.StoreOf({output.uri.bucket}).Delete(std::array{Deletion{output.uri.key}});
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): no version has it, so it is only wasted space.
   }
   return std::unexpected(Error(

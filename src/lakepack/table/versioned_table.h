@@ -43,7 +43,7 @@ class VersionedTable : public Table {
   Outcomes Flush() final;
 
  protected:
-  VersionedTable(const TableContext& context, Uri root);
+  VersionedTable(Run& run, Uri root);
 
   /// Where the outputs of a partition's change go. Thread-safe.
   virtual Uri OutputFolder(const std::string& folder, const Change& change) const = 0;
@@ -54,7 +54,7 @@ class VersionedTable : public Table {
   /// Makes one version of all that no other writer has come in the way of, and gives a verdict on each.
   virtual std::vector<Verdict> Publish(std::span<const Replacement> replacements) = 0;
 
-  const TableContext& context_;
+  Run& run_;
   const Uri root_;
 
  private:

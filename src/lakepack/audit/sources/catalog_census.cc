@@ -78,10 +78,9 @@ class Reconciler {
 
 }  // namespace
 
-Census TakeCensus(const TableContext& context, const Description& table,
-                  const std::function<CensusTaker()>& new_taker,
+Census TakeCensus(Run& run, const Description& table, const std::function<CensusTaker()>& new_taker,
                   const std::function<void(uint64_t)>& on_listed, std::vector<std::string>& warnings) {
-  const Sites sites(Catalog(context), table);
+  const Sites sites(Catalog(run), table);
   std::optional<Reconciler> reconciler;
   const auto start = [&] { reconciler.emplace(table, sites, new_taker()); };
   const auto add = [&](std::span<ObjectInfo> objects) {
@@ -91,8 +90,8 @@ Census TakeCensus(const TableContext& context, const Description& table,
     }
   };
   start();
-  ThreadPool& requests = context.runtime.requests;
-  ListInParallel(context.store_of(table.root), requests, {.prefix = table.root.prefix}, {add, start});
+  ThreadPool& requests = run.requests();
+  ListInParallel(run.StoreOf(table.root), requests, {.prefix = table.root.prefix}, {add, start});
 
   std::mutex mutex;
   std::vector<std::string> failures;
@@ -101,7 +100,7 @@ Census TakeCensus(const TableContext& context, const Description& table,
     if (reconciler->IsUnderRoot(site)) return;
     try {
       if (!site.home) throw Error(ErrorKind::kFailed, site.fault);
-      ListPages(context.store_of(*site.home), {.prefix = site.home->prefix}, [&](const ListPage& page) {
+      ListPages(run.StoreOf(*site.home), {.prefix = site.home->prefix}, [&](const ListPage& page) {
         const std::scoped_lock lock(mutex);
         for (const ObjectInfo& object : page.objects) reconciler->Add(site, object);
         return true;
@@ -117,7 +116,7 @@ Census TakeCensus(const TableContext& context, const Description& table,
                                    table.name(), std::ranges::min(failures)));
   }
   for (const auto& [folder, names] :
-       StateDirectory(context, context.state, table.root, {}).ListIfAllowed(Area::kJournal)) {
+       StateDirectory(run, run.settings().state, table.root, {}).ListIfAllowed(Area::kJournal)) {
     if (!SwapIdsIn(names).empty()) reconciler->taker().NoteOpenSwap(folder);
   }
   return std::move(*reconciler).Finish();

@@ -20,13 +20,15 @@
 namespace lakepack {
 namespace {
 
-CensusTaker NewTaker(const Session& session, const AuditOptions& options, const Uri& root) {
-  return {root, options.sample, session.memory().census(), options.exclude};
+CensusTaker NewTaker(Run& run, const AuditOptions& options, const Uri& root) {
+  return {root, options.sample, run.memory().census(), options.exclude};
 }
 
-void Add(const ListedKey& listed, CensusTaker& taker, Observer& observer) {
+void Add(const ListedKey& listed, CensusTaker& taker, Run& run) {
+  // A saved listing is read with no request that a stop could fail.
+  run.stop().ThrowIfCancelled();
   taker.Add(listed.key, listed.size, listed.modified, KindOfStorageClass(listed.storage_class));
-  observer.OnProgress({1, listed.size});
+  run.observer().OnProgress({1, listed.size});
 }
 
 void LookAbove(ObjectStore& store, ThreadPool& pool, CensusTaker& taker, Audit& audit) {
@@ -39,54 +41,53 @@ void LookAbove(ObjectStore& store, ThreadPool& pool, CensusTaker& taker, Audit& 
   }
 }
 
-void LookAtJournal(Session& session, CensusTaker& taker, const Uri& root) {
-  const StateDirectory state(session.tables(), session.settings().state, root,
+void LookAtJournal(Run& run, CensusTaker& taker, const Uri& root) {
+  const StateDirectory state(run, run.settings().state, root,
                              root.local() ? taker.TableRoots() : std::vector<std::string>());
   for (const auto& [folder, names] : state.ListIfAllowed(Area::kJournal)) {
     if (!SwapIdsIn(names).empty()) taker.NoteOpenSwap(folder);
   }
 }
 
-Census FromStore(Session& session, const AuditOptions& options, Observer& observer, Audit& audit) {
+Census FromStore(Run& run, const AuditOptions& options, Audit& audit) {
   const Uri& root = audit.root.emplace(*options.root.value().folder());
   CheckIsNotState(root);
   CheckExists(root);
-  audit.as_of = session.runtime().clock.Now();
-  ObjectStore& store = session.tables().store_of(root);
+  audit.as_of = run.clock().Now();
+  ObjectStore& store = run.StoreOf(root);
   std::optional<CensusTaker> taker;
   uint64_t keys = 0;
-  const auto start = [&] { taker.emplace(NewTaker(session, options, root)); };
+  const auto start = [&] { taker.emplace(NewTaker(run, options, root)); };
   const auto add = [&](std::span<ObjectInfo> objects) {
     for (const ObjectInfo& object : objects) {
       taker->Add(object.key, object.size, object.modified, object.kind);
-      observer.OnProgress({1, object.size});
+      run.observer().OnProgress({1, object.size});
     }
     keys += objects.size();
   };
   start();
-  ListInParallel(store, session.runtime().requests, {.prefix = root.prefix}, {add, start});
+  ListInParallel(store, run.requests(), {.prefix = root.prefix}, {add, start});
   // A short listing stays one request. Without an output of lakepack's in it, no swap can have doubled a row.
   const bool is_short = !root.local() && keys <= kKeysPerRequest;
   const bool worth_a_look = !is_short || taker->saw_lakepack_output();
-  ThreadPool& pool = session.runtime().requests;
+  ThreadPool& pool = run.requests();
   if ((!is_short || MayBeOwnedFromAbove(root.prefix)) && !IsDirectoryBucket(root.bucket))
     LookAbove(store, pool, *taker, audit);
   taker->ReadReferences(store, pool, audit.warnings);
-  if (session.settings().state || (worth_a_look && !root.prefix.empty()))
-    LookAtJournal(session, *taker, root);
+  if (run.settings().state || (worth_a_look && !root.prefix.empty())) LookAtJournal(run, *taker, root);
   Census census = std::move(*taker).Finish();
   census.is_short = is_short;
   return census;
 }
 
-Census FromListing(Session& session, const AuditOptions& options, Observer& observer, Audit& audit) {
+Census FromListing(Run& run, const AuditOptions& options, Audit& audit) {
   audit.source = KeySource::kListing;
   const Uri& root =
       audit.root.emplace(options.root ? *options.root->folder() : Uri{std::string(kUnknownBucket)});
-  CensusTaker taker = NewTaker(session, options, root);
+  CensusTaker taker = NewTaker(run, options, root);
   const ListingSummary summary = Reading(options.listing, [&] {
-    return ReadSavedListing(ReadNamedFile(session, options.listing),
-                            [&](const ListedKey& listed) { Add(listed, taker, observer); });
+    return ReadSavedListing(ReadNamedFile(run, options.listing),
+                            [&](const ListedKey& listed) { Add(listed, taker, run); });
   });
   if (summary.claimed_keys.value_or(summary.keys) != summary.keys) {
     audit.warnings.push_back(fmt::format("The listing has {}, but its summary says {}.",
@@ -119,11 +120,11 @@ std::string LocateInventoryFile(const std::string& manifest, const std::string& 
                           manifest));
 }
 
-Census FromInventory(Session& session, const AuditOptions& options, Observer& observer, Audit& audit) {
+Census FromInventory(Run& run, const AuditOptions& options, Audit& audit) {
   audit.source = KeySource::kInventory;
   const InventoryManifest manifest = Reading(options.inventory, [&] {
-    const Blob text = ReadNamedFile(session, options.inventory);
-    if (text.size() > session.memory().total / 32) ThrowBadInput("it is too large for a manifest.json");
+    const Blob text = ReadNamedFile(run, options.inventory);
+    if (text.size() > run.memory().total / 32) ThrowBadInput("it is too large for a manifest.json");
     return InventoryManifest::Parse(text.ToString());
   });
   const Uri& root = audit.root.emplace(options.root ? *options.root->folder() : Uri{manifest.source_bucket});
@@ -131,16 +132,16 @@ Census FromInventory(Session& session, const AuditOptions& options, Observer& ob
     throw Error(ErrorKind::kUsage, fmt::format("{} is an inventory of s3://{}, not of s3://{}",
                                                options.inventory, manifest.source_bucket, root.bucket));
   }
-  CensusTaker taker = NewTaker(session, options, root);
+  CensusTaker taker = NewTaker(run, options, root);
   std::mutex mutex;
   // One thread counts at a time, and a few more are enough to keep it fed.
   constexpr size_t kFilesAtOnce = 3;
-  session.runtime().requests.ParallelFor(manifest.files.size(), kFilesAtOnce, [&](size_t i) {
+  run.requests().ParallelFor(manifest.files.size(), kFilesAtOnce, [&](size_t i) {
     const std::string name = LocateInventoryFile(options.inventory, manifest.files[i]);
     Reading(name, [&] {
-      ReadInventoryFile(manifest, ReadNamedFile(session, name), [&](std::span<const ListedKey> keys) {
+      ReadInventoryFile(manifest, ReadNamedFile(run, name), [&](std::span<const ListedKey> keys) {
         const std::scoped_lock lock(mutex);
-        for (const ListedKey& listed : keys) Add(listed, taker, observer);
+        for (const ListedKey& listed : keys) Add(listed, taker, run);
       });
     });
   });
@@ -154,11 +155,11 @@ Census FromInventory(Session& session, const AuditOptions& options, Observer& ob
 
 }  // namespace
 
-Census TakeCensus(Session& session, const AuditOptions& options, Observer& observer, Audit& audit) {
-  if (!options.inventory.empty()) return FromInventory(session, options, observer, audit);
-  if (!options.listing.empty()) return FromListing(session, options, observer, audit);
-  if (options.root.value().folder() == nullptr) return TakeCensusByName(session, options, observer, audit);
-  return FromStore(session, options, observer, audit);
+Census TakeCensus(Run& run, const AuditOptions& options, Audit& audit) {
+  if (!options.inventory.empty()) return FromInventory(run, options, audit);
+  if (!options.listing.empty()) return FromListing(run, options, audit);
+  if (options.root.value().folder() == nullptr) return TakeCensusByName(run, options, audit);
+  return FromStore(run, options, audit);
 }
 
 }  // namespace lakepack

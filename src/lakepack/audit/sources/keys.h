@@ -1,8 +1,7 @@
 #pragma once
 
 #include "lakepack/audit/audit.h"
-#include "lakepack/runtime/observer.h"
-#include "lakepack/runtime/session.h"
+#include "lakepack/runtime/run.h"
 
 namespace lakepack {
 
@@ -11,6 +10,6 @@ inline constexpr std::string_view kUnknownBucket = "BUCKET";
 
 /// Reads a lake's keys from the store, an inventory or a saved listing. It sets the audit's root, source and
 /// time, and adds to its warnings.
-Census TakeCensus(Session& session, const AuditOptions& options, Observer& observer, Audit& audit);
+Census TakeCensus(Run& run, const AuditOptions& options, Audit& audit);
 
 }  // namespace lakepack

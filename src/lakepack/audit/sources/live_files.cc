@@ -11,15 +11,15 @@
 namespace lakepack {
 namespace {
 
-CensusTaker TakerOfOneTable(const Session& session, const AuditOptions& options, const Uri& root) {
-  CensusTaker taker(root, options.sample, session.memory().census(), options.exclude);
+CensusTaker TakerOfOneTable(Run& run, const AuditOptions& options, const Uri& root) {
+  CensusTaker taker(root, options.sample, run.memory().census(), options.exclude);
   taker.TakeAsOneTable();
   return taker;
 }
 
-TableCensus CensusOf(const Session& session, const AuditOptions& options, const Snapshot& live,
+TableCensus CensusOf(Run& run, const AuditOptions& options, const Snapshot& live,
                      const ManagedTable& format) {
-  CensusTaker taker = TakerOfOneTable(session, options, live.root);
+  CensusTaker taker = TakerOfOneTable(run, options, live.root);
   taker.NoteOwner(format);
   for (const Partition& partition : live.partitions) {
     for (const DataFile& file : partition.files)
@@ -29,19 +29,19 @@ TableCensus CensusOf(const Session& session, const AuditOptions& options, const 
 }
 
 // Nothing for a format that lakepack does not read. `uri` is the table, or lies in it.
-std::optional<TableCensus> CountLive(Session& session, const AuditOptions& options, const Uri& uri,
+std::optional<TableCensus> CountLive(Run& run, const AuditOptions& options, const Uri& uri,
                                      ManagedTable format) {
   const Uri root = uri.At(format.folder);
   format.is_counted_exactly = true;
   if (format.kind == "delta") {
-    DeltaTable table(session.tables(), root, uri.prefix.substr(root.prefix.size()));
+    DeltaTable table(run, root, uri.prefix.substr(root.prefix.size()));
     const Snapshot live = table.Load({.for_reading = true});
     format.can_be_compacted = table.obstacle().empty();
     format.advice =
         format.can_be_compacted
             ? "lakepack compact commits to its log"
             : fmt::format("it is a Delta Lake table, and {}; run OPTIMIZE on it", table.obstacle());
-    TableCensus census = CensusOf(session, options, live, format);
+    TableCensus census = CensusOf(run, options, live, format);
     for (const Partition& partition : live.partitions) {
       for (const DataFile& file : partition.files) {
         if (file.is_misspelt)
@@ -55,42 +55,39 @@ std::optional<TableCensus> CountLive(Session& session, const AuditOptions& optio
     return census;
   }
   if (format.kind != "hudi") return std::nullopt;
-  const hudi::LatestSlices latest = hudi::ListLatestSlices(session.tables(), root, uri.prefix);
+  const hudi::LatestSlices latest = hudi::ListLatestSlices(run, root, uri.prefix);
   format.is_counted_exactly = latest.is_exact;
   format.advice =
       hudi::Advice(latest.settings, options.policy.sizes.small_limit(), options.policy.sizes.target_size);
-  return CensusOf(session, options, latest.snapshot, format);
+  return CensusOf(run, options, latest.snapshot, format);
 }
 
-Census CensusOfEntry(Session& session, const AuditOptions& options, const glue::Description& table,
-                     Observer& observer, Audit& audit) {
+Census CensusOfEntry(Run& run, const AuditOptions& options, const glue::Description& table, Audit& audit) {
   // CountLiveFiles has no need of a listing.
   if (table.managed && (table.managed->kind == "delta" || table.managed->kind == "hudi"))
     return {.tables = {{.uri = table.root, .managed = table.managed}}};
   const auto new_taker = [&] {
-    CensusTaker taker = TakerOfOneTable(session, options, table.root);
+    CensusTaker taker = TakerOfOneTable(run, options, table.root);
     if (table.managed) taker.NoteOwner(*table.managed);
     return taker;
   };
   return glue::TakeCensus(
-      session.tables(), table, new_taker, [&](uint64_t size) { observer.OnProgress({1, size}); },
-      audit.warnings);
+      run, table, new_taker, [&](uint64_t size) { run.observer().OnProgress({1, size}); }, audit.warnings);
 }
 
-Census CensusOfCatalog(Session& session, const AuditOptions& options, const CatalogName& name,
-                       Observer& observer, Audit& audit) {
-  const glue::Catalog catalog(session.tables());
+Census CensusOfCatalog(Run& run, const AuditOptions& options, const CatalogName& name, Audit& audit) {
+  const glue::Catalog catalog(run);
   Census all;
   for (const glue::TableEntry& entry :
        name.table.empty() ? catalog.ListTables(name.database) : std::vector{catalog.GetTable(name)}) {
     if (name.table.empty() && entry.type.contains("VIEW")) continue;
     try {
-      Census census = CensusOfEntry(session, options, glue::Description(entry), observer, audit);
+      Census census = CensusOfEntry(run, options, glue::Description(entry), audit);
       all.tables.emplace_back(std::move(census.tables.front())).name = entry.name.ToString();
       all.hidden_files += census.hidden_files;
       all.other_files += census.other_files;
     } catch (const Error& error) {
-      session.ThrowIfCancelled();
+      run.stop().ThrowIfCancelled();
       if (!name.table.empty() || error.transient()) throw;
       audit.warnings.push_back(fmt::format("Left out {}: {}", entry.name.ToString(), error.what()));
     }
@@ -100,29 +97,28 @@ Census CensusOfCatalog(Session& session, const AuditOptions& options, const Cata
 
 }  // namespace
 
-Census TakeCensusByName(Session& session, const AuditOptions& options, Observer& observer, Audit& audit) {
+Census TakeCensusByName(Run& run, const AuditOptions& options, Audit& audit) {
   const Address& address = options.root.value();
-  audit.as_of = session.runtime().clock.Now();
+  audit.as_of = run.clock().Now();
   if (const auto* name = std::get_if<CatalogName>(&address))
-    return CensusOfCatalog(session, options, *name, observer, audit);
+    return CensusOfCatalog(run, options, *name, audit);
   const auto& facts = std::get<std::shared_ptr<const ExternalTableFacts>>(address);
-  Census census{
-      .tables = {CensusOf(session, options, ExternalTable(session.tables(), facts).Load({}), facts->format)}};
+  Census census{.tables = {CensusOf(run, options, ExternalTable(run, facts).Load({}), facts->format)}};
   census.tables.front().name = facts->name;
   return census;
 }
 
-void CountLiveFiles(Session& session, const AuditOptions& options, Census& census, Audit& audit) {
+void CountLiveFiles(Run& run, const AuditOptions& options, Census& census, Audit& audit) {
   for (TableCensus& table : census.tables) {
     if (!table.managed || table.managed->is_counted_exactly) continue;
     try {
-      std::optional<TableCensus> live = CountLive(session, options, table.uri, *table.managed);
+      std::optional<TableCensus> live = CountLive(run, options, table.uri, *table.managed);
       if (!live) continue;
       live->name = table.name.empty() && live->uri != table.uri ? table.uri.ToString() : table.name;
       live->refusal = table.refusal;
       table = std::move(*live);
     } catch (const Error& error) {
-      session.ThrowIfCancelled();
+      run.stop().ThrowIfCancelled();
       if (error.transient()) throw;
       audit.warnings.push_back(
           fmt::format("Could not tell the live files of {}: {}", table.uri.ToString(), error.what()));

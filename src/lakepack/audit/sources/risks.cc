@@ -12,9 +12,9 @@
 
 namespace lakepack {
 
-void AddReturnedFiles(Session& session, const AuditOptions& options, Census& census, Audit& audit) {
+void AddReturnedFiles(Run& run, const AuditOptions& options, Census& census, Audit& audit) {
   constexpr size_t kFoldersAtOnce = 16;
-  const TableContext& context = session.tables();
+
   std::vector<std::pair<TableCensus*, std::string>> folders;
   for (TableCensus& table : census.tables) {
     for (const auto& [folder, has_newer] : table.mixed_folders) {
@@ -23,12 +23,12 @@ void AddReturnedFiles(Session& session, const AuditOptions& options, Census& cen
   }
   std::mutex mutex;
   std::string failure;
-  context.runtime.requests.ParallelFor(folders.size(), kFoldersAtOnce, [&](size_t i) {
+  run.requests().ParallelFor(folders.size(), kFoldersAtOnce, [&](size_t i) {
     auto& [table, prefix] = folders[i];
     const Uri folder = table->uri.At(prefix);
     try {
-      const std::vector<DataFile> returned = FindReturnedFiles(
-          context, folder, ListDataFiles(context.store_of(folder), context.runtime.requests, prefix));
+      const std::vector<DataFile> returned =
+          FindReturnedFiles(run, folder, ListDataFiles(run.StoreOf(folder), run.requests(), prefix));
       if (returned.empty()) return;
       const std::scoped_lock lock(mutex);
       table->returned +=
@@ -46,17 +46,17 @@ void AddReturnedFiles(Session& session, const AuditOptions& options, Census& cen
                              failure);
 }
 
-bool HasDoubledRows(Session& session, const TableCensus& table) {
+bool HasDoubledRows(Run& run, const TableCensus& table) {
   if (table.open_swaps.folders == 0) return false;
-  const StateDirectory state(session.tables(), session.settings().state, table.uri, {});
+  const StateDirectory state(run, run.settings().state, table.uri, {});
   // A swap that is still uploading has doubled nothing.
   return std::ranges::any_of(state.List(Area::kJournal), [&](const auto& entry) {
     return !SwapIdsIn(entry.second).empty() && state.JournalOf(entry.first).ReadState().phase != Phase::kIdle;
   });
 }
 
-void AddHazards(Session& session, bool reads_settings, Audit& audit) {
-  BucketSettings settings(session.tables());
+void AddHazards(Run& run, bool reads_settings, Audit& audit) {
+  BucketSettings settings(run);
   const auto compacts = [](const Finding& finding) {
     return finding.command.starts_with("lakepack compact");
   };

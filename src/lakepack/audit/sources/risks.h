@@ -2,20 +2,19 @@
 
 #include "lakepack/audit/audit.h"
 #include "lakepack/audit/measures/census.h"
-#include "lakepack/runtime/observer.h"
-#include "lakepack/runtime/session.h"
+#include "lakepack/runtime/run.h"
 
 namespace lakepack {
 
 // The part of an audit that asks the journal and the buckets what a listing cannot show.
 
 /// Notes in each table the names that lakepack has merged away, and that have come back.
-void AddReturnedFiles(Session& session, const AuditOptions& options, Census& census, Audit& audit);
+void AddReturnedFiles(Run& run, const AuditOptions& options, Census& census, Audit& audit);
 
 /// True if one of its swaps has published its outputs, or may have, and not deleted their inputs.
-bool HasDoubledRows(Session& session, const TableCensus& table);
+bool HasDoubledRows(Run& run, const TableCensus& table);
 
 /// Adds the hazards of their buckets to the tables that are advised to be compacted, and to that advice.
-void AddHazards(Session& session, bool reads_settings, Audit& audit);
+void AddHazards(Run& run, bool reads_settings, Audit& audit);
 
 }  // namespace lakepack

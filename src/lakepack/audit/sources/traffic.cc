@@ -105,12 +105,12 @@ class TrafficTally {
 
 }  // namespace
 
-std::vector<std::optional<LoggedTraffic>> ReadTraffic(Session& session, const std::string& logs,
-                                                      const Uri& root, const Census& census,
+std::vector<std::optional<LoggedTraffic>> ReadTraffic(Run& run, const std::string& logs, const Uri& root,
+                                                      const Census& census,
                                                       std::vector<std::string>& warnings) {
   const Uri place = Uri::Parse(logs);
-  ObjectStore& store = session.tables().store_of(place);
-  ThreadPool& requests = session.runtime().requests;
+  ObjectStore& store = run.StoreOf(place);
+  ThreadPool& requests = run.requests();
   std::vector<ObjectInfo> files = ListObjects(store, requests, {.prefix = place.prefix});
   // S3 puts a log's time straight after the target prefix, which need not end in a slash. This finds one
   // file, too.
@@ -121,10 +121,9 @@ std::vector<std::optional<LoggedTraffic>> ReadTraffic(Session& session, const st
   requests.ParallelFor(files.size(), [&](size_t i) {
     const ObjectInfo& file = files[i];
     if (file.size == 0 || file.kind == ObjectKind::kSpecial) return;
-    const GetResult result =
-        store.Get({.key = file.key,
-                   .expected_size = file.size,
-                   .spool_dir = file.size > kLargestLogInMemory ? session.SpoolDir({}) : ""});
+    const GetResult result = store.Get({.key = file.key,
+                                        .expected_size = file.size,
+                                        .spool_dir = file.size > kLargestLogInMemory ? run.SpoolDir() : ""});
     if (result.status == GetStatus::kArchived)
       throw Error(ErrorKind::kFailed, place.Spell(file.key) + " is archived; name only recent logs");
     tally.Read(place.Spell(file.key), result.body);

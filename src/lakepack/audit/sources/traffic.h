@@ -1,15 +1,14 @@
 #pragma once
 
 #include "lakepack/audit/measures/cost.h"
-#include "lakepack/runtime/observer.h"
-#include "lakepack/runtime/session.h"
+#include "lakepack/runtime/run.h"
 
 namespace lakepack {
 
 /// The requests to each table of a census, from the S3 server access logs in a folder or a file. Lines that
 /// are not records are counted in a warning. Throws kFailed if there are no records at all.
-std::vector<std::optional<LoggedTraffic>> ReadTraffic(Session& session, const std::string& logs,
-                                                      const Uri& root, const Census& census,
+std::vector<std::optional<LoggedTraffic>> ReadTraffic(Run& run, const std::string& logs, const Uri& root,
+                                                      const Census& census,
                                                       std::vector<std::string>& warnings);
 
 }  // namespace lakepack

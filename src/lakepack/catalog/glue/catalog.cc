@@ -5,7 +5,7 @@
 #include "lakepack/base/error.h"
 #include "lakepack/base/text.h"
 #include "lakepack/catalog/glue/entries.h"
-#include "lakepack/table/table.h"
+#include "lakepack/runtime/run.h"
 
 namespace lakepack::glue {
 namespace {
@@ -67,23 +67,22 @@ Json FetchRecord(const GlueService& service, const CatalogName& table, const Val
 }
 
 // Calls `attempt` until it returns true, with ever longer pauses. False if it never does.
-bool Persist(Runtime& runtime, const std::function<bool()>& attempt) {
+bool Persist(Run& run, const std::function<bool()>& attempt) {
   constexpr int kMostTries = 9;
   for (int tries = 1; !attempt(); ++tries) {
     if (tries == kMostTries) return false;
     const Duration longest = std::chrono::milliseconds(20 << tries);
-    runtime.clock.Sleep(std::chrono::duration_cast<Duration>(longest * runtime.random.Fraction()));
+    run.clock().Sleep(std::chrono::duration_cast<Duration>(longest * run.random().Fraction()));
   }
   return true;
 }
 
 // Sends the entries under `list` of a batch, and again those that met another change of the table, or a fault
 // of Glue's. Returns the causes by partition of those that failed, which is empty for the code `harmless`.
-std::map<Values, std::string> CallBatch(const GlueService& service, Runtime& runtime,
-                                        std::string_view operation, Json request, const char* list,
-                                        std::string_view harmless) {
+std::map<Values, std::string> CallBatch(const GlueService& service, Run& run, std::string_view operation,
+                                        Json request, const char* list, std::string_view harmless) {
   std::map<Values, std::string> errors;
-  Persist(runtime, [&] {
+  Persist(run, [&] {
     std::set<Values> again;
     const auto read = [&](const Json& answer) {
       for (const Json& entry : request[list]) errors.erase(entry.at("Values").get<Values>());
@@ -122,7 +121,7 @@ std::map<Values, std::string> CallBatch(const GlueService& service, Runtime& run
 
 }  // namespace
 
-Catalog::Catalog(const TableContext& context) : service_(context.glue), runtime_(context.runtime) {}
+Catalog::Catalog(Run& run) : service_(run.glue()), run_(run) {}
 
 void Catalog::CheckDatabase(const std::string& database) const {
   if (!Call(service_, "GetDatabase", {{"Name", database}}, {}, Status::kNotFound)) RefuseMissing({database});
@@ -185,7 +184,7 @@ uint64_t Catalog::AddPartitions(const CatalogName& table,
       SetLocation(inputs.back(), location, "");
     }
     for (const auto& [values, cause] :
-         CallBatch(service_, runtime_, "BatchCreatePartition", About(table, {{"PartitionInputList", inputs}}),
+         CallBatch(service_, run_, "BatchCreatePartition", About(table, {{"PartitionInputList", inputs}}),
                    "PartitionInputList", "AlreadyExistsException")) {
       --added;
       if (cause.empty()) continue;
@@ -203,7 +202,7 @@ void Catalog::RestorePartition(const CatalogName& table, const PartitionEntry& p
     if (reply.status == Status::kNotFound) RefuseMissing(table);
     return reply.status != Status::kModifiedMeanwhile;
   };
-  if (!Persist(runtime_, create)) RefuseBusy(table);
+  if (!Persist(run_, create)) RefuseBusy(table);
 }
 
 std::vector<std::string> Catalog::DropPartitions(const CatalogName& table,
@@ -212,7 +211,7 @@ std::vector<std::string> Catalog::DropPartitions(const CatalogName& table,
   for (const Values& values : partitions) list.push_back({{"Values", values}});
   // A retry does not find what its own first try dropped.
   std::map<Values, std::string> errors =
-      CallBatch(service_, runtime_, "BatchDeletePartition", About(table, {{"PartitionsToDelete", list}}),
+      CallBatch(service_, run_, "BatchDeletePartition", About(table, {{"PartitionsToDelete", list}}),
                 "PartitionsToDelete", "EntityNotFoundException");
   std::vector<std::string> causes;
   for (const Values& values : partitions) causes.push_back(errors[values]);
@@ -236,7 +235,7 @@ bool Catalog::MovePointer(const CatalogName& table, const Values& values, const 
     is_there = status == Status::kOk;
     return status != Status::kModifiedMeanwhile;
   };
-  if (!Persist(runtime_, move)) RefuseBusy(table);
+  if (!Persist(run_, move)) RefuseBusy(table);
   return is_there;
 }
 

@@ -10,8 +10,7 @@
 #include "lakepack/store/aws/glue_service.h"
 
 namespace lakepack {
-struct Runtime;
-struct TableContext;
+class Run;
 }  // namespace lakepack
 
 namespace lakepack::glue {
@@ -69,7 +68,7 @@ struct PartitionEntry {
 class Catalog {
  public:
   /// `context` must outlive it.
-  explicit Catalog(const TableContext& context);
+  explicit Catalog(Run& run);
 
   void CheckDatabase(const std::string& database) const;
   std::vector<TableEntry> ListTables(const std::string& database) const;
@@ -100,7 +99,7 @@ class Catalog {
 
  private:
   const GlueService& service_;
-  Runtime& runtime_;
+  Run& run_;
 };
 
 }  // namespace lakepack::glue

@@ -150,8 +150,8 @@ std::vector<const Site*> Sites::Holding(const Uri& folder) const {
   }
 }
 
-Snapshot ListSites(const TableContext& context, const Description& table, const Sites& sites,
-                   const PartitionFilter& filter, const PlaceLister& list, IfFaulty if_faulty) {
+Snapshot ListSites(Run& run, const Description& table, const Sites& sites, const PartitionFilter& filter,
+                   const PlaceLister& list, IfFaulty if_faulty) {
   CheckKeys(filter, table.declared.keys, table.name());
   CheckLiterals(filter, table.declared.keys,
                 {std::from_range, sites.all() | std::views::transform([&](const Site& site) {
@@ -176,7 +176,7 @@ Snapshot ListSites(const TableContext& context, const Description& table, const 
 
   std::vector<Place> places =
       PlacesFor(table.root, selected, taken == sites.all().size() || taken > kMostSitesListedApart);
-  context.runtime.requests.ParallelFor(places.size(), kPlacesAtOnce, [&](size_t i) {
+  run.requests().ParallelFor(places.size(), kPlacesAtOnce, [&](size_t i) {
     Place& place = places[i];
     const auto is_held = [&](std::string_view path) {
       return std::ranges::any_of(sites.Holding(place.uri.At(place.uri.prefix + std::string(path))),

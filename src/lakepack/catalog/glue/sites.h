@@ -1,7 +1,8 @@
 #pragma once
 
 #include "lakepack/catalog/glue/description.h"
-#include "lakepack/table/table.h"
+#include "lakepack/model/partition_filter.h"
+#include "lakepack/runtime/run.h"
 
 namespace lakepack::glue {
 
@@ -44,8 +45,8 @@ using PlaceLister = std::function<Snapshot(const Uri& place, const PartitionFilt
 enum class IfFaulty : uint8_t { kHoldBack, kRefuse };
 
 /// The files of the sites that the filter takes, from as few listings as will do.
-Snapshot ListSites(const TableContext& context, const Description& table, const Sites& sites,
-                   const PartitionFilter& filter, const PlaceLister& list, IfFaulty if_faulty);
+Snapshot ListSites(Run& run, const Description& table, const Sites& sites, const PartitionFilter& filter,
+                   const PlaceLister& list, IfFaulty if_faulty);
 
 /// Notes where the files lie, if the snapshot has them in another `folder`.
 void Relocate(const Uri& folder, const Uri& home, std::vector<DataFile>& files);

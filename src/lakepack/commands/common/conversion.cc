@@ -26,20 +26,20 @@ std::deque<DataFile> TextFilesOf(const Snapshot& snapshot, const FileTest& is_ex
   return files;
 }
 
-ConversionSchema Infer(Session& session, ObjectStore& store, const Snapshot& snapshot,
-                       const TextReading& text, const FileTest& is_excluded) {
+ConversionSchema Infer(Run& run, ObjectStore& store, const Snapshot& snapshot, const TextReading& text,
+                       const FileTest& is_excluded) {
   std::deque<DataFile> files = TextFilesOf(snapshot, is_excluded);
   if (files.empty()) return {};
-  Schema earlier = EarlierSchema(session, snapshot);
+  Schema earlier = EarlierSchema(run, snapshot);
   // Stored as a column of nulls, a key would hide its folder's value from some readers.
   const Schema keys = PartitionKeysOf(snapshot);
   std::erase_if(earlier, [&](const Field& column) { return FindField(keys, column.name) != nullptr; });
   const auto uri_of = [&](const Input& input) { return Locate(snapshot.root, input.file); };
   txt::Inference inference(text.options);
-  MemoryBudget budget(session.memory().pages());
+
   const auto survey = [&](uint64_t /*keep_bytes*/, Input& input) {
     if (input.skip || pq::Sniff(input.bytes) != pq::Magic::kOther) return;
-    const MemoryBudget::Reservation memory(budget, text.MemoryFor(input.bytes.size()));
+    const MemoryBudget::Reservation memory(run.page_budget(), text.MemoryFor(input.bytes.size()));
     input.Try([&] {
       if (const auto reader = text.Open(std::string(BaseName(input.file.name)), input.bytes))
         inference.Add(txt::Survey(**reader, text.options), input.number, uri_of(input));
@@ -47,10 +47,10 @@ ConversionSchema Infer(Session& session, ObjectStore& store, const Snapshot& sna
   };
   uint64_t unread = 0;
   std::string example;
-  Fetcher fetcher(session.runtime(), store, snapshot.root, std::move(files), {session.memory().total / 4},
-                  session.SpoolDir({}), survey);
+  Fetcher fetcher(run, store, snapshot.root, std::move(files), {run.memory().total / 4}, run.SpoolDir(),
+                  survey);
   while (const std::optional<Input> input = fetcher.Next()) {
-    session.ThrowIfCancelled();
+    run.stop().ThrowIfCancelled();
     if (input->skip == SkipReason::kBad && unread++ == 0)
       example = fmt::format("{}: {}", uri_of(*input), input->cause);
   }
@@ -64,11 +64,10 @@ ConversionSchema Infer(Session& session, ObjectStore& store, const Snapshot& sna
 
 }  // namespace
 
-Schema EarlierSchema(Session& session, const Snapshot& snapshot, bool skips_damaged) {
+Schema EarlierSchema(Run& run, const Snapshot& snapshot, bool skips_damaged) {
   Schema earlier;
   for (const auto& [folder, file] : snapshot.newest_outputs) {
-    FileOpener opener(session.tables().store_of(folder), folder, 0, session.memory(), session.SpoolDir({}),
-                      {});
+    FileOpener opener(run, run.StoreOf(folder), folder);
     try {
       const OpenedFile opened =
           opener.Open({std::make_shared<ScanFolder>(folder.prefix), file}, /*only_footer=*/true);
@@ -103,7 +102,7 @@ void DropSideFiles(Snapshot& snapshot) {
   if (top.files.empty()) partitions.erase(partitions.begin());
 }
 
-ConversionSchema PlanConversion(Session& session, ObjectStore& store, const Snapshot& snapshot,
+ConversionSchema PlanConversion(Run& run, ObjectStore& store, const Snapshot& snapshot,
                                 const TextReading& text, const Uri& destination,
                                 const FileTest& is_excluded) {
   if (snapshot.plain_tables > 1) {
@@ -118,7 +117,7 @@ ConversionSchema PlanConversion(Session& session, ObjectStore& store, const Snap
                             snapshot.text_in_copy));
   }
   ConversionSchema schema = text.options.schema ? ConversionSchema{*text.options.schema}
-                                                : Infer(session, store, snapshot, text, is_excluded);
+                                                : Infer(run, store, snapshot, text, is_excluded);
   if (schema.columns.empty()) return schema;
   const Schema keys = PartitionKeysOf(snapshot);
   for (const Field& column : schema.columns) {

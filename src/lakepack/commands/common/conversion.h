@@ -14,7 +14,7 @@ struct ConversionSchema {
 
 /// The columns of what lakepack last wrote to the table, or none. They include those that became folders.
 /// Throws kFailed if one of those files is damaged, unless it `skips_damaged`.
-Schema EarlierSchema(Session& session, const Snapshot& snapshot, bool skips_damaged = false);
+Schema EarlierSchema(Run& run, const Snapshot& snapshot, bool skips_damaged = false);
 
 /// Leaves out, with a warning, the likes of a schema.json at the root of a partitioned table. Any other file
 /// there has rows of the table, as DMS's full load does.
@@ -24,7 +24,7 @@ using FileTest = std::function<bool(const Partition&, const DataFile&)>;
 
 /// Takes the schema that was given, or else reads every text file of the snapshot from `store`. A file that
 /// cannot be read is left out, to be found again when it is converted. Throws kFailed.
-ConversionSchema PlanConversion(Session& session, ObjectStore& store, const Snapshot& snapshot,
+ConversionSchema PlanConversion(Run& run, ObjectStore& store, const Snapshot& snapshot,
                                 const TextReading& text, const Uri& destination,
                                 const FileTest& is_excluded = {});
 

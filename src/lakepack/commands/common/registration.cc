@@ -23,15 +23,15 @@ std::vector<glue::Column> CatalogColumns(const Schema& fields) {
   return columns;
 }
 
-void Create(Session& session, const CatalogName& name, const Snapshot& snapshot, const Declaration& known,
+void Create(Run& run, const CatalogName& name, const Snapshot& snapshot, const Declaration& known,
             Registration& registration) {
-  RoutingStore store(session.tables().store_of, snapshot.root);
+  RoutingStore store = run.StoreOfTable(snapshot.root);
   Schema keys = PartitionKeysOf(snapshot);
   for (Field& key : keys) {
     if (const Field* typed = FindField(known.keys, key.name)) key = *typed;
   }
   Schema columns;
-  for (const Schema& source : {known.columns, SampleColumns(session, store, snapshot)}) {
+  for (const Schema& source : {known.columns, SampleColumns(run, store, snapshot)}) {
     for (const Field& column : source) {
       if (FindField(columns, column.name) == nullptr && FindField(keys, column.name) == nullptr)
         columns.push_back(column);
@@ -39,16 +39,15 @@ void Create(Session& session, const CatalogName& name, const Snapshot& snapshot,
   }
   glue::Parameters parameters;
   if (!known.partition_by.empty()) parameters[glue::kPartitionByParameter] = known.partition_by;
-  registration.created =
-      glue::Catalog(session.tables())
-          .CreateParquetTable(name, snapshot.root.Spell(snapshot.root.prefix), CatalogColumns(columns),
-                              CatalogColumns(keys), std::move(parameters));
+  registration.created = glue::Catalog(run).CreateParquetTable(
+      name, snapshot.root.Spell(snapshot.root.prefix), CatalogColumns(columns), CatalogColumns(keys),
+      std::move(parameters));
 }
 
 bool HasText(const Partition& partition) { return std::ranges::any_of(partition.files, MayBeText); }
 
 // One that still has text would fail its queries.
-Partitions PartitionsOf(const glue::Description& table, const Snapshot& snapshot, RunResult& run) {
+Partitions PartitionsOf(const glue::Description& table, const Snapshot& snapshot, RunResult& run_result) {
   std::map<glue::Values, std::string> locations;
   std::set<glue::Values> unconverted;
   for (const Partition& partition : snapshot.partitions) {
@@ -69,35 +68,35 @@ Partitions PartitionsOf(const glue::Description& table, const Snapshot& snapshot
   std::erase_if(locations,
                 [&](const auto& entry) { return entry.first.empty() || unconverted.contains(entry.first); });
   if (!unconverted.empty()) {
-    run.warnings.push_back(fmt::format("{} with files that are not Parquet {} not added to {}",
-                                       Counted(unconverted.size(), "partition"),
-                                       unconverted.size() == 1 ? "was" : "were", table.name()));
+    run_result.warnings.push_back(fmt::format("{} with files that are not Parquet {} not added to {}",
+                                              Counted(unconverted.size(), "partition"),
+                                              unconverted.size() == 1 ? "was" : "were", table.name()));
   }
   return {std::from_range, locations};
 }
 
-void RegisterOrThrow(Session& session, const CatalogName& name, const Address& written,
-                     const Declaration& known, RunResult& run) {
-  if (run.exit_code() != ExitCode::kDone || run.stopped != StopCause::kNone)
+void RegisterOrThrow(Run& run, const CatalogName& name, const Address& written, const Declaration& known,
+                     RunResult& run_result) {
+  if (run_result.exit_code() != ExitCode::kDone || run_result.stopped != StopCause::kNone)
     throw Error(ErrorKind::kFailed, "the run left work undone");
-  const Snapshot snapshot = LoadForReading(session.tables(), written, {});
+  const Snapshot snapshot = LoadForReading(run, written, {});
   if (std::ranges::all_of(snapshot.partitions, HasText))
     throw Error(ErrorKind::kFailed, "it has no Parquet partition");
-  const glue::Catalog catalog(session.tables());
+  const glue::Catalog catalog(run);
   Registration registration{name.ToString()};
-  if (!catalog.FindTable(name)) Create(session, name, snapshot, known, registration);
-  CheckRegistrable(session, name, snapshot.root);
+  if (!catalog.FindTable(name)) Create(run, name, snapshot, known, registration);
+  CheckRegistrable(run, name, snapshot.root);
   const glue::Description table(catalog.GetTable(name));
   if (!table.is_projected)
-    registration.partitions_added = catalog.AddPartitions(name, PartitionsOf(table, snapshot, run));
-  run.registration = registration;
+    registration.partitions_added = catalog.AddPartitions(name, PartitionsOf(table, snapshot, run_result));
+  run_result.registration = registration;
 }
 
 }  // namespace
 
-void CheckRegistrable(Session& session, const CatalogName& name, const Uri& location) {
+void CheckRegistrable(Run& run, const CatalogName& name, const Uri& location) {
   Require(!location.local(), "--register needs the new table to be on S3");
-  const glue::Catalog catalog(session.tables());
+  const glue::Catalog catalog(run);
   const std::optional<glue::TableEntry> entry = catalog.FindTable(name);
   if (!entry) return catalog.CheckDatabase(name.database);
   const glue::Description table(*entry);
@@ -107,14 +106,14 @@ void CheckRegistrable(Session& session, const CatalogName& name, const Uri& loca
                           name.ToString(), location.ToString()));
 }
 
-void Register(Session& session, const CatalogName& name, const Address& written, const Declaration& known,
-              RunResult& run) {
+void Register(Run& run, const CatalogName& name, const Address& written, const Declaration& known,
+              RunResult& run_result) {
   try {
-    RegisterOrThrow(session, name, written, known, run);
+    RegisterOrThrow(run, name, written, known, run_result);
   } catch (const Error& error) {
-    run.partly_done |= run.exit_code() == ExitCode::kDone;
-    run.warnings.push_back(fmt::format("{} is not brought up to date: {}. Running this again does that",
-                                       name.ToString(), error.what()));
+    run_result.partly_done |= run_result.exit_code() == ExitCode::kDone;
+    run_result.warnings.push_back(fmt::format(
+        "{} is not brought up to date: {}. Running this again does that", name.ToString(), error.what()));
   }
 }
 

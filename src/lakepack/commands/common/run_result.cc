@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "lakepack/runtime/session.h"
+#include "lakepack/runtime/run.h"
 
 namespace lakepack {
 
@@ -59,9 +59,9 @@ RunTotals::RunTotals(const RunResult& result) {
   }
 }
 
-void SettlePending(Table& table, RunResult& run) {
+void SettlePending(Table& table, RunResult& run_result) {
   const Table::Outcomes outcomes = table.Flush();
-  for (PartitionResult& partition : run.partitions) {
+  for (PartitionResult& partition : run_result.partitions) {
     for (SwapResult& swap : partition.swaps) {
       const auto outcome = outcomes.find(swap.settlement.id);
       if (outcome == outcomes.end()) continue;
@@ -75,25 +75,12 @@ void SettlePending(Table& table, RunResult& run) {
   }
 }
 
-void RemoveExpired(Table& table, RunResult& run) {
-  if (run.stopped == StopCause::kInterrupted || run.stopped == StopCause::kStoreFailing) return;
+void RemoveExpired(Table& table, RunResult& run_result) {
+  if (run_result.stopped == StopCause::kInterrupted || run_result.stopped == StopCause::kStoreFailing) return;
   try {
     table.RemoveExpired();
   } catch (const Error& error) {
-    run.warnings.push_back(std::string("expired archives were not removed: ") + error.what());
-  }
-}
-
-void NoteInterruption(const Session& session, PartitionResult& result) {
-  if (session.stop_requested() && result.problem && result.problem->transient())
-    result.problem = Error(ErrorKind::kStopped, std::string("stopped on request: ") + result.problem->what());
-}
-
-void NoteProblem(PartitionResult& result, const std::function<void()>& work) {
-  try {
-    work();
-  } catch (const std::exception& error) {
-    result.problem = AsError(error);
+    run_result.warnings.push_back(std::string("expired archives were not removed: ") + error.what());
   }
 }
 

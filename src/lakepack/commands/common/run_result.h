@@ -4,8 +4,6 @@
 
 namespace lakepack {
 
-class Session;
-
 enum class ExitCode : uint8_t {
   kDone = 0,
   kFailed = 1,
@@ -16,11 +14,6 @@ enum class ExitCode : uint8_t {
 };
 
 ExitCode ExitCodeFor(ErrorKind kind);
-
-/// Why a run ended with work left.
-enum class StopCause : uint8_t { kNone, kMaxBytes, kMaxTime, kInterrupted, kStoreFailing };
-inline constexpr auto kStopCauseNames =
-    NameEnum<StopCause>("none", "max_bytes", "max_time", "interrupted", "store_failing");
 
 /// What --register did.
 struct Registration {
@@ -65,15 +58,9 @@ struct RunTotals {
 
 /// Ends the commits that are pending. One that comes to nothing leaves the run, and is its partition's
 /// problem.
-void SettlePending(Table& table, RunResult& run);
+void SettlePending(Table& table, RunResult& run_result);
 
 /// Ends a run by removing expired archives. A failure there is only a warning, and must not hide the result.
-void RemoveExpired(Table& table, RunResult& run);
-
-/// A request that was not tried again, because the run was asked to stop, is no failure of the store.
-void NoteInterruption(const Session& session, PartitionResult& result);
-
-/// Runs `work`, and notes any Error that it throws as the partition's problem.
-void NoteProblem(PartitionResult& result, const std::function<void()>& work);
+void RemoveExpired(Table& table, RunResult& run_result);
 
 }  // namespace lakepack

@@ -11,7 +11,7 @@
 
 namespace lakepack {
 
-Schema SampleColumns(Session& session, ObjectStore& store, const Snapshot& snapshot) {
+Schema SampleColumns(Run& run, ObjectStore& store, const Snapshot& snapshot) {
   constexpr size_t kSample = 8;
   std::vector<std::pair<const Partition*, const DataFile*>> files;
   for (const Partition& partition : snapshot.partitions) {
@@ -21,7 +21,7 @@ Schema SampleColumns(Session& session, ObjectStore& store, const Snapshot& snaps
         files.emplace_back(&partition, &file);
     }
   }
-  FileOpener opener(store, snapshot.root, 0, session.memory(), session.SpoolDir({}), {});
+  FileOpener opener(run, store, snapshot.root);
   Schema columns;
   const size_t count = std::min(kSample, files.size());
   for (size_t i = 0; i < count; ++i) {

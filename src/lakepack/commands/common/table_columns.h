@@ -3,13 +3,13 @@
 #include "lakepack/format/arrow/layout.h"
 #include "lakepack/format/text/values/schema.h"
 #include "lakepack/model/partition_spec.h"
-#include "lakepack/runtime/session.h"
+#include "lakepack/runtime/run.h"
 
 // A table's columns as a catalog has them.
 namespace lakepack {
 
 /// Those of a few Parquet files from all over the snapshot, the first and the last among them.
-Schema SampleColumns(Session& session, ObjectStore& store, const Snapshot& snapshot);
+Schema SampleColumns(Run& run, ObjectStore& store, const Snapshot& snapshot);
 
 /// As a catalog declares them, or else as strings, from the last folder.
 Schema PartitionKeysOf(const Snapshot& snapshot);

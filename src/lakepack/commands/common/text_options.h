@@ -1,7 +1,7 @@
 #pragma once
 
 #include "lakepack/exec/text_input.h"
-#include "lakepack/runtime/session.h"
+#include "lakepack/runtime/run.h"
 
 namespace lakepack {
 
@@ -12,6 +12,6 @@ struct TextOptions {
 };
 
 /// Reads the schema. Where the flags are silent, what the table declares holds. Throws kUsage.
-TextReading PrepareTextReading(Session& session, const TextOptions& options, const Declaration& declared);
+TextReading PrepareTextReading(Run& run, const TextOptions& options, const Declaration& declared);
 
 }  // namespace lakepack

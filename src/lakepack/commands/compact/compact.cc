@@ -32,20 +32,19 @@ class TrialTransaction final : public Transaction {
 
 }  // namespace
 
-Compaction::Compaction(Session& session, CompactOptions options)
-    : Compaction(session, options, LoadForCompaction(session, options)) {}
+Compaction::Compaction(Run& run, CompactOptions options)
+    : Compaction(run, options, LoadForCompaction(run, options)) {}
 
-Compaction::Compaction(Session& session, const CompactOptions& options, LoadedTable loaded)
-    : session_(session),
+Compaction::Compaction(Run& run, const CompactOptions& options, LoadedTable loaded)
+    : run_(run),
       options_(options),
       table_(std::move(loaded.table)),
-      kept_(table_->store(), session.SpoolDir({}),
-            PartitionMemory{session.memory().total / 2}.kept_in_spool()),
+      kept_(table_->store(), run.SpoolDir(), PartitionMemory{run.memory().total / 2}.kept_in_spool()),
       store_(kept_),
       snapshot_(std::move(loaded.snapshot)),
-      text_(PrepareTextReading(session, options_.text, snapshot_.declared)),
-      review_(session, snapshot_, store_, kept_),
-      plan_{.made_at = session.runtime().clock.Now()} {
+      text_(PrepareTextReading(run, options_.text, snapshot_.declared)),
+      review_(run, snapshot_, store_, kept_),
+      plan_{.made_at = run.clock().Now()} {
   Review();
   if (const uint64_t nested = plan_.Total().nested_files; nested > 0) {
     snapshot_.warnings.push_back(
@@ -64,7 +63,7 @@ void Compaction::Review() {
         return SelectFiles(each, options_.files.sizes, plan_.made_at, UINT64_MAX, how);
       },
       how, options_.to ? nullptr : &text_);
-  if (!options_.to && !how.arranges && !options_.unify_schemas) review_.FindLoneFiles(text_);
+  if (!options_.to && !how.arranges && !options_.request.unify_schemas) review_.FindLoneFiles(text_);
   if (how.purpose == Purpose::kDelete) review_.ReadReceipts();
   plan_ = MakePlan();
   CheckSomethingMayChange();
@@ -132,7 +131,7 @@ Treatment Compaction::treatment() const {
           .arranges = !options_.arrangement.empty(),
           .mark = options_.arrangement.Mark(),
           .folds = options_.arrangement.folds(),
-          .flattens = options_.flatten,
+          .flattens = options_.request.flatten,
           .purpose = table_->in_place() ? in_place : in_copy,
           .assume_plain = options_.filter.assume_plain,
           .known_reason = [this](const Partition& partition, const DataFile& file) {
@@ -141,7 +140,7 @@ Treatment Compaction::treatment() const {
 }
 
 void Compaction::PlanSchema() {
-  schema_ = PlanConversion(session_, kept_, snapshot_, text_, options_.output.value_or(snapshot_.root),
+  schema_ = PlanConversion(run_, kept_, snapshot_, text_, options_.output.value_or(snapshot_.root),
                            std::bind_front(&Compaction::IsExcluded, this));
   if (schema_.columns.empty()) return;
   std::vector<std::string>& warnings = snapshot_.warnings;
@@ -156,44 +155,43 @@ void Compaction::PlanSchema() {
     warnings.emplace_back("The text cannot be had back from Parquet, since no originals are kept.");
 }
 
-void Compaction::CountDroppedRows() {
-  Observer silent;
+void Compaction::Preview() {
+  is_previewed_ = true;
+
   if (options_.arrangement.folds() && plan_.Total().merged.files > 0)
-    trial_ = RunPartitions(silent, /*is_trial=*/true);
+    trial_ = RunPartitions(/*is_trial=*/true);
   for (const PartitionResult& partition : trial_ ? trial_->partitions : std::vector<PartitionResult>()) {
     if (partition.problem && partition.problem->kind() == ErrorKind::kUsage) throw Error(*partition.problem);
   }
 }
 
-RunResult Compaction::Run(Observer& observer) {
+RunResult Compaction::Execute() {
   RequireAccepted(hazards_, options_.accept);
+  run_.stop().Enter(Stop::Stage::kChanging);
   if (plan_.partitions_with_work() > 0) table_->CheckWritable();
-  RunResult run = RunPartitions(observer, /*is_trial=*/false);
-  SettlePending(*table_, run);
+  RunResult run_result = RunPartitions(/*is_trial=*/false);
+  SettlePending(*table_, run_result);
 
   const auto has_work_left = [](const PartitionResult& result) {
     return result.skipped.contains(SkipReason::kNotReached) ||
            (result.problem && result.problem->kind() == ErrorKind::kStopped);
   };
-  if (std::ranges::any_of(run.partitions, has_work_left))
-    run.stopped = stopped_ == StopCause::kNone ? StopCause::kMaxBytes : stopped_.load();
-  if (treatment().purpose == Purpose::kDelete && stopped_ != StopCause::kStoreFailing)
-    CheckNotOverwritten(session_, snapshot_, plan_, run);
-  CheckMergedSome(plan_, options_, run);
-  RemoveExpired(*table_, run);
+  if (std::ranges::any_of(run_result.partitions, has_work_left))
+    run_result.stopped = std::max(run_.stop().cause(), StopCause::kMaxBytes);
+  if (treatment().purpose == Purpose::kDelete && run_.stop().cause() != StopCause::kStoreFailing)
+    CheckNotOverwritten(run_, snapshot_, plan_, run_result);
+  CheckMergedSome(plan_, options_, run_result);
+  RemoveExpired(*table_, run_result);
   if (const auto& name = options_.register_as) {
-    Register(session_, *name, options_.output ? *options_.output : options_.table,
-             {schema_.columns, snapshot_.declared.keys}, run);
+    Register(run_, *name, options_.output ? *options_.output : options_.table,
+             {schema_.columns, snapshot_.declared.keys}, run_result);
   }
-  return run;
+  return run_result;
 }
 
-RunResult Compaction::RunPartitions(Observer& observer, bool is_trial) {
-  Runtime& runtime = session_.runtime();
-
-  MemoryBudget pages(session_.memory().pages());
-  MemoryBudget partitions(session_.memory().partitions(ListingMemory(snapshot_)));
-  const pq::Workspace workspace{runtime.cpu, pages, session_.memory().limits()};
+RunResult Compaction::RunPartitions(bool is_trial) {
+  const MemoryBudget::Allowance listing(run_.partition_budget(), ListingMemory(snapshot_));
+  const pq::Workspace workspace{run_.cpu(), run_.page_budget(), run_.memory().limits()};
   Verifier verifier(options_.files.verify, workspace);
   std::optional<txt::Converter> converter;
   if (!schema_.columns.empty()) {
@@ -204,59 +202,51 @@ RunResult Compaction::RunPartitions(Observer& observer, bool is_trial) {
   }
   const bool converts = options_.to.has_value();
   const bool deletes = treatment().purpose == Purpose::kDelete;
-  InputDecoder decoder({text_, options_.split_records, converts, converter ? &*converter : nullptr, deletes,
-                        options_.filter.assume_plain, plan_.made_at, snapshot_.declared.materialized_keys},
-                       verifier, workspace);
+  InputDecoder decoder(
+      {text_, options_.request.split_records, converts, converter ? &*converter : nullptr, deletes,
+       options_.filter.assume_plain, plan_.made_at, snapshot_.declared.materialized_keys},
+      verifier, workspace);
   std::optional<pq::Unifier::Scope> unites;
   if (snapshot_.declared.ignores_required) unites = pq::Unifier::Scope::kNullability;
-  if (options_.unify_schemas) unites = pq::Unifier::Scope::kAll;
-  const CompactionJob job{runtime,
+  if (options_.request.unify_schemas) unites = pq::Unifier::Scope::kAll;
+  const CompactionJob job{run_,
                           *table_,
                           store_,
                           workspace,
                           verifier,
                           decoder,
-                          observer,
-                          [this] { return CheckSignal(); },
+
                           options_.arrangement,
                           converts,
                           unites,
                           deletes};
 
-  RunResult run{.partitions = std::vector<PartitionResult>(plan_.partitions.size()),
-                .incomplete_copy = !table_->in_place() && !snapshot_.managed.empty()};
-  ThreadPool drivers(runtime.concurrent() ? kMostPartitionsAtOnce : 0);
-  TaskGroup tasks(drivers);
-  for (size_t i = 0; i < plan_.partitions.size(); ++i) {
-    const PartitionPlan& plan = plan_.partitions[i];
-    PartitionResult& result = run.partitions[i] = {.uri = plan.uri, .skipped = plan.skipped};
-    if (!plan.has_work()) {
-      NoteUncopied(plan, result);
-      result.problem = RefusalOf(plan);
-      continue;
+  RunResult run_result{.partitions = std::vector<PartitionResult>(plan_.partitions.size()),
+                       .incomplete_copy = !table_->in_place() && !snapshot_.managed.empty()};
+  ForEachPartition(run_, kMostPartitionsAtOnce, [&](const StartPartition& start) {
+    for (size_t i = 0; i < plan_.partitions.size(); ++i) {
+      const PartitionPlan& plan = plan_.partitions[i];
+      PartitionResult& result = run_result.partitions[i] = {.uri = plan.uri, .skipped = plan.skipped};
+      if (!plan.has_work()) {
+        NoteUncopied(plan, result);
+        result.problem = RefusalOf(plan);
+        continue;
+      }
+      start(result,
+            PartitionMemory::WantedFor(plan.merged.bytes + plan.copied.bytes, !options_.arrangement.empty()),
+            [&](const PartitionMemory& memory) { CompactPartition(job, plan, memory, is_trial, result); });
     }
-    // Reserving here, and not in the task, starts the partitions in the plan's order.
-    auto memory = std::make_unique<MemoryBudget::Reservation>(
-        partitions,
-        PartitionMemory::WantedFor(plan.merged.bytes + plan.copied.bytes, !options_.arrangement.empty()));
-    tasks.Run([&, memory = std::move(memory)] {
-      NoteProblem(result, [&] { CompactPartition(job, plan, {memory->bytes()}, is_trial, result); });
-      NoteInterruption(session_, result);
-      if (result.problem && result.problem->kind() == ErrorKind::kStopped) CheckSignal();
-      // The retries have run out, and would again for every other partition.
-      if (result.problem && result.problem->transient()) stopped_ = StopCause::kStoreFailing;
-    });
-  }
-  tasks.Wait();
-  return run;
+  });
+  return run_result;
 }
 
 // Its files may have changed since the plan, and so may what its receipts say of them.
 void Compaction::Refresh(Transaction& transaction, Partition& partition) const {
+  if (is_previewed_ && treatment().purpose == Purpose::kDelete) partition.files = std::vector<DataFile>();
   partition.files = transaction.Refresh(std::move(partition.files));
   if (treatment().purpose != Purpose::kDelete) return;
   const std::vector<DataFile> returned =
-      FindReturnedFiles(session_.tables(), snapshot_.LocationOf(partition), partition.files);
+      FindReturnedFiles(run_, snapshot_.LocationOf(partition), partition.files);
   if (!returned.empty()) partition.doubled = DescribeReturned(returned);
 }
 
@@ -264,8 +254,7 @@ void Compaction::CompactPartition(const CompactionJob& job, const PartitionPlan&
                                   const PartitionMemory& memory, bool is_trial, PartitionResult& result) {
   Partition& partition = snapshot_.partitions[plan.index];
   // Settling goes ahead even when time is up, since until then rows may be doubled.
-  if (const Signal signal = CheckSignal();
-      signal == Signal::kStop || (signal == Signal::kWindDown && !plan.unsettled)) {
+  if (run_.stop().ends_work() || (run_.stop().ends_reading() && !plan.unsettled)) {
     result.skipped.clear();
     for (const DataFile& file : partition.files) result.skipped[SkipReason::kNotReached].Add(file);
     return;
@@ -277,7 +266,7 @@ void Compaction::CompactPartition(const CompactionJob& job, const PartitionPlan&
   result.skipped.clear();
 
   const std::string nearby = is_trial ? "" : table_->NearbySpoolDir(partition.folder);
-  const std::string spool_dir = session_.SpoolDir(nearby);
+  const std::string spool_dir = run_.SpoolDir(nearby);
   pq::MergeSettings merge = options_.files.ForMerge(memory, spool_dir);
   merge.will_sync = spool_dir == nearby;
   RollingWriter::Settings settings{.output = {.merge = std::move(merge),
@@ -287,7 +276,7 @@ void Compaction::CompactPartition(const CompactionJob& job, const PartitionPlan&
                                    .converts_in_one_swap = treatment().converting == Converting::kInPlace};
   settings.evens_row_groups = snapshot_.partitions.size() == 1 && !options_.files.row_group_size;
   if (options_.keep_originals && !is_trial)
-    settings.keep_originals_until = job.runtime.clock.Now() + *options_.keep_originals;
+    settings.keep_originals_until = job.run.clock().Now() + *options_.keep_originals;
   const Treatment how = treatment();
   const auto [reasons, obstacle, refusal] =
       SelectFiles(partition, options_.files.sizes, plan_.made_at, plan.most_bytes, how);
@@ -296,9 +285,9 @@ void Compaction::CompactPartition(const CompactionJob& job, const PartitionPlan&
     throw FoldRefusal(plan.uri,
                       "the copy has some of its files already; empty that partition of the destination");
   PartitionCompactor(job, *transaction, snapshot_.root.At(partition.folder), settings, memory, result)
-      .Run(is_trial ? partition.files : std::exchange(partition.files, {}), reasons,
-           [&](const DataFile& file) { return GroupOf(file, partition.evidence, how); });
-  if (std::string note = transaction->Finish(CheckSignal() != Signal::kGoOn); !note.empty())
+      .Execute(is_trial ? partition.files : std::exchange(partition.files, {}), reasons,
+               [&](const DataFile& file) { return GroupOf(file, partition.evidence, how); });
+  if (std::string note = transaction->Finish(run_.stop().ends_reading()); !note.empty())
     result.notes.push_back(std::move(note));
   result.problem = RefusalOf({.index = plan.index, .uri = plan.uri, .refusal = refusal});
 }
@@ -308,15 +297,6 @@ void Compaction::NoteUncopied(const PartitionPlan& plan, PartitionResult& result
   if (table_->in_place() || unsafe == plan.skipped.end()) return;
   for (const std::string& name : unsafe->second.names)
     result.bad_files.push_back(MissingFromCopy(plan.uri + '/' + name, kSkipReasonTexts[unsafe->first]));
-}
-
-Signal Compaction::CheckSignal() {
-  if (session_.stop_requested()) stopped_ = StopCause::kInterrupted;
-  if (stopped_ == StopCause::kNone && options_.max_time && session_.elapsed() >= *options_.max_time) {
-    stopped_ = StopCause::kMaxTime;
-  }
-  if (stopped_ == StopCause::kNone) return Signal::kGoOn;
-  return stopped_ == StopCause::kMaxTime ? Signal::kWindDown : Signal::kStop;
 }
 
 }  // namespace lakepack

@@ -16,7 +16,7 @@ namespace lakepack {
 class Compaction {
  public:
   /// Throws kUsage, or kFailed if there is no table here that may be compacted.
-  Compaction(Session& session, CompactOptions options);
+  Compaction(Run& run, CompactOptions options);
 
   const CompactOptions& options() const { return options_; }
   const CompactionPlan& plan() const { return plan_; }
@@ -33,34 +33,34 @@ class Compaction {
   const Hazards& hazards() const { return hazards_; }
   void AcceptHazards() { options_.accept.insert_range(std::views::keys(hazards_)); }
 
-  /// For a fold: reads and folds all its files, and commits nothing, so that the plan can say how many rows
-  /// go.
-  void CountDroppedRows();
+  /// For a plan that someone looks at before it runs, so that its files are listed again then. For a fold, it
+  /// reads and folds them all now, and commits nothing, so that the plan can say how many rows go.
+  void Preview();
   /// What that found. It has the problems that the run would meet too.
   const std::optional<RunResult>& trial() const { return trial_; }
 
   /// A problem in one partition is noted in the result, and the others go on. Call it once.
-  RunResult Run(Observer& observer);
+  RunResult Execute();
 
  private:
-  Compaction(Session& session, const CompactOptions& options, LoadedTable loaded);
+  Compaction(Run& run, const CompactOptions& options, LoadedTable loaded);
 
   void Review();
   CompactionPlan MakePlan() const;
   void CheckSomethingMayChange() const;
   std::optional<Error> RefusalOf(const PartitionPlan& plan) const;
-  RunResult RunPartitions(Observer& observer, bool is_trial);
+  RunResult RunPartitions(bool is_trial);
   void CompactPartition(const CompactionJob& job, const PartitionPlan& plan, const PartitionMemory& memory,
                         bool is_trial, PartitionResult& result);
   void Refresh(Transaction& transaction, Partition& partition) const;
 
   bool IsExcluded(const Partition& partition, const DataFile& file) const;
   void NoteUncopied(const PartitionPlan& plan, PartitionResult& result) const;
-  Signal CheckSignal();
+
   Treatment treatment() const;
   void PlanSchema();
 
-  Session& session_;
+  Run& run_;
   CompactOptions options_;
   const std::unique_ptr<Table> table_;
   KeepingStore kept_;
@@ -69,10 +69,10 @@ class Compaction {
   const TextReading text_;
   PlanReview review_;
   CompactionPlan plan_;
+  bool is_previewed_ = false;
   Hazards hazards_;
   std::optional<RunResult> trial_;
   ConversionSchema schema_;
-  std::atomic<StopCause> stopped_ = StopCause::kNone;
 };
 
 }  // namespace lakepack

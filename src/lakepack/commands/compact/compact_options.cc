@@ -12,8 +12,6 @@
 namespace lakepack {
 namespace {
 
-constexpr Duration kUsualGrace = std::chrono::hours(1);
-
 void CheckAndComplete(CompactOptions& options) {
   options.files.Check();
   Require(!options.output || options.keep_originals.value_or({}) == Duration::zero(),
@@ -21,7 +19,7 @@ void CheckAndComplete(CompactOptions& options) {
   if (!options.keep_originals && !options.output && (options.to || options.arrangement.folds()))
     options.keep_originals = kUsualKeepOriginals;
   if (options.keep_originals == Duration::zero()) options.keep_originals.reset();
-  Require(!options.keys_stay_in_partition || options.arrangement.folds(),
+  Require(!options.request.fold.keys_stay_in_partition || options.arrangement.folds(),
           "--keys-stay-in-partition goes with --key");
   Require(options.to || (options.text.schema.empty() && !options.text.read.instants.has_pattern()),
           "--schema and --timestamp-format go with --to parquet; without it, records keep their bytes");
@@ -32,8 +30,8 @@ void CheckAndComplete(CompactOptions& options) {
           "--swap catalog has no use with --output, which swaps nothing");
   Require(!options.register_as || options.to, "--register goes with --to parquet");
   options.arrangement.Check();
-  options.unify_schemas |= options.arrangement.folds();
-  options.filter.whole_partitions = options.flatten || options.arrangement.folds();
+  options.request.unify_schemas |= options.arrangement.folds();
+  options.filter.whole_partitions = options.request.flatten || options.arrangement.folds();
 }
 
 void CheckAllowed(const Table& table, const CompactOptions& options) {
@@ -44,14 +42,14 @@ void CheckAllowed(const Table& table, const CompactOptions& options) {
   };
   check(options.to.has_value(), Rewrite::kConvert, "--to");
   check(options.arrangement.folds(), Rewrite::kFold, "--key");
-  check(options.flatten, Rewrite::kFlatten, "--flatten");
-  check(options.unify_schemas, Rewrite::kUnify, "--unify-schemas");
+  check(options.request.flatten, Rewrite::kFlatten, "--flatten");
+  check(options.request.unify_schemas, Rewrite::kUnify, "--unify-schemas");
   check(options.keep_originals.has_value(), Rewrite::kKeepOriginals, "--keep-originals");
 }
 
 // Writers date their folders in more ways than engines take for partitions, and DMS puts a full load above
 // its changes.
-Uri WholeTableOf(const TableContext& context, const Uri& root) {
+Uri WholeTableOf(Run& run, const Uri& root) {
   std::string_view table = TableRoot(root.prefix);
   const auto is_date = [](std::string_view name) {
     return name.size() > 1 && name.find_first_not_of("0123456789-_") == std::string_view::npos;
@@ -59,7 +57,7 @@ Uri WholeTableOf(const TableContext& context, const Uri& root) {
   while (is_date(BaseName(table))) table = ParentFolder(table);
   if (table.empty()) return root.At(table);
   try {
-    if (!ListKeys(context.store_of(root), fmt::format("{}LOAD0", ParentFolder(table))).empty())
+    if (!ListKeys(run.StoreOf(root), fmt::format("{}LOAD0", ParentFolder(table))).empty())
       table = ParentFolder(table);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kDenied) throw;
@@ -68,15 +66,13 @@ Uri WholeTableOf(const TableContext& context, const Uri& root) {
 }
 
 // A delete may be dropped only when every row that it could delete was seen.
-void CheckDeletesAreWhole(const TableContext& context, const CompactOptions& options,
-                          const Snapshot& snapshot) {
-  if (options.arrangement.delete_when.empty() || options.keys_stay_in_partition) return;
-  const Uri table = WholeTableOf(context, snapshot.root);
+void CheckDeletesAreWhole(Run& run, const CompactOptions& options, const Snapshot& snapshot) {
+  if (options.arrangement.delete_when.empty() || options.request.fold.keys_stay_in_partition) return;
+  const Uri table = WholeTableOf(run, snapshot.root);
   PartitionFilter nothing = PartitionFilter::Nothing();
   nothing.assume_plain = options.filter.assume_plain;
-  const uint64_t folders = table == snapshot.root
-                               ? snapshot.data_folders
-                               : SurveyFolders(context, table, nothing).snapshot.data_folders;
+  const uint64_t folders = table == snapshot.root ? snapshot.data_folders
+                                                  : SurveyFolders(run, table, nothing).snapshot.data_folders;
   // The nested folders of one partition are folded with it.
   const auto holds_all = [&](const Partition& partition) {
     std::set<std::string_view> own;
@@ -104,19 +100,18 @@ SwapStyle ParseSwapStyle(const std::string& text) {
   return kSwapStyleNames.Find(text).value();
 }
 
-LoadedTable LoadForCompaction(Session& session, CompactOptions& options) {
+LoadedTable LoadForCompaction(Run& run, CompactOptions& options) {
   CheckAndComplete(options);
-  if (options.max_time)
-    session.runtime().stop.SetDeadline(session.runtime().clock.Now() - session.elapsed() + *options.max_time);
+  if (options.max_time) run.stop().SetDeadline(run.started() + *options.max_time);
   Route route{options.output};
   if (options.swap == SwapStyle::kCatalog)
     route.pointer = {options.grace.value_or(kUsualGrace), options.files.sizes.min_age};
-  LoadedTable loaded = LoadForChange(session.tables(), options.table, options.filter, route);
+  LoadedTable loaded = LoadForChange(run, options.table, options.filter, route);
   CheckAllowed(*loaded.table, options);
-  CheckDeletesAreWhole(session.tables(), options, loaded.snapshot);
+  CheckDeletesAreWhole(run, options, loaded.snapshot);
   if (options.to) DropSideFiles(loaded.snapshot);
   if (options.register_as)
-    CheckRegistrable(session, *options.register_as, options.output.value_or(loaded.snapshot.root));
+    CheckRegistrable(run, *options.register_as, options.output.value_or(loaded.snapshot.root));
   return loaded;
 }
 

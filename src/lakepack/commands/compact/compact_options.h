@@ -4,7 +4,8 @@
 #include "lakepack/exec/file_settings.h"
 #include "lakepack/model/arrangement.h"
 #include "lakepack/model/hazards.h"
-#include "lakepack/runtime/session.h"
+#include "lakepack/requests.h"
+#include "lakepack/runtime/run.h"
 #include "lakepack/table/open_table.h"
 
 namespace lakepack {
@@ -26,26 +27,26 @@ struct CompactOptions {
   std::optional<uint64_t> max_bytes;
   std::optional<OutputFormat> to;  ///< By default, each input's own.
   TextOptions text;
-  bool split_records = false;
-  bool unify_schemas = false;
+
   Arrangement arrangement;
-  bool flatten = false;
+
   SwapStyle swap = SwapStyle::kDirect;  ///< Or kCatalog.
   std::optional<Duration> grace;
   std::optional<CatalogName> register_as;
   HazardSet accept;
-  /// So that a delete can be dropped with the rows of its own partition.
-  bool keys_stay_in_partition = false;
+  CompactRequest request;  ///< As it was given. Its switches are read from here.
 };
 
 /// How long a run that drops rows or changes the format keeps its originals, unless it is told otherwise.
 inline constexpr Duration kUsualKeepOriginals = std::chrono::days(7);
+
+inline constexpr Duration kUsualGrace = std::chrono::hours(1);
 
 /// Says why a table of several folders cannot have its deletes applied.
 Error DeletesInDoubt(const std::string& table);
 
 /// Checks the options, by themselves and against the table, and fills in their defaults. Throws kUsage, or
 /// kFailed if there is no table here that may be compacted so.
-LoadedTable LoadForCompaction(Session& session, CompactOptions& options);
+LoadedTable LoadForCompaction(Run& run, CompactOptions& options);
 
 }  // namespace lakepack

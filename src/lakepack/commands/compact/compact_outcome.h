@@ -7,10 +7,10 @@
 namespace lakepack {
 
 /// Notes a conflict in each partition that was changed in place while its _SUCCESS went.
-void CheckNotOverwritten(Session& session, const Snapshot& snapshot, const CompactionPlan& planned,
-                         RunResult& run);
+void CheckNotOverwritten(Run& run, const Snapshot& snapshot, const CompactionPlan& planned,
+                         RunResult& run_result);
 
 /// Fails a run that could merge none of what it planned, unless it has said why already.
-void CheckMergedSome(const CompactionPlan& plan, const CompactOptions& options, RunResult& run);
+void CheckMergedSome(const CompactionPlan& plan, const CompactOptions& options, RunResult& run_result);
 
 }  // namespace lakepack

@@ -66,7 +66,7 @@ void PlanReview::Sample(const std::function<Selection(const Partition&)>& select
   }
   std::vector<decltype(groups_)::value_type*> all;
   for (auto& entry : groups_) all.push_back(&entry);
-  session_.runtime().requests.ParallelFor(all.size(), kReadsAtOnce, [&](size_t i) {
+  run_.requests().ParallelFor(all.size(), kReadsAtOnce, [&](size_t i) {
     SampleGroup(all[i]->first.first, all[i]->first.second, all[i]->second, treatment, joined);
   });
   for (Partition& partition : snapshot_.partitions) {
@@ -84,7 +84,7 @@ std::string PlanReview::TableOf(const Partition& partition) const {
 
 FileSample PlanReview::Read(const Taken& taken, size_t number, const TextReading* joined) const {
   return SampleFile(store_, snapshot_.partitions[taken.partition].folder, *taken.files[number],
-                    session_.memory().limits(), joined);
+                    run_.memory().limits(), joined);
 }
 
 void PlanReview::SampleGroup(const std::string& table, const std::string& ending, Group& group,
@@ -93,11 +93,11 @@ void PlanReview::SampleGroup(const std::string& table, const std::string& ending
   const Taken& last = group.partitions.back();
   const std::array<std::pair<const Taken*, size_t>, 2> ends = {{{&first, 0}, {&last, last.files.size() - 1}}};
   group.samples.resize(&first == &last && last.files.size() == 1 ? 1 : 2);
-  session_.runtime().requests.ParallelFor(group.samples.size(), [&](size_t i) {
+  run_.requests().ParallelFor(group.samples.size(), [&](size_t i) {
     group.samples[i] = Read(*ends.at(i).first, ends.at(i).second, joined);
   });
   for (const auto& [sample, end] : std::views::zip(group.samples, ends)) {
-    sample.input.SkipIfProtected(treatment.purpose == Purpose::kDelete, session_.runtime().clock.Now());
+    sample.input.SkipIfProtected(treatment.purpose == Purpose::kDelete, run_.clock().Now());
     if (treatment.purpose == Purpose::kCommit) continue;
     if (const std::string format = sample.OwnerShown(); !format.empty()) {
       const std::scoped_lock lock(mutex_);
@@ -121,7 +121,7 @@ void PlanReview::SampleAccess(const Group& group) {
         return each.input.skip == SkipReason::kBad;
       }))
     return;
-  session_.runtime().requests.ParallelFor(2 * group.partitions.size(), kReadsAtOnce, [&](size_t i) {
+  run_.requests().ParallelFor(2 * group.partitions.size(), kReadsAtOnce, [&](size_t i) {
     const Taken& taken = group.partitions[i / 2];
     const std::string& folder = snapshot_.partitions[taken.partition].folder;
     const DataFile& file = *taken.files.back();
@@ -140,12 +140,12 @@ void PlanReview::SampleEachPartition(const std::string& ending, const Group& gro
                                      const TextReading* joined) {
   const bool deletes = std::ranges::contains(group.samples, SkipReason::kLocked,
                                              [](const FileSample& each) { return each.input.skip; });
-  session_.runtime().requests.ParallelFor(group.partitions.size(), kReadsAtOnce, [&](size_t i) {
+  run_.requests().ParallelFor(group.partitions.size(), kReadsAtOnce, [&](size_t i) {
     const Taken& taken = group.partitions[i];
     std::optional<SkipReason> shared;
     for (const size_t number : std::set<size_t>{0, taken.files.size() / 2, taken.files.size() - 1}) {
       FileSample sample = Read(taken, number, joined);
-      sample.input.SkipIfProtected(deletes, session_.runtime().clock.Now());
+      sample.input.SkipIfProtected(deletes, run_.clock().Now());
       const std::optional<SkipReason> reason = LastingReason(sample);
       if (!reason || (shared && shared != reason)) return;
       shared = reason;
@@ -166,7 +166,7 @@ void PlanReview::FindLoneFiles(const TextReading& joined) {
         suspects.emplace_back(&taken, key.second);
     }
   }
-  session_.runtime().requests.ParallelFor(suspects.size(), kReadsAtOnce, [&](size_t i) {
+  run_.requests().ParallelFor(suspects.size(), kReadsAtOnce, [&](size_t i) {
     const auto& [taken, ending] = suspects[i];
     std::vector<FileSample> samples;
     // The newest are the smallest, and the likeliest to match.
@@ -194,7 +194,7 @@ void PlanReview::ReadReceipts() {
   for (const auto& [key, group] : groups_) {
     for (const Taken& taken : group.partitions) with_work.insert(taken.partition);
   }
-  session_.runtime().requests.ParallelFor(snapshot_.partitions.size(), kReadsAtOnce, [&](size_t i) {
+  run_.requests().ParallelFor(snapshot_.partitions.size(), kReadsAtOnce, [&](size_t i) {
     Partition& partition = snapshot_.partitions[i];
     // Where nothing would be merged, only a file that is newer than an output is worth the requests.
     Time oldest_output = Time::max();
@@ -211,7 +211,7 @@ void PlanReview::ReadReceipts() {
       return;
     try {
       const std::vector<DataFile> returned =
-          FindReturnedFiles(session_.tables(), snapshot_.LocationOf(partition), partition.files);
+          FindReturnedFiles(run_, snapshot_.LocationOf(partition), partition.files);
       if (!returned.empty()) partition.doubled = DescribeReturned(returned);
     } catch (const Error& error) {
       // A plan needs no right to the state. The run asks again, under the lease.
@@ -237,7 +237,7 @@ void PlanReview::CheckColumns(const Arrangement& arrangement, const Schema& conv
     };
     if (!is_known() && !std::exchange(has_read_more, true)) {
       std::vector<FileSample> more(std::min(files.size(), kMostFootersForColumn));
-      session_.runtime().requests.ParallelFor(more.size(), kReadsAtOnce, [&](size_t i) {
+      run_.requests().ParallelFor(more.size(), kReadsAtOnce, [&](size_t i) {
         const auto [taken, number] = files[i * (files.size() - 1) / std::max<size_t>(more.size() - 1, 1)];
         more[i] = Read(*taken, number, nullptr);
       });
@@ -259,7 +259,7 @@ void PlanReview::WarnOfReplacedAttributes(const Attributes& inherited) {
   const auto warn = [&](const std::string& warning) {
     if (!std::ranges::contains(snapshot_.warnings, warning)) snapshot_.warnings.push_back(warning);
   };
-  const WriteHeaders& demanded = session_.settings().aws.writes;
+  const WriteHeaders& demanded = run_.settings().aws.writes;
   // S3 names a key by its ARN, which ends in its id.
   if (!inherited.kms_key.empty() &&
       (demanded.sse == "AES256" || !inherited.kms_key.ends_with(demanded.sse_kms_key_id)))
@@ -296,7 +296,7 @@ Hazards PlanReview::FindHazards(const std::vector<size_t>& partitions, bool in_p
     }
   }
   auto [hazards, warnings, unreadable] =
-      BucketSettings(session_.tables()).Review(replaced, treatment.purpose == Purpose::kDelete);
+      BucketSettings(run_).Review(replaced, treatment.purpose == Purpose::kDelete);
   snapshot_.warnings.append_range(unreadable);
   snapshot_.warnings.append_range(warnings);
   if (infrequent.files > 0)

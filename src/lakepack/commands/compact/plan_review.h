@@ -5,7 +5,7 @@
 #include "lakepack/exec/file_sample.h"
 #include "lakepack/model/arrangement.h"
 #include "lakepack/plan/selection.h"
-#include "lakepack/runtime/session.h"
+#include "lakepack/runtime/run.h"
 #include "lakepack/store/wrappers/attribute_store.h"
 #include "lakepack/table/bucket_review.h"
 
@@ -17,8 +17,8 @@ class PlanReview {
  public:
   /// It notes its doubts in the snapshot's partitions, and its warnings in the snapshot. All the references
   /// must outlive it.
-  PlanReview(Session& session, Snapshot& snapshot, AttributeStore& store, ObjectStore& unfiltered)
-      : session_(session), snapshot_(snapshot), store_(store), unfiltered_(unfiltered) {}
+  PlanReview(Run& run, Snapshot& snapshot, AttributeStore& store, ObjectStore& unfiltered)
+      : run_(run), snapshot_(snapshot), store_(store), unfiltered_(unfiltered) {}
 
   /// `select` says which files would be taken. With `joined`, text is to be joined and not converted.
   void Sample(const std::function<Selection(const Partition&)>& select, const Treatment& treatment,
@@ -59,7 +59,7 @@ class PlanReview {
   void SampleAccess(const Group& group);
   std::string TableOf(const Partition& partition) const;
 
-  Session& session_;
+  Run& run_;
   Snapshot& snapshot_;
   AttributeStore& store_;
   ObjectStore& unfiltered_;  // The same store, which does not hide that tags may not be read.

@@ -26,8 +26,8 @@ constexpr auto kActionsToRead = NameEnum<BucketSetting>(
     "s3:GetReplicationConfiguration", "s3:GetIntelligentTieringConfiguration");
 
 // Nothing if the catalog does not say.
-std::optional<Uri> FindInCatalog(Session& session, const CatalogName& name, Checklist& list) {
-  const glue::Catalog catalog(session.tables());
+std::optional<Uri> FindInCatalog(Run& run, const CatalogName& name, Checklist& list) {
+  const glue::Catalog catalog(run);
   std::optional<Uri> root;
   list.Run(
       Section::kCatalog, "glue:GetTable on " + name.ToString(),
@@ -42,22 +42,22 @@ std::optional<Uri> FindInCatalog(Session& session, const CatalogName& name, Chec
 
 class Doctor {
  public:
-  Doctor(Session& session, Uri root, Checklist& list)
-      : session_(session),
+  Doctor(Run& run, Uri root, Checklist& list)
+      : run_(run),
         list_(list),
         root_(std::move(root)),
-        state_(session.settings().state.value_or(root_.At(kStateFolder))),
+        state_(run.settings().state.value_or(root_.At(kStateFolder))),
         scratch_(ScratchUnder(root_)),
         state_scratch_(root_.local() ? root_.At(scratch_.prefix + "state/") : ScratchUnder(state_)) {
     list_.scratch = scratch_.ToString();
   }
 
-  void Run(const HazardSet& accepted) {
+  void Execute(const HazardSet& accepted) {
     if (root_.local()) {
       CheckExists(root_);
     } else {
       RefuseDirectoryBucket(root_);
-      if (!CheckSettings(CheckReading(session_, root_, list_), accepted)) return;
+      if (!CheckSettings(CheckReading(run_, root_, list_), accepted)) return;
     }
     try {
       Write();
@@ -73,19 +73,19 @@ class Doctor {
  private:
   // Engines pass over a folder whose name begins so.
   Uri ScratchUnder(const Uri& folder) const {
-    return folder.At(fmt::format("{}_lakepack-doctor-{}/", folder.prefix, session_.runtime().run_id));
+    return folder.At(fmt::format("{}_lakepack-doctor-{}/", folder.prefix, run_.id()));
   }
 
   // False if the scratch files themselves would do harm.
   bool CheckSettings(const std::vector<ObjectInfo>& listed, const HazardSet& accepted) {
-    BucketSettings settings(session_.tables());
+    BucketSettings settings(run_);
     for (const auto [number, action] : std::views::enumerate(kActionsToRead.names)) {
       const auto setting = static_cast<BucketSetting>(number);
       Check& check = list_.checks.emplace_back(Section::kSettings, std::string(action));
       if (settings.Read(root_, setting)) continue;
       check.status = Status::kWarning;
       check.detail = "It may not be read, so a plan can miss a hazard that it would show.";
-      check.statement = IamStatement{{std::string(action)}, ArnOf(session_, root_, /*of_objects=*/false)};
+      check.statement = IamStatement{{std::string(action)}, ArnOf(run_, root_, /*of_objects=*/false)};
     }
     keeps_versions_ = !settings.Read(root_, BucketSetting::kVersioning).value_or({}).empty();
     Replaced files{.folder = root_, .covers_all_below = true, .smallest = 0};
@@ -112,29 +112,28 @@ class Doctor {
 
   void Write() {
     if (!root_.local()) {
-      CheckWriting(session_, root_, scratch_, list_);
+      CheckWriting(run_, root_, scratch_, list_);
       list_.Run(
           Section::kPermissions, "s3:ListBucket on " + state_.ToString(),
-          [&] { session_.tables().store_of(state_).List({.prefix = state_.prefix, .wanted = 1}); },
-          IamStatement{{"s3:ListBucket"}, ArnOf(session_, state_, false)});
-      if (!state_.local()) CheckWriting(session_, state_, state_scratch_, list_);
+          [&] { run_.StoreOf(state_).List({.prefix = state_.prefix, .wanted = 1}); },
+          IamStatement{{"s3:ListBucket"}, ArnOf(run_, state_, false)});
+      if (!state_.local()) CheckWriting(run_, state_, state_scratch_, list_);
     }
     if (list_.CountOf(Status::kFailed) > 0) return SkipTheRest("An earlier check failed.");
     for (const Promise& promise : StoreContract()) {
-      session_.runtime().stop.ThrowIfDroppingOutputs();
+      run_.stop().ThrowIfDroppingOutputs();
       const std::string name(promise.text);
-      if (promise.is_of_conditions && session_.settings().single_writer) {
+      if (promise.is_of_conditions && run_.settings().single_writer) {
         list_.Skip(Section::kContract, name, "--single-writer does without it.");
         continue;
       }
-      const ContractScratch scratch{session_.tables().store_of(root_), session_.runtime().requests,
-                                    fmt::format("{}{}/", scratch_.prefix, promise.name),
-                                    session_.SpoolDir({})};
+      const ContractScratch scratch{run_.StoreOf(root_), run_.requests(),
+                                    fmt::format("{}{}/", scratch_.prefix, promise.name), run_.SpoolDir()};
       Check& check = list_.Run(Section::kContract, name, [&] { promise.test(scratch); });
       if (check.status == Status::kFailed && promise.is_of_conditions)
         check.detail += ". If only one lakepack ever runs on a table at a time, pass --single-writer.";
     }
-    TryCompaction(session_, scratch_, state_scratch_, list_);
+    TryCompaction(run_, scratch_, state_scratch_, list_);
   }
 
   void SkipTheRest(const std::string& cause) {
@@ -143,7 +142,7 @@ class Doctor {
   }
 
   void CleanUp() {
-    const Stop::Committing despite_stop(session_.runtime().stop);
+    const Stop::Committing despite_stop(run_.stop());
     Check& check = list_.Run(Section::kCleanUp, "The scratch files are removed", [&] {
       Remove(scratch_);
       Remove(state_scratch_);
@@ -162,8 +161,8 @@ class Doctor {
                     fmt::format("cannot remove {}: {}", scratch.ToString(), error.message()));
       return;
     }
-    ObjectStore& store = session_.tables().store_of(scratch);
-    ThreadPool& pool = session_.runtime().requests;
+    ObjectStore& store = run_.StoreOf(scratch);
+    ThreadPool& pool = run_.requests();
     std::vector<Deletion> left;
     try {
       for (const ObjectInfo& object : ListObjects(store, pool, {.prefix = scratch.prefix}))
@@ -177,7 +176,7 @@ class Doctor {
       throw Error(ErrorKind::kDenied, "may not delete what is under " + scratch.ToString());
   }
 
-  Session& session_;
+  Run& run_;
   Checklist& list_;
   const Uri root_;
   const Uri state_;
@@ -188,12 +187,14 @@ class Doctor {
 
 }  // namespace
 
-Checklist RunDoctor(Session& session, const Address& address, const HazardSet& accepted) {
+Checklist RunDoctor(Run& run, const DoctorOptions& options) {
+  const Address& address = options.address;
+  run.stop().Enter(Stop::Stage::kChanging);
   Checklist list;
   const Uri* const folder = address.folder();
   if (const std::optional<Uri> root =
-          folder != nullptr ? *folder : FindInCatalog(session, std::get<CatalogName>(address), list))
-    Doctor(session, *root, list).Run(accepted);
+          folder != nullptr ? *folder : FindInCatalog(run, std::get<CatalogName>(address), list))
+    Doctor(run, *root, list).Execute(options.accept);
   return list;
 }
 

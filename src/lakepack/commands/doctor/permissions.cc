@@ -11,11 +11,11 @@ namespace {
 
 constexpr auto kPermissions = Check::Section::kPermissions;
 
-Check& Try(Session& session, const Uri& folder, const std::string& action, const std::function<void()>& test,
+Check& Try(Run& run, const Uri& folder, const std::string& action, const std::function<void()>& test,
            Checklist& list) {
   const bool of_objects = !action.starts_with("s3:ListBucket");
   return list.Run(kPermissions, fmt::format("{} on {}", action, folder.ToString()), test,
-                  IamStatement{{action}, ArnOf(session, folder, of_objects)});
+                  IamStatement{{action}, ArnOf(run, folder, of_objects)});
 }
 
 // A write may be denied for a header that it has, or for one that it lacks.
@@ -35,8 +35,8 @@ void MakeOptional(Check& check, std::string_view use) {
 
 }  // namespace
 
-std::string ArnOf(const Session& session, const Uri& folder, bool of_objects) {
-  const std::string& region = session.settings().aws.region;
+std::string ArnOf(Run& run, const Uri& folder, bool of_objects) {
+  const std::string& region = run.settings().aws.region;
   const std::string_view partition = region.starts_with("cn-")       ? "aws-cn"
                                      : region.starts_with("us-gov-") ? "aws-us-gov"
                                                                      : "aws";
@@ -49,11 +49,11 @@ std::string ArnOf(const Session& session, const Uri& folder, bool of_objects) {
   return arn + '*';
 }
 
-std::vector<ObjectInfo> CheckReading(Session& session, const Uri& folder, Checklist& list) {
-  ObjectStore& store = session.tables().store_of(folder);
+std::vector<ObjectInfo> CheckReading(Run& run, const Uri& folder, Checklist& list) {
+  ObjectStore& store = run.StoreOf(folder);
   ListPage page;
   Try(
-      session, folder, "s3:ListBucket",
+      run, folder, "s3:ListBucket",
       [&] { page = store.List({.prefix = folder.prefix, .wanted = kKeysPerRequest}); }, list);
   if (const Check& listed = list.checks.back(); listed.status == Check::Status::kFailed && !listed.statement)
     throw Error(ErrorKind::kFailed, listed.detail);
@@ -64,7 +64,7 @@ std::vector<ObjectInfo> CheckReading(Session& session, const Uri& folder, Checkl
     }
   };
   MakeOptional(list.Run(kPermissions, "s3:ListBucket on the folders above it", list_above,
-                        IamStatement{{"s3:ListBucket"}, ArnOf(session, folder, false)}),
+                        IamStatement{{"s3:ListBucket"}, ArnOf(run, folder, false)}),
                "Without it, a table format there cannot be ruled out, so compact needs --assume-plain.");
   const auto file = std::ranges::find_if(page.objects, [](const ObjectInfo& each) {
     return each.size > 0 && each.kind < ObjectKind::kArchived;
@@ -78,14 +78,14 @@ std::vector<ObjectInfo> CheckReading(Session& session, const Uri& folder, Checkl
   list.Run(
       kPermissions, "Reading " + folder.Spell(file->key),
       [&] { store.Get({.key = file->key, .range = ByteRange{0, 1}}); },
-      IamStatement{{"s3:GetObject"}, ArnOf(session, folder, true)});
+      IamStatement{{"s3:GetObject"}, ArnOf(run, folder, true)});
   return page.objects;
 }
 
-void CheckWriting(Session& session, const Uri& folder, const Uri& scratch, Checklist& list) {
-  ObjectStore& store = session.tables().store_of(folder);
+void CheckWriting(Run& run, const Uri& folder, const Uri& scratch, Checklist& list) {
+  ObjectStore& store = run.StoreOf(folder);
   const auto allows = [&](const std::string& action, const std::function<void()>& test) {
-    return Try(session, folder, action, test, list).status == Check::Status::kOk;
+    return Try(run, folder, action, test, list).status == Check::Status::kOk;
   };
   // S3 judges a request before it looks for the key, so these three need no object.
   const UploadTarget target{scratch.prefix + "probe"};
@@ -106,7 +106,7 @@ void CheckWriting(Session& session, const Uri& folder, const Uri& scratch, Check
   bool wrote = false;
   if (deletes) {
     wrote = allows("s3:PutObject", [&] { store.Put(target.key, Blob("probe"), {}); });
-    AddHintsOnHeaders(session.settings().aws.writes, list.checks.back());
+    AddHintsOnHeaders(run.settings().aws.writes, list.checks.back());
   } else {
     list.Skip(kPermissions, "s3:PutObject on " + folder.ToString(), "What it wrote could not be deleted.");
   }
@@ -123,7 +123,7 @@ void CheckWriting(Session& session, const Uri& folder, const Uri& scratch, Check
     const auto put_tagged = [&] {
       store.Put(target.key, Blob("probe"), {}, {.tags = {{"lakepack", "doctor"}}});
     };
-    MakeOptional(Try(session, folder, "s3:PutObjectTagging", put_tagged, list),
+    MakeOptional(Try(run, folder, "s3:PutObjectTagging", put_tagged, list),
                  "Only files that have tags need it.");
   }
   if (deletes) store.Delete(std::array{Deletion{target.key}});

@@ -32,9 +32,9 @@ class ScratchStore final : public StoreWrapper {
 
 class Trial {
  public:
-  Trial(Session& session, const Uri& scratch, Uri state)
-      : session_(session),
-        store_(session.tables().store_of(scratch)),
+  Trial(Run& run, const Uri& scratch, Uri state)
+      : run_(run),
+        store_(run.StoreOf(scratch)),
         state_(std::move(state)),
         table_(scratch.At(scratch.prefix + "table/")) {}
 
@@ -42,35 +42,37 @@ class Trial {
     // They have no ending, so that no reader's pattern takes them for data.
     for (const auto [number, row] : std::views::enumerate(rows_))
       store_.Put(fmt::format("{}part-{:05}", table_.prefix, number), Blob(row), {});
-    Session run = Start();
-    run_id_ = run.runtime().run_id;
+    Run own = Start();
+    run_id_ = own.id();
     CompactOptions options{
         .table = table_, .filter = {.assume_plain = true}, .keep_originals = std::chrono::hours(1)};
     options.files.sizes.min_files = 2;
     options.files.sizes.min_age = {};
-    Compaction compaction(run, options);
+    Compaction compaction(own, options);
     compaction.AcceptHazards();
-    Observer silent;
-    Expect(compaction.Run(silent), {fmt::format("{}", fmt::join(rows_, ""))});
+
+    Expect(compaction.Execute(), {fmt::format("{}", fmt::join(rows_, ""))});
   }
 
   void UndoCompaction() {
-    Session run = Start();
-    Undo undo(run, table_, run_id_, {.assume_plain = true});
+    Run own = Start();
+    Undo undo(own, {.table = table_, .run_id = run_id_, .request = {.assume_plain = true}});
     undo.AcceptHazards();
-    Expect(undo.Run(), rows_);
+    Expect(undo.Execute(), rows_);
   }
 
  private:
   // A run of its own, whose requests count as the doctor's.
-  Session Start() const {
-    SessionSettings settings = session_.settings();
+  Run Start() const {
+    RunSettings settings = run_.settings();
     settings.state = state_;
     settings.trace = nullptr;
-    return Session(settings, {.open_store = [this](const Uri& uri) {
-                     return std::make_shared<ScratchStore>(session_.tables().store_of(uri), table_.prefix,
-                                                           state_.prefix);
-                   }});
+    const auto open = [this](const Uri& uri) {
+      return std::make_shared<ScratchStore>(run_.StoreOf(uri), table_.prefix, state_.prefix);
+    };
+    return {std::make_shared<Engine>(EngineSettings{.memory = run_.memory().total},
+                                     Surroundings{.open_store = open}),
+            settings};
   }
 
   void Expect(const RunResult& result, const std::vector<std::string>& wanted) const {
@@ -88,7 +90,7 @@ class Trial {
   }
 
   const std::vector<std::string> rows_ = {"{\"id\":1}\n", "{\"id\":2}\n", "{\"id\":3}\n"};
-  Session& session_;
+  Run& run_;
   ObjectStore& store_;
   const Uri state_;
   const Uri table_;
@@ -97,10 +99,10 @@ class Trial {
 
 }  // namespace
 
-void TryCompaction(Session& session, const Uri& scratch, const Uri& state, Checklist& list) {
+void TryCompaction(Run& run, const Uri& scratch, const Uri& state, Checklist& list) {
   constexpr auto kSection = Check::Section::kCompaction;
   constexpr const char* kUndo = "Undo brings the three back, byte for byte";
-  Trial trial(session, scratch, state);
+  Trial trial(run, scratch, state);
   if (list.Run(kSection, "Three small files are merged into one, and deleted", [&] { trial.Compact(); })
           .status == Check::Status::kOk) {
     list.Run(kSection, kUndo, [&] { trial.UndoCompaction(); });

@@ -26,8 +26,8 @@ RepartitionOptions Checked(RepartitionOptions options) {
   return options;
 }
 
-Snapshot LoadSource(Session& session, const RepartitionOptions& options) {
-  Snapshot source = LoadForReading(session.tables(), options.source, {});
+Snapshot LoadSource(Run& run, const RepartitionOptions& options) {
+  Snapshot source = LoadForReading(run, options.source, {});
   if (source.declared.binds_files) {
     throw Error(ErrorKind::kFailed,
                 fmt::format("cannot repartition {}: its files mean nothing without its log; pipe "
@@ -38,9 +38,9 @@ Snapshot LoadSource(Session& session, const RepartitionOptions& options) {
   for (const Partition& partition : source.partitions) {
     if (partition.location) CheckApart(*partition.location, options.destination);
   }
-  Require(!session.settings().state || !source.root.Contains(*session.settings().state),
+  Require(!run.settings().state || !source.root.Contains(*run.settings().state),
           "--state lies inside the source, which repartition leaves alone");
-  if (options.register_as) CheckRegistrable(session, *options.register_as, options.destination);
+  if (options.register_as) CheckRegistrable(run, *options.register_as, options.destination);
   return source;
 }
 
@@ -62,15 +62,14 @@ Step Relocated(Step step, const Snapshot& source) {
 
 }  // namespace
 
-Repartition::Repartition(Session& session, RepartitionOptions options)
-    : session_(session),
+Repartition::Repartition(Run& run, RepartitionOptions options)
+    : run_(run),
       options_(Checked(std::move(options))),
-      snapshot_(LoadSource(session, options_)),
-      text_(PrepareTextReading(session, options_.text, snapshot_.declared)),
-      source_(session.tables(), snapshot_),
-      store_(source_.store(), session.SpoolDir({}),
-             PartitionMemory{session.memory().total / 2}.kept_in_spool()),
-      destination_(session.tables(), options_.destination),
+      snapshot_(LoadSource(run, options_)),
+      text_(PrepareTextReading(run, options_.text, snapshot_.declared)),
+      source_(run, snapshot_),
+      store_(source_.store(), run.SpoolDir(), PartitionMemory{run.memory().total / 2}.kept_in_spool()),
+      destination_(run, options_.destination),
       existing_(LoadForWriting(destination_)),
       log_(std::in_place, destination_.state(), options_.destination) {
   const std::string source = options_.source.ToString();
@@ -93,11 +92,9 @@ void Repartition::ChooseSpec() {
   std::string spec = options_.partition_by;
   plan_.sort_by = options_.sort_by;
   if (spec == "auto") {
-    Observer silent;
     const Audit audit = RunAudit(
-        session_,
-        {.root = options_.source, .sample = kFootersForAdvice, .policy = {.sizes = options_.files.sizes}},
-        silent);
+        run_,
+        {.root = options_.source, .sample = kFootersForAdvice, .policy = {.sizes = options_.files.sizes}});
     const std::optional<AdvisedLayout> advice =
         audit.tables.empty() ? std::nullopt : AdviseLayout(audit.tables.front());
     // The advice may change as the source grows, but a table keeps one partitioning.
@@ -170,11 +167,11 @@ void Repartition::PlanColumns() {
   const Snapshot unread{.root = snapshot_.root,
                         .partitions = log_->unfinished() != nullptr ? snapshot_.partitions : left_,
                         .newest_outputs = existing_.newest_outputs};
-  ConversionSchema converted = PlanConversion(session_, store_, unread, text_, options_.destination);
+  ConversionSchema converted = PlanConversion(run_, store_, unread, text_, options_.destination);
   text_schema_ = std::move(converted.columns);
   plan_.notes = std::move(converted.notes);
-  Schema columns = SampleColumns(session_, store_, snapshot_);
-  txt::AddMissing(text_schema_.empty() && columns.empty() ? EarlierSchema(session_, existing_) : text_schema_,
+  Schema columns = SampleColumns(run_, store_, snapshot_);
+  txt::AddMissing(text_schema_.empty() && columns.empty() ? EarlierSchema(run_, existing_) : text_schema_,
                   columns);
 
   std::vector<std::string> folders;
@@ -201,30 +198,30 @@ void Repartition::PlanColumns() {
       .columns = std::move(columns), .keys = std::move(key_columns), .partition_by = Spell(plan_.spec)};
 }
 
-RunResult Repartition::Run(Observer& observer) {
-  RunResult run;
-  RunSteps(observer, run);
+RunResult Repartition::Execute() {
+  RunResult run_result;
+  run_.stop().Enter(Stop::Stage::kChanging);
+  RunSteps(run_result);
   if (const auto& name = options_.register_as)
-    Register(session_, *name, options_.destination, plan_.declared, run);
-  return run;
+    Register(run_, *name, options_.destination, plan_.declared, run_result);
+  return run_result;
 }
 
-void Repartition::RunSteps(Observer& observer, RunResult& run) {
+void Repartition::RunSteps(RunResult& run_result) {
   CreateDestination(snapshot_.root, options_.destination);
   destination_.CheckWritable();
   destination_.state().Prepare(options_.destination.prefix);
   if (std::ranges::any_of(existing_.partitions, &Partition::unsettled)) {
     for (const Partition& partition : existing_.partitions) {
       if (!partition.unsettled) continue;
-      run.partitions.push_back({.uri = existing_.root.At(partition.folder).ToString(),
-                                .recovered = destination_.Begin(partition.folder)->recovered()});
+      run_result.partitions.push_back({.uri = existing_.root.At(partition.folder).ToString(),
+                                       .recovered = destination_.Begin(partition.folder)->recovered()});
     }
     existing_ = LoadForWriting(destination_);
     log_.emplace(destination_.state(), options_.destination);
     Resume();
   }
-  StepRunner runner(session_, {options_, plan_, text_, text_schema_}, store_, destination_, *log_, observer,
-                    run);
+  StepRunner runner(run_, {options_, plan_, text_, text_schema_}, store_, destination_, *log_, run_result);
   if (const Step* step = log_->unfinished(); step != nullptr && !runner.Resume(Relocated(*step, snapshot_)))
     return;
   for (const std::vector<size_t>& step :

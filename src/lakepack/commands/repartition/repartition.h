@@ -6,7 +6,8 @@
 #include "lakepack/commands/common/text_options.h"
 #include "lakepack/exec/file_settings.h"
 #include "lakepack/plan/repartition_plan.h"
-#include "lakepack/runtime/observer.h"
+#include "lakepack/requests.h"
+#include "lakepack/runtime/run.h"
 #include "lakepack/store/wrappers/keeping_store.h"
 #include "lakepack/table/folder/journal/step_log.h"
 #include "lakepack/table/folder/plain_table.h"
@@ -23,6 +24,7 @@ struct RepartitionOptions {
   uint64_t step_size = 8 * kGiB;  ///< Of the source. It bounds the spool, and what a crash repeats.
   TextOptions text;
   std::optional<CatalogName> register_as;
+  RepartitionRequest request;  ///< As it was given. Its switches are read from here.
 };
 
 struct RepartitionPlan {
@@ -44,21 +46,23 @@ struct RepartitionPlan {
 class Repartition {
  public:
   /// Throws kUsage, kFailed or kConflict.
-  Repartition(Session& session, RepartitionOptions options);
+  Repartition(Run& run, RepartitionOptions options);
 
   const RepartitionOptions& options() const { return options_; }
   const RepartitionPlan& plan() const { return plan_; }
 
+  bool has_work() const { return plan_.read.files > 0 || options_.register_as; }
+
   /// Call it once.
-  RunResult Run(Observer& observer);
+  RunResult Execute();
 
  private:
   void ChooseSpec();
   void PlanColumns();
   void Resume();
-  void RunSteps(Observer& observer, RunResult& run);
+  void RunSteps(RunResult& run_result);
 
-  Session& session_;
+  Run& run_;
   const RepartitionOptions options_;
   Snapshot snapshot_;
   const TextReading text_;

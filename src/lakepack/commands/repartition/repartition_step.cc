@@ -13,17 +13,17 @@ constexpr size_t kSwapsAtOnce = 16;
 
 }  // namespace
 
-StepRunner::StepRunner(Session& session, const Job& job, ObjectStore& source, Table& destination,
-                       StepLog& log, Observer& observer, RunResult& run)
-    : session_(session),
+StepRunner::StepRunner(Run& run, const Job& job, ObjectStore& source, Table& destination, StepLog& log,
+                       RunResult& run_result)
+    : run_(run),
       job_(job),
       source_(source),
       destination_(destination),
       log_(log),
-      observer_(observer),
-      run_(run),
-      pages_(session.memory().pages()),
-      workspace_{session.runtime().cpu, pages_, session.memory().limits()},
+
+      run_result_(run_result),
+
+      workspace_{run.cpu(), run.page_budget(), run.memory().limits()},
       verifier_(job.options.files.verify, workspace_),
       converter_(job.text_schema.empty()
                      ? nullptr
@@ -31,19 +31,22 @@ StepRunner::StepRunner(Session& session, const Job& job, ObjectStore& source, Ta
       decoder_({.text = job.text, .converts = true, .converter = converter_.get()}, verifier_, workspace_),
       partitioner_(job.plan.spec, job.plan.dropped_keys),
       // The listing is held three times: as it was, as what is left, and in the steps.
-      memory_{session.memory().partitions(3 * 256 * (job.plan.read.files + job.plan.done.files))},
-      spool_dir_(session.SpoolDir(destination.NearbySpoolDir(job.options.destination.prefix))) {}
+      listing_(run.partition_budget(), 3 * 256 * (job.plan.read.files + job.plan.done.files)),
+      spool_dir_(run.SpoolDir(destination.NearbySpoolDir(job.options.destination.prefix))) {}
 
-bool StepRunner::Begin(std::deque<DataFile> files) { return Run(std::move(files), nullptr); }
+bool StepRunner::Begin(std::deque<DataFile> files) { return Execute(std::move(files), nullptr); }
 
 bool StepRunner::Resume(const Step& step) {
   std::deque<DataFile> files;
   for (const SourceFile& input : step.inputs) files.push_back(input.file);
-  return Run(std::move(files), &step);
+  return Execute(std::move(files), &step);
 }
 
-bool StepRunner::Run(std::deque<DataFile> files, const Step* recorded) {
+bool StepRunner::Execute(std::deque<DataFile> files, const Step* recorded) {
   const RepartitionOptions& options = job_.options;
+  const MemoryBudget::Reservation reserved(run_.partition_budget(), UINT64_MAX,
+                                           [&] { return run_.stop().ends_work(); });
+  memory_ = {std::max(reserved.bytes(), MemoryPlan::kLeastForPartitions)};
   const Arrangement arrangement{.sort_by = job_.plan.sort_by};
   pq::MergeSettings settings = options.files.ForMerge(memory_, spool_dir_);
   settings.row_group_size = job_.plan.row_group_size;
@@ -52,34 +55,29 @@ bool StepRunner::Run(std::deque<DataFile> files, const Step* recorded) {
   bool finished = false;
   NoteProblem(source, [&] {
     Shuffler shuffler(arrangement, settings, memory_, workspace_);
-    Step step{.batch = recorded != nullptr ? recorded->batch : "step-" + session_.runtime().random.Id(24),
+    Step step{.batch = recorded != nullptr ? recorded->batch : "step-" + run_.random().Id(24),
               .source = source.uri,
               .partition_by = Spell(job_.plan.spec),
               .inputs = Read(std::move(files), recorded != nullptr, shuffler, source)};
     finished = step.inputs.empty();
-    if (session_.stop_requested() || finished) return;
+    if (run_.stop().requested() || finished) return;
     if (recorded == nullptr) log_.Add(step);
 
     std::atomic<uint64_t> published = 0;
-    std::atomic<bool> store_fails = false;
-    MemoryBudget slots(2 * kSwapsAtOnce);
-    ThreadPool drivers(session_.runtime().concurrent() ? kSwapsAtOnce : 0);
-    TaskGroup swaps(drivers);
-    const auto publish = [&](uint32_t number, std::map<size_t, Candidate> outputs) {
-      const std::string folder = options.destination.prefix + partitioner_.folder(number);
-      PartitionResult& result = results.emplace_back(options.destination.At(folder).ToString());
-      swaps.Run([&, folder, outputs = std::move(outputs),
-                 slot = std::make_unique<MemoryBudget::Reservation>(slots, 1)] mutable {
-        std::vector<Candidate> candidates;
-        for (auto& [family, candidate] : outputs) candidates.push_back(std::move(candidate));
-        NoteProblem(result,
-                    [&] { published += Publish(folder, std::move(candidates), {.id = step.batch}, result); });
-        if (result.problem && result.problem->transient()) store_fails = true;
-      });
-    };
-    const bool divided = shuffler.Finish(publish, [&] { return !session_.stop_requested() && !store_fails; });
-    swaps.Wait();
-    if (store_fails) run_.stopped = StopCause::kStoreFailing;
+    bool divided = false;
+    ForEachPartition(run_, kSwapsAtOnce, [&](const StartPartition& start) {
+      const auto publish = [&](uint32_t number, std::map<size_t, Candidate> outputs) {
+        const std::string folder = options.destination.prefix + partitioner_.folder(number);
+        PartitionResult& result = results.emplace_back(options.destination.At(folder).ToString());
+        start(result, 0,
+              [&, folder, outputs = std::move(outputs)](const PartitionMemory& /*memory*/) mutable {
+                std::vector<Candidate> candidates;
+                for (auto& [family, candidate] : outputs) candidates.push_back(std::move(candidate));
+                published += Publish(folder, std::move(candidates), {.id = step.batch}, result);
+              });
+      };
+      divided = shuffler.Finish(publish, [&] { return !run_.stop().ends_work(); });
+    });
     if (!divided || std::ranges::any_of(results, [](const auto& each) { return each.problem.has_value(); }))
       return;
 
@@ -91,16 +89,16 @@ bool StepRunner::Run(std::deque<DataFile> files, const Step* recorded) {
                               Counted(rows, "row"), FormatCount(published)));
     }
     log_.FinishLast();
-    for (const SourceFile& input : step.inputs) run_.read.Add(input.file.size);
-    run_.rows_read += rows;
+    for (const SourceFile& input : step.inputs) run_result_.read.Add(input.file.size);
+    run_result_.rows_read += rows;
     finished = true;
   });
-  if (session_.stop_requested()) run_.stopped = StopCause::kInterrupted;
+  run_result_.stopped = run_.stop().cause();
   std::ranges::sort(results, {}, &PartitionResult::uri);
-  std::ranges::move(results, std::back_inserter(run_.partitions));
+  std::ranges::move(results, std::back_inserter(run_result_.partitions));
   if (source.problem || !source.skipped.empty() || source.remarks != txt::Remarks())
-    run_.partitions.push_back(std::move(source));
-  return finished && run_.stopped == StopCause::kNone;
+    run_result_.partitions.push_back(std::move(source));
+  return finished && run_result_.stopped == StopCause::kNone;
 }
 
 std::vector<SourceFile> StepRunner::Read(std::deque<DataFile> files, bool needs_all, Shuffler& shuffler,
@@ -116,11 +114,11 @@ std::vector<SourceFile> StepRunner::Read(std::deque<DataFile> files, bool needs_
     });
   };
   std::vector<SourceFile> inputs;
-  Fetcher fetcher(session_.runtime(), source_, root, std::move(files), memory_, spool_dir_, take);
-  while (!session_.stop_requested()) {
+  Fetcher fetcher(run_, source_, root, std::move(files), memory_, spool_dir_, take);
+  while (!run_.stop().requested()) {
     std::optional<Input> input = fetcher.Next();
     if (!input) break;
-    observer_.OnProgress({1, input->file.size});
+    run_.observer().OnProgress({1, input->file.size});
     source.remarks += input->remarks;
     const SkipReason reason = input->skip.value_or(SkipReason::kEmpty);
     if (reason == SkipReason::kEmpty) {
@@ -145,7 +143,7 @@ uint64_t StepRunner::Publish(const std::string& folder, std::vector<Candidate> o
                              PartitionResult& result) {
   for (const Candidate& candidate : outputs) {
     batch.rows += std::get<MovedParquet>(candidate.product).expected.rows;
-    for (const Blob& file : candidate.files()) observer_.OnMerged(result.uri, file);
+    for (const Blob& file : candidate.files()) run_.observer().OnMerged(result.uri, file);
   }
   const std::unique_ptr<Transaction> transaction = destination_.Begin(folder);
   result.recovered = transaction->recovered();

@@ -20,8 +20,8 @@ class StepRunner {
   };
 
   /// All the references must outlive it.
-  StepRunner(Session& session, const Job& job, ObjectStore& source, Table& destination, StepLog& log,
-             Observer& observer, RunResult& run);
+  StepRunner(Run& run, const Job& job, ObjectStore& source, Table& destination, StepLog& log,
+             RunResult& run_result);
 
   // Each returns whether the step is finished, and notes in the run why it is not.
   /// The files are named from the source's root. One that cannot be read is left for a later run.
@@ -29,26 +29,27 @@ class StepRunner {
   bool Resume(const Step& step);
 
  private:
-  bool Run(std::deque<DataFile> files, const Step* recorded);
+  bool Execute(std::deque<DataFile> files, const Step* recorded);
   std::vector<SourceFile> Read(std::deque<DataFile> files, bool needs_all, Shuffler& shuffler,
                                PartitionResult& source);
   uint64_t Publish(const std::string& folder, std::vector<Candidate> outputs, Batch batch,
                    PartitionResult& result);
 
-  Session& session_;
+  Run& run_;
   const Job job_;
   ObjectStore& source_;
   Table& destination_;
   StepLog& log_;
-  Observer& observer_;
-  RunResult& run_;
-  MemoryBudget pages_;
+
+  RunResult& run_result_;
+
   const pq::Workspace workspace_;
   Verifier verifier_;
   const std::unique_ptr<txt::Converter> converter_;
   InputDecoder decoder_;
   shuffle::Partitioner partitioner_;
-  const PartitionMemory memory_;
+  const MemoryBudget::Allowance listing_;
+  PartitionMemory memory_{};
   const std::string spool_dir_;
 };
 

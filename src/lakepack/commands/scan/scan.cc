@@ -12,19 +12,12 @@
 namespace lakepack {
 namespace {
 
-// docs/performance.md has the measurement.
-constexpr uint64_t kUsualWholeFileThreshold = kMiB;
-
 uint64_t ThresholdOf(const ScanOptions& options, const MemoryPlan& memory) {
   constexpr const char* kVariable = "LAKEPACK_WHOLE_FILE_THRESHOLD";
   uint64_t threshold = options.whole_file_threshold.value_or(kUsualWholeFileThreshold);
   if (const char* text = std::getenv(kVariable);
       !options.whole_file_threshold && text != nullptr && *text != '\0') {
-    try {
-      threshold = ParseWholeFileThreshold(text);
-    } catch (const Error& error) {
-      throw Error(error.kind(), fmt::format("{}: {}", kVariable, error.what()));
-    }
+    threshold = Naming(kVariable, [&] { return ParseWholeFileThreshold(text); });
   }
   return std::min(threshold, memory.scan_read_ahead());
 }
@@ -118,20 +111,18 @@ std::vector<std::string> ParseColumnNames(const std::string& text) {
 
 uint64_t ParseWholeFileThreshold(std::string_view text) { return text == "-1" ? 0 : ParseSize(text); }
 
-Scan::Scan(Session& session, const ScanOptions& options, Purpose purpose)
-    : Scan(session, options, LoadForReading(session.tables(), options.table, options.where), nullptr,
-           purpose) {}
+Scan::Scan(Run& run, const ScanOptions& options, Purpose purpose)
+    : Scan(run, options, LoadForReading(run, options.table, options.where), nullptr, purpose) {}
 
-Scan::Scan(Session& session, const ScanOptions& options, ScanTask task)
-    : Scan(session, options, std::move(task.snapshot), &task.outputs, Purpose::kRows) {}
+Scan::Scan(Run& run, const ScanOptions& options, ScanTask task)
+    : Scan(run, options, std::move(task.snapshot), &task.outputs, Purpose::kRows) {}
 
-Scan::Scan(Session& session, ScanOptions options, Snapshot snapshot, const OutputsByFolder* of_task,
-           Purpose purpose)
-    : session_(session),
+Scan::Scan(Run& run, ScanOptions options, Snapshot snapshot, const OutputsByFolder* of_task, Purpose purpose)
+    : run_(run),
       options_(std::move(options)),
-      table_(session.tables(), snapshot),
-      opener_(table_.store(), snapshot.root, ThresholdOf(options_, session.memory()), session.memory(),
-              session.SpoolDir({}), PrepareTextReading(session, options_.text, snapshot.declared)),
+      table_(run, snapshot),
+      opener_(run, table_.store(), snapshot.root, ThresholdOf(options_, run.memory()),
+              PrepareTextReading(run, options_.text, snapshot.declared)),
       warnings_(std::move(snapshot.warnings)) {
   Require(options_.group_size > 0, "--group-size must be above zero");
   const bool files_show_columns = !snapshot.declared.binds_files;
@@ -167,7 +158,8 @@ std::vector<std::string> Scan::AddPathColumns(const Snapshot& snapshot, bool is_
       if (!is_task) CheckPathLiterals(name, type, options_.where);
     }
   }
-  if (options_.with_path) layout_.AddConstant(names.emplace_back(kPathColumn), rows::ConstantType::kText);
+  if (options_.request.with_path)
+    layout_.AddConstant(names.emplace_back(kPathColumn), rows::ConstantType::kText);
   return names;
 }
 
@@ -193,7 +185,7 @@ void Scan::ChooseColumns(const SchemasSeen& seen, const std::vector<std::string>
       if (!std::ranges::contains(path_columns, columns.emplace_back(column.name)))
         layout_.AddDeclared(column);
     }
-    if (options_.with_path) columns.emplace_back(kPathColumn);
+    if (options_.request.with_path) columns.emplace_back(kPathColumn);
   } else {
     columns = AllColumns(seen, path_columns);
   }
@@ -207,7 +199,8 @@ void Scan::ChooseColumns(const SchemasSeen& seen, const std::vector<std::string>
     if (const auto found = find(name); found && !std::ranges::contains(selected, *found))
       selected.push_back(*found);
   }
-  if (options_.with_path && !std::ranges::contains(selected, kPathColumn)) selected.emplace_back(kPathColumn);
+  if (options_.request.with_path && !std::ranges::contains(selected, kPathColumn))
+    selected.emplace_back(kPathColumn);
   for (const Comparison& comparison : options_.where) {
     Require(comparison.name != kPathColumn, "--where cannot test $path; scan a longer prefix");
     if (!implied.contains(Lowercase(comparison.name))) find(comparison.name);
@@ -219,12 +212,13 @@ void Scan::ChooseColumns(const SchemasSeen& seen, const std::vector<std::string>
 }
 
 SchemasSeen Scan::Probe(const std::vector<std::string>& path_columns, Purpose purpose) {
-  SchemaProbe probe(session_.runtime().requests, table_, opener_);
+  SchemaProbe probe(run_.requests(), table_, opener_);
   const bool filters_rows =
       std::ranges::any_of(files_, [](const ScanFile& file) { return !file.folder->where.empty(); });
   // The files of a larger limit might not fit in memory.
   constexpr uint64_t kLargestShortScan = 100'000;
-  if (options_.limit.value_or(UINT64_MAX) <= kLargestShortScan && !filters_rows && !options_.all_footers) {
+  if (options_.limit.value_or(UINT64_MAX) <= kLargestShortScan && !filters_rows &&
+      !options_.request.all_footers) {
     std::vector<std::string> stored = options_.columns.value_or({});
     std::erase_if(stored,
                   [&](const std::string& name) { return FindColumn(path_columns, name).has_value(); });
@@ -237,18 +231,18 @@ SchemasSeen Scan::Probe(const std::vector<std::string>& path_columns, Purpose pu
   });
   // Whether a row of CSV is a header can take several files to tell.
   if (NeedsNoColumn(options_, files_) && path_decides && !probe.StartsWithText(files_)) return {};
-  return probe.Open(files_, {.memory = purpose == Purpose::kRows ? session_.memory().scan_probe() : 0,
-                             .all_footers = options_.all_footers});
+  return probe.Open(files_, {.memory = purpose == Purpose::kRows ? run_.memory().scan_probe() : 0,
+                             .all_footers = options_.request.all_footers});
 }
 
 std::unique_ptr<RowStream> Scan::Read() {
   const std::scoped_lock lock(mutex_);
   const RowStream::Settings settings{
-      .read_ahead = std::clamp(options_.group_size, kMiB, session_.memory().scan_read_ahead()),
+      .read_ahead = std::clamp(options_.group_size, kMiB, run_.memory().scan_read_ahead()),
       .limit = options_.limit.value_or(UINT64_MAX),
-      .with_path = options_.with_path,
+      .with_path = options_.request.with_path,
       .only_footers = NeedsNoColumn(options_, files_)};
-  auto stream = std::make_unique<RowStream>(session_.runtime(), table_, opener_, layout_, files_, settings);
+  auto stream = std::make_unique<RowStream>(run_, table_, opener_, layout_, files_, settings);
   for (ScanFile& file : files_) file.opened = {};
   return stream;
 }

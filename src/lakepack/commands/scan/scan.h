@@ -4,8 +4,12 @@
 #include "lakepack/commands/common/text_options.h"
 #include "lakepack/exec/scan/row_stream.h"
 #include "lakepack/exec/scan/schema_probe.h"
+#include "lakepack/requests.h"
 
 namespace lakepack {
+
+/// docs/performance.md has the measurement.
+inline constexpr uint64_t kUsualWholeFileThreshold = kMiB;
 
 /// Reads a size, or -1 for no file to be fetched whole, which it returns as 0. Throws kUsage.
 uint64_t ParseWholeFileThreshold(std::string_view text);
@@ -19,12 +23,12 @@ struct ScanOptions {
       columns;  ///< By default, all. With none, batches only count their rows.
   std::vector<Comparison> where;
   std::optional<uint64_t> limit;
-  bool with_path = false;
+
   /// By default LAKEPACK_WHOLE_FILE_THRESHOLD, or else 1MiB.
   std::optional<uint64_t> whole_file_threshold;
   uint64_t group_size = 128 * kMiB;
-  bool all_footers = false;
   TextOptions text;
+  ScanRequest request;  ///< As it was given. Its switches are read from here.
 };
 
 /// Some of a table's files, for one machine of many to read.
@@ -38,8 +42,7 @@ struct ScanTask {
 };
 
 /// Lists a table, and divides the files that a scan would read into tasks of about the group size.
-std::vector<ScanTask> PlanScanTasks(Session& session, const ScanOptions& options,
-                                    std::vector<std::string>& warnings);
+std::vector<ScanTask> PlanScanTasks(Run& run, const ScanOptions& options, std::vector<std::string>& warnings);
 
 /// Reads a table with the fewest requests. Making one lists it, and learns its columns from its first files.
 class Scan {
@@ -47,10 +50,10 @@ class Scan {
   enum class Purpose : uint8_t { kRows, kSchemaOnly };
 
   /// Throws kUsage for a column that it cannot find.
-  Scan(Session& session, const ScanOptions& options, Purpose purpose = Purpose::kRows);
+  Scan(Run& run, const ScanOptions& options, Purpose purpose = Purpose::kRows);
 
   /// Reads only a task's files, with no listing. A column that they all lack is left out.
-  Scan(Session& session, const ScanOptions& options, ScanTask task);
+  Scan(Run& run, const ScanOptions& options, ScanTask task);
 
   const rows::Schema& schema() const { return layout_.schema(); }
   const std::vector<std::string>& warnings() const { return warnings_; }
@@ -66,15 +69,14 @@ class Scan {
   std::unique_ptr<RowStream> Read();
 
  private:
-  Scan(Session& session, ScanOptions options, Snapshot snapshot, const OutputsByFolder* of_task,
-       Purpose purpose);
+  Scan(Run& run, ScanOptions options, Snapshot snapshot, const OutputsByFolder* of_task, Purpose purpose);
   std::vector<std::string> AddPathColumns(const Snapshot& snapshot, bool is_task);
   std::set<std::string> NamesOnlyImplied(const Snapshot& snapshot, const std::vector<ScanFile>& examples);
   void ChooseColumns(const SchemasSeen& seen, const std::vector<std::string>& path_columns,
                      const std::set<std::string>& implied, bool is_task);
   SchemasSeen Probe(const std::vector<std::string>& path_columns, Purpose purpose);
 
-  Session& session_;
+  Run& run_;
   const ScanOptions options_;
   TableReader table_;
   FileOpener opener_;

@@ -95,12 +95,12 @@ ScanTask ScanTask::Decode(std::string_view encoded) {
   return task;
 }
 
-std::vector<ScanTask> PlanScanTasks(Session& session, const ScanOptions& options,
+std::vector<ScanTask> PlanScanTasks(Run& run, const ScanOptions& options,
                                     std::vector<std::string>& warnings) {
   // Opening a file costs about as much as reading this many bytes of one.
   constexpr uint64_t kLeastFileSize = 32 * kKiB;
-  Snapshot snapshot = LoadForReading(session.tables(), options.table, options.where);
-  const TableReader table(session.tables(), snapshot);
+  Snapshot snapshot = LoadForReading(run, options.table, options.where);
+  const TableReader table(run, snapshot);
   warnings = std::move(snapshot.warnings);
 
   std::vector<ScanTask> tasks;

@@ -28,13 +28,18 @@ bool MayPass(const Spool::Backlog& backlog) {
          backlog.problem->kind() == ErrorKind::kUnsettled;
 }
 
+Run& Publishing(Run& run) {
+  run.stop().Enter(Stop::Stage::kPublishing);
+  return run;
+}
+
 std::string Environment(const char* name) {
   const char* const value = std::getenv(name);
   return value != nullptr ? value : "";
 }
 
-std::string SpoolHome(const Session& session, const Table& table, const Uri& uri, const std::string& name) {
-  const std::string base = SpoolBase(session, table.NearbySpoolDir(uri.prefix));
+std::string SpoolHome(Run& run, const Table& table, const Uri& uri, const std::string& name) {
+  const std::string base = SpoolBase(run, table.NearbySpoolDir(uri.prefix));
   Require(!base.empty(),
           "give --spool-dir, a folder that outlasts a restart, for the records that are not yet published");
   const std::string home = Spool::HomeOf(base, name);
@@ -43,7 +48,7 @@ std::string SpoolHome(const Session& session, const Table& table, const Uri& uri
   return home;
 }
 
-std::string PlaceOf(const SessionSettings& settings, const Uri& table) {
+std::string PlaceOf(const RunSettings& settings, const Uri& table) {
   std::string endpoint = table.local() ? "" : settings.aws.endpoint_url;
   for (const char* name : {"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"}) {
     if (endpoint.empty() && !table.local()) endpoint = Environment(name);
@@ -55,8 +60,8 @@ std::string PlaceOf(const SessionSettings& settings, const Uri& table) {
 }  // namespace
 
 // A temporary folder would not do, since it may not outlast a restart.
-std::string SpoolBase(const Session& session, const std::string& nearby) {
-  std::string base = session.settings().spool_dir;
+std::string SpoolBase(Run& run, const std::string& nearby) {
+  std::string base = run.settings().spool_dir;
   if (base.empty()) base = nearby;
   if (base.empty() && Environment("XDG_STATE_HOME").starts_with('/'))
     base = Environment("XDG_STATE_HOME") + "/lakepack";
@@ -65,41 +70,37 @@ std::string SpoolBase(const Session& session, const std::string& nearby) {
   return base.empty() ? base : base + "/spools";
 }
 
-TableWriter::TableWriter(Session& session, WriteOptions options)
-    : session_(session),
-      context_(session.tables()),
-      loaded_(LoadForWriting(context_, Checked(options).table, options.assume_plain)),
+TableWriter::TableWriter(Run& run, WriteOptions options)
+    : run_(Publishing(run)),
+      loaded_(LoadForWriting(run_, Checked(options).table, options.request.assume_plain)),
       root_(loaded_.snapshot.root),
-      options_(FitToTable(std::move(options), context_, loaded_.snapshot)),
-      checks_(session, loaded_.table->store(), loaded_.snapshot, options_),
-      pages_(session.memory().pages()),
-      // The rest is for the records that are being read.
-      partitions_(session.memory().partitions(session.memory().total / 8)),
-      workspace_{session.runtime().cpu, pages_, session.memory().limits()},
-      job_{session.runtime(),
+      options_(FitToTable(std::move(options), run_, loaded_.snapshot)),
+      checks_(run, loaded_.table->store(), loaded_.snapshot, options_),
+
+      workspace_{run.cpu(), run.page_budget(), run.memory().limits()},
+      job_{run,
            *loaded_.table,
            root_,
            workspace_,
-           session.SpoolDir(loaded_.table->NearbySpoolDir(root_.prefix)),
+           run.SpoolDir(loaded_.table->NearbySpoolDir(root_.prefix)),
            checks_.store(),
            std::bind_front(&WriteChecks::ProtectionOf, &checks_),
            std::bind_front(&WriteChecks::PartitionOf, &checks_),
-           options_.assume_plain,
+           options_.request.assume_plain,
            options_.keep_originals.value_or(kUsualKeepOriginals)} {
-  session.runtime().stop.KeepOutputs();
   loaded_.table->CheckWritable();
-  const SpoolHeader header{session.runtime().run_id, options_.table.ToString(),
-                           PlaceOf(session.settings(), root_), options_.settings};
-  spools_ = Spool::OpenAll(SpoolHome(session, *loaded_.table, root_, header.table), header, warnings_);
+  const SpoolHeader header{run.id(), options_.table.ToString(), PlaceOf(run.settings(), root_),
+                           options_.settings};
+  spools_ = Spool::OpenAll(SpoolHome(run, *loaded_.table, root_, header.table), header, warnings_);
   // Whoever made one of these has died, or is this run, after a release that failed.
-  for (const std::unique_ptr<Spool>& spool : spools_) context_.dead_runs.insert(spool->header().id);
+  for (const std::unique_ptr<Spool>& spool : spools_) run.NoteDeadRun(spool->header().id);
   for (const std::unique_ptr<Spool>& spool : std::span(spools_).first(spools_.size() - 1)) {
     if (!spool->is_accepted()) spool->backlogs().clear();
     records_.recovered += spool->rows();
     if (options_.publishes_overtaken) spool->SetOvertaken(false);
     Drain(*spool, /*waits=*/false);
   }
-  if (!session.runtime().concurrent()) return;
+  if (!run.concurrent()) return;
   ticker_.emplace(std::clamp<Duration>(options_.max_delay / 10, milliseconds(10), milliseconds(500)),
                   [this] { PublishDue(); });
 }
@@ -110,7 +111,7 @@ void TableWriter::Accept(const Frame& frame) {
     const std::scoped_lock lock(mutex_);
     CheckPublishable(frame.shape);
     checks_.CheckFolders(frame);
-    spools_.back()->Append(frame, session_.runtime().clock.Now());
+    spools_.back()->Append(frame, run_.clock().Now());
     records_.accepted += frame.rows;
   }
   PublishDue();
@@ -159,8 +160,7 @@ void TableWriter::PublishDue() {
     if (spool->is_accepted()) Publish(*spool, Urgency::kWhenDue);
   }
   // A writer may run for weeks, and each upsert leaves an archive.
-  if (const Time now = session_.runtime().clock.Now();
-      options_.settings.arrangement.folds() && now >= next_clean_up_) {
+  if (const Time now = run_.clock().Now(); options_.settings.arrangement.folds() && now >= next_clean_up_) {
     next_clean_up_ = now + std::chrono::hours(1);
     RunResult unreported;
     RemoveExpired(*loaded_.table, unreported);
@@ -170,14 +170,14 @@ void TableWriter::PublishDue() {
 // It throws nothing. A folder that fails keeps its rows, and its problem until it succeeds.
 void TableWriter::Publish(Spool& spool, Urgency urgency) {
   if (&spool != spools_.back().get() && spool.is_overtaken()) return;
-  Runtime& runtime = session_.runtime();
-  const Time now = runtime.clock.Now();
+  const Time now = run_.clock().Now();
   const WriteSettings& settings = spool.header().settings;
   const bool is_own = &spool == spools_.back().get();
   std::atomic<uint64_t> repeated = 0;
   std::vector<Spool::Backlog*> taken;
-  {
-    ThreadPool drivers(runtime.concurrent() ? kMostFoldersAtOnce : 0);
+  // It is for the records that are being read.
+  const MemoryBudget::Allowance reading(run_.partition_budget(), run_.memory().total / 8);
+  ForEachPartition(run_, kMostFoldersAtOnce, [&](const StartPartition& start) {
     for (auto& [folder, backlog] : spool.backlogs()) {
       if (backlog.pieces.empty() || (urgency == Urgency::kWhenDue && now < backlog.next_try)) continue;
       if (!backlog.shrinkage) backlog.shrinkage = shrinkage_;
@@ -194,20 +194,18 @@ void TableWriter::Publish(Spool& spool, Urgency urgency) {
       taken.push_back(&backlog);
       PartitionResult& result =
           results_.try_emplace(folder, root_.At(root_.prefix + folder).ToString()).first->second;
-      auto memory = std::make_unique<MemoryBudget::Reservation>(
-          partitions_,
-          PartitionMemory::WantedFor(
-              (backlog.bytes / 4) + (settings.top_up ? settings.files.sizes.target_size / 64 : 0), true));
-      drivers.Post([&, all, memory = std::move(memory)] {
+      const uint64_t wanted = PartitionMemory::WantedFor(
+          (backlog.bytes / 4) + (settings.top_up ? settings.files.sizes.target_size / 64 : 0), true);
+      start(result, wanted, [&, all](const PartitionMemory& memory) {
         std::optional<Error> lasting = std::exchange(result.problem, {});
-        NoteProblem(result, [&] { PublishFolder(spool, folder, all, {memory->bytes()}, result, repeated); });
+        NoteProblem(result, [&] { PublishFolder(spool, folder, all, memory, result, repeated); });
         // With no rows left, there will be no later try to mend it.
         if (backlog.pieces.empty() && result.problem) return;
         backlog.problem = std::exchange(result.problem, std::move(lasting));
-        if (backlog.problem) backlog.next_try = runtime.clock.Now() + kRetryInterval;
+        if (backlog.problem) backlog.next_try = run_.clock().Now() + kRetryInterval;
       });
     }
-  }
+  });
   if (taken.empty()) return;
   records_.repeated += repeated;
   if (taken.back()->shrinkage) shrinkage_ = taken.back()->shrinkage;
@@ -242,11 +240,11 @@ std::vector<Spool*> TableWriter::EarlierWithRows(const Spool& spool, const std::
   return found;
 }
 
-void TableWriter::ReportUnpublished(Spool& spool, RunResult& run) {
+void TableWriter::ReportUnpublished(Spool& spool, RunResult& run_result) {
   const std::string waiting =
       fmt::format("{} wait in {}", Counted(spool.rows(), "accepted record"), spool.path());
   if (spool.is_overtaken()) {
-    return run.warnings.push_back(
+    return run_result.warnings.push_back(
         waiting +
         ". A later upsert has deleted rows, which they could bring back; publish them with 'lakepack "
         "recover --force', or delete that folder");
@@ -260,20 +258,19 @@ void TableWriter::ReportUnpublished(Spool& spool, RunResult& run) {
       cause = fmt::format(" once this is mended: {}", backlog.problem->what());
     }
   }
-  run.warnings.push_back(fmt::format(
+  run_result.warnings.push_back(fmt::format(
       "{}, and 'lakepack recover' or the next write to this table publishes them{}", waiting, cause));
 }
 
 void TableWriter::Drain(Spool& spool, bool waits) {
-  Runtime& runtime = session_.runtime();
-  const Time deadline = runtime.clock.Now() + kLongestWaitForLease;
+  const Time deadline = run_.clock().Now() + kLongestWaitForLease;
   for (Duration pause = milliseconds(50);; pause = std::min(2 * pause, kRetryInterval)) {
     Publish(spool, Urgency::kNow);
     if (!waits || spool.backlogs().empty() ||
         !std::ranges::all_of(spool.backlogs() | std::views::values, IsHeld) ||
-        runtime.clock.Now() >= deadline || session_.stop_requested())
+        run_.clock().Now() >= deadline || run_.stop().requested())
       return;
-    runtime.clock.Sleep(std::chrono::duration_cast<Duration>(pause * (0.5 + runtime.random.Fraction())));
+    run_.clock().Sleep(std::chrono::duration_cast<Duration>(pause * (0.5 + run_.random().Fraction())));
   }
 }
 
@@ -286,7 +283,7 @@ WriteResult TableWriter::Close(bool is_whole) {
     own.backlogs().clear();
     records_.accepted = 0;
   }
-  WriteResult result{.run = {.warnings = warnings_}, .run_id = session_.runtime().run_id};
+  WriteResult result{.run = {.warnings = warnings_}, .run_id = run_.id()};
   for (const std::unique_ptr<Spool>& spool : spools_) Drain(*spool, /*waits=*/true);
   for (const std::unique_ptr<Spool>& spool : spools_) records_.unpublished += spool->rows();
   const bool has_own_left = own.rows() > 0;

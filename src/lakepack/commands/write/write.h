@@ -5,14 +5,13 @@
 #include "lakepack/commands/write/write_checks.h"
 #include "lakepack/commands/write/write_options.h"
 #include "lakepack/exec/ingest/publisher.h"
-#include "lakepack/runtime/observer.h"
-#include "lakepack/runtime/session.h"
+#include "lakepack/runtime/run.h"
 #include "lakepack/table/open_table.h"
 
 namespace lakepack {
 
 /// The folder that holds the spools of every table whose `nearby` folder is this one. Empty if there is none.
-std::string SpoolBase(const Session& session, const std::string& nearby);
+std::string SpoolBase(Run& run, const std::string& nearby);
 
 /// Where each record went.
 struct RecordCounts {
@@ -36,7 +35,7 @@ struct WriteResult {
 class TableWriter {
  public:
   /// Throws kUsage, or kFailed if the table may not be written.
-  TableWriter(Session& session, WriteOptions options);
+  TableWriter(Run& run, WriteOptions options);
 
   const WriteOptions& options() const { return options_; }
   const Snapshot& snapshot() const { return loaded_.snapshot; }
@@ -64,16 +63,15 @@ class TableWriter {
   std::vector<Spool*> EarlierWithRows(const Spool& spool, const std::string& folder) const;
   void PublishFolder(Spool& spool, const std::string& folder, bool all, const PartitionMemory& memory,
                      PartitionResult& result, std::atomic<uint64_t>& repeated);
-  void ReportUnpublished(Spool& spool, RunResult& run);
+  void ReportUnpublished(Spool& spool, RunResult& run_result);
 
-  Session& session_;
-  TableContext context_;
+  Run& run_;
+
   const LoadedTable loaded_;
   const Uri& root_;
   const WriteOptions options_;
   WriteChecks checks_;
-  MemoryBudget pages_;
-  MemoryBudget partitions_;
+
   const pq::Workspace workspace_;
   const Publisher::Job job_;
 

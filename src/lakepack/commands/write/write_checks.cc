@@ -77,9 +77,8 @@ std::string Misfit(const Field& own, const Field& known, const std::string& path
 
 }  // namespace
 
-WriteChecks::WriteChecks(Session& session, ObjectStore& store, const Snapshot& snapshot,
-                         const WriteOptions& options)
-    : session_(session), store_(store), snapshot_(snapshot), options_(options), settings_(session.tables()) {
+WriteChecks::WriteChecks(Run& run, ObjectStore& store, const Snapshot& snapshot, const WriteOptions& options)
+    : run_(run), store_(store), snapshot_(snapshot), options_(options), settings_(run) {
   for (const Partition& partition : snapshot.partitions) {
     if (std::ranges::any_of(partition.files, IsData)) folders_.insert(partition.folder);
   }
@@ -87,8 +86,8 @@ WriteChecks::WriteChecks(Session& session, ObjectStore& store, const Snapshot& s
   if (!options.only_recovers) CheckLayout();
   SampleNewest();
   if (options.only_recovers) return;
-  if (Schema listed = SampleColumns(session, store, model()); !listed.empty()) columns_ = std::move(listed);
-  known_ = {columns_, EarlierSchema(session, model(), /*skips_damaged=*/true)};
+  if (Schema listed = SampleColumns(run, store, model()); !listed.empty()) columns_ = std::move(listed);
+  known_ = {columns_, EarlierSchema(run, model(), /*skips_damaged=*/true)};
 }
 
 // A new partition that is named by itself must still fit its table.
@@ -98,7 +97,7 @@ void WriteChecks::SurveySiblings() {
     return;
   const Uri table = root.At(TableRoot(root.prefix));
   try {
-    siblings_ = SurveyFolders(session_.tables(), table, {.for_writing = true}).snapshot;
+    siblings_ = SurveyFolders(run_, table, {.for_writing = true}).snapshot;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kDenied) throw;
     return;
@@ -116,7 +115,7 @@ void WriteChecks::CheckLayout() const {
     for (const DataFile& file : partition.files | std::views::filter(IsData)) {
       if (FormatOfName(file.name) > FileFormat::kParquet || WithoutCodec(file.name) != file.name)
         RefuseFormat(snapshot_, partition, file);
-      if (!BucketOf(file.name) || partition.evidence.in_catalog || options_.assume_plain) continue;
+      if (!BucketOf(file.name) || partition.evidence.in_catalog || options_.request.assume_plain) continue;
       throw Error(ErrorKind::kFailed,
                   fmt::format("cannot write to {}: {} is named as a bucket of Hive's or Trino's, and a file "
                               "that belongs to no bucket would break such a table; name the table through "
@@ -133,8 +132,8 @@ void WriteChecks::CheckLayout() const {
               "not be found; lift them first with 'lakepack compact --flatten', or repartition the table",
               snapshot_.root.ToString(), snapshot_.UriOf(partition)));
     }
-    const std::string reason =
-        ReasonToLeave(partition.evidence, {}, /*of_text=*/false, Purpose::kDelete, options_.assume_plain);
+    const std::string reason = ReasonToLeave(partition.evidence, {}, /*of_text=*/false, Purpose::kDelete,
+                                             options_.request.assume_plain);
     if (!reason.empty()) throw FoldRefusal(snapshot_.UriOf(partition), reason);
   }
 }
@@ -160,12 +159,12 @@ void WriteChecks::SampleNewest() {
   CheckHazards(&sample, hides_tags ? Locate(snapshot_.root.At(folder->folder), *newest) : "");
   if (!sample.footer) return;
   if (sample.input.file.name != newest->name) {
-    columns_ = SampleColumns(session_, store_,
+    columns_ = SampleColumns(run_, store_,
                              {.root = snapshot_.root, .partitions = {{folder->folder, {sample.input.file}}}});
   }
   has_int96_ = std::ranges::any_of(sample.footer->leaves,
                                    [](const auto& leaf) { return leaf.type.contains("int96"); });
-  if (const std::string format = sample.OwnerShown(); !format.empty() && !options_.assume_plain) {
+  if (const std::string format = sample.OwnerShown(); !format.empty() && !options_.request.assume_plain) {
     throw Error(ErrorKind::kFailed, fmt::format("cannot write to {}, since {} is a table format's: {}; {}",
                                                 snapshot_.root.ToString(), newest->name, format, kIfPlain));
   }
@@ -176,10 +175,10 @@ FileSample WriteChecks::Sample(const std::string& folder, DataFile file) {
   constexpr int kMostTries = 3;
   for (int tries = 1;; ++tries) {
     if (store_.traits().remote && !store_.GetAcl(KeyOf(folder, file)).empty()) store_.ReadAcls();
-    FileSample sample = SampleFile(store_, folder, file, session_.memory().limits());
+    FileSample sample = SampleFile(store_, folder, file, run_.memory().limits());
     if (sample.input.skip != SkipReason::kChanged || tries == kMostTries || !file.elsewhere.empty())
       return sample;
-    const Partition now{folder, ListDataFiles(store_, session_.runtime().requests, folder)};
+    const Partition now{folder, ListDataFiles(store_, run_.requests(), folder)};
     if (NewestIn(now) == nullptr) return sample;
     file = *NewestIn(now);
   }
@@ -229,8 +228,8 @@ void WriteChecks::CheckTypes(const pq::Shape& shape) {
 void WriteChecks::CheckPartition(const Partition& partition, const pq::Shape& shape) {
   const DataFile* newest = NewestIn(partition);
   if (newest == nullptr || partition.folder == model_folder_) return;
-  const Schema stored = SampleColumns(
-      session_, store_, {.root = snapshot_.root, .partitions = {{partition.folder, {*newest}}}});
+  const Schema stored =
+      SampleColumns(run_, store_, {.root = snapshot_.root, .partitions = {{partition.folder, {*newest}}}});
   if (stored.empty() && !IsNamedLikeParquet(newest->name)) {
     if (const FileSample sample = Sample(partition.folder, *newest);
         !sample.footer && sample.input.skip < SkipReason::kChanged)
@@ -294,8 +293,7 @@ Partition WriteChecks::PartitionOf(const std::string& folder, std::vector<DataFi
                                    .in_catalog = listed != nullptr && listed->evidence.in_catalog}};
   Replaced replaced{.folder = listed != nullptr ? snapshot_.LocationOf(*listed) : snapshot_.root.At(folder),
                     .tags = protection_.tags};
-  if (const auto returned = FindReturnedFiles(session_.tables(), replaced.folder, partition.files);
-      !returned.empty())
+  if (const auto returned = FindReturnedFiles(run_, replaced.folder, partition.files); !returned.empty())
     partition.doubled = DescribeReturned(returned);
   for (const DataFile& file : partition.files) replaced.Add(file);
   if (partition.files.empty() || options_.accept.contains(Hazard::kLifecycle)) return partition;

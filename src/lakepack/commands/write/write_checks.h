@@ -5,7 +5,7 @@
 #include "lakepack/exec/file_sample.h"
 #include "lakepack/exec/ingest/frame.h"
 #include "lakepack/model/hazards.h"
-#include "lakepack/runtime/session.h"
+#include "lakepack/runtime/run.h"
 #include "lakepack/store/wrappers/attribute_store.h"
 #include "lakepack/table/bucket_review.h"
 
@@ -19,7 +19,7 @@ class WriteChecks {
  public:
   /// Throws kFailed if the table cannot take Parquet files, or these options. All the references must outlive
   /// it.
-  WriteChecks(Session& session, ObjectStore& store, const Snapshot& snapshot, const WriteOptions& options);
+  WriteChecks(Run& run, ObjectStore& store, const Snapshot& snapshot, const WriteOptions& options);
 
   /// The store from which files are merged with new rows.
   ObjectStore& store() { return store_; }
@@ -50,7 +50,7 @@ class WriteChecks {
   void CheckHazards(const FileSample* sample, const std::string& hidden_tags);
   const Partition* Find(const std::string& folder) const;
 
-  Session& session_;
+  Run& run_;
   AttributeStore store_;
   const Snapshot& snapshot_;
   const WriteOptions& options_;

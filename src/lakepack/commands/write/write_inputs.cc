@@ -80,13 +80,13 @@ shuffle::PathValues KeysAbove(std::string_view folder) {
 
 }  // namespace
 
-std::string BatchIdOfFiles(Session& session, const std::vector<std::string>& names) {
+std::string BatchIdOfFiles(Run& run, const std::vector<std::string>& names) {
   std::multiset<std::string> files;
   for (std::string name : names) {
     // Standard input may be a file too.
     if (name == "-" && ::lseek(STDIN_FILENO, 0, SEEK_CUR) == 0) name = "/dev/stdin";
     if (IsPipe(name)) return {};
-    const Blob bytes = ReadNamedFile(session, name);
+    const Blob bytes = ReadNamedFile(run, name);
     std::error_code deleted;
     if (!name.contains("://")) name = std::filesystem::canonical(name, deleted).string();
     if (deleted) return {};
@@ -98,11 +98,11 @@ std::string BatchIdOfFiles(Session& session, const std::vector<std::string>& nam
   return fmt::format("files-{:016x}", StableHash(fmt::to_string(fmt::join(files, "\n"))));
 }
 
-WriteInputs::WriteInputs(Session& session, TableWriter& writer, Observer& observer)
-    : session_(session),
+WriteInputs::WriteInputs(Run& run, TableWriter& writer)
+    : run_(run),
       writer_(writer),
-      observer_(observer),
-      text_(PrepareTextReading(session, writer.options().text, RecordsOf(writer))),
+
+      text_(PrepareTextReading(run, writer.options().text, RecordsOf(writer))),
       // A file ends between frames.
       frame_size_(std::min(2 * kMiB, writer.options().settings.files.sizes.target_size / 4)),
       verifier_(writer.options().settings.files.verify, writer.workspace()),
@@ -118,7 +118,7 @@ WriteInputs::WriteInputs(Session& session, TableWriter& writer, Observer& observ
 void WriteInputs::Read(const std::vector<std::string>& names) {
   for (const std::string& name : names) {
     if (IsPipe(name) || text_.options.schema) continue;
-    const Blob bytes = ReadNamedFile(session_, name);
+    const Blob bytes = ReadNamedFile(run_, name);
     if (IsArrow(StartOf(bytes))) continue;
     try {
       ForEachChunk(bytes, HintFor(name), text_, kMiB,
@@ -137,7 +137,7 @@ void WriteInputs::Read(const std::vector<std::string>& names) {
     } else if (IsPipe(name)) {
       ReadPipe(name, File::Open(name, O_RDONLY).descriptor());
     } else {
-      ReadBytes(name, ReadNamedFile(session_, name));
+      ReadBytes(name, ReadNamedFile(run_, name));
     }
   }
 }
@@ -152,14 +152,14 @@ void WriteInputs::ReadBytes(const std::string& name, const Blob& bytes) {
     bytes.Read(std::exchange(offset, offset + out.size()), out);
     return out.size();
   };
-  ReadArrow(name, Reading(name, [&] { return rows::ReadIpc(read, session_.memory().pages()); }));
+  ReadArrow(name, Reading(name, [&] { return rows::ReadIpc(read, run_.memory().pages()); }));
 }
 
 void WriteInputs::ReadPipe(const std::string& name, int descriptor) {
   struct stat status{};
   is_streaming_ = ::fstat(descriptor, &status) == 0 && !S_ISREG(status.st_mode);
   const auto while_idle = [this] {
-    if (session_.stop_requested()) throw Stopped();
+    if (run_.stop().requested()) throw Stopped();
     CheckGoesOn();
   };
   Pipe pipe(descriptor, name, while_idle, text_.options.encoding);
@@ -168,7 +168,7 @@ void WriteInputs::ReadPipe(const std::string& name, int descriptor) {
   if (pipe.unread().empty()) return;
   if (IsArrow(pipe.unread())) {
     const auto read = [&](std::span<char> out) { return pipe.Read(out); };
-    return ReadArrow(name, Reading(name, [&] { return rows::ReadIpc(read, session_.memory().pages()); }));
+    return ReadArrow(name, Reading(name, [&] { return rows::ReadIpc(read, run_.memory().pages()); }));
   }
   Reading(name, [&] { ForEachChunk(pipe, HintFor(name), text_, frame_size_, TextTaker(name)); });
 }
@@ -194,7 +194,7 @@ void WriteInputs::TakeText(const std::string& name, const txt::Dialect& dialect,
       ThrowBadInput(fmt::format("line {}: {}", line, cause));
     }
     Reject(dialect, record);
-    observer_.OnRejected(fmt::format("{}, line {}", name, line), cause);
+    run_.observer().OnRejected(fmt::format("{}, line {}", name, line), cause);
   };
   intake().Take(name, dialect, chunk, {add, refuse});
   // A pipe or a terminal cannot be synced.
@@ -253,12 +253,12 @@ void WriteInputs::Reject(const txt::Dialect& dialect, std::string_view record) {
 void WriteInputs::Accept(const Frame& frame) {
   writer_.Accept(frame);
   taken_ += frame.rows;
-  if (writer_.options().settings.batch_id.empty()) observer_.OnAccepted(count());
+  if (writer_.options().settings.batch_id.empty()) run_.observer().OnAccepted(count());
 }
 
 // What has been read from a pipe cannot be read again, so it is accepted even after a signal.
 void WriteInputs::CheckGoesOn() {
-  if (session_.stop_requested() && !is_streaming_) throw Stopped();
+  if (run_.stop().requested() && !is_streaming_) throw Stopped();
   writer_.ThrowIfFailing();
 }
 
@@ -282,7 +282,7 @@ txt::NameHint WriteInputs::HintFor(const std::string& name) const {
 TextIntake& WriteInputs::intake() {
   if (intake_) return *intake_;
   Schema earlier;
-  if (!text_.options.schema) earlier = EarlierSchema(session_, writer_.snapshot());
+  if (!text_.options.schema) earlier = EarlierSchema(run_, writer_.snapshot());
   if (!text_.options.schema && earlier.empty()) txt::AddMissing(writer_.stored_columns(), earlier);
   intake_.emplace(text_, std::move(earlier), verifier_, writer_.workspace());
   if (writer_.options().has_table_keys) {
@@ -294,19 +294,19 @@ TextIntake& WriteInputs::intake() {
 
 WriteResult WriteInputs::Close(std::optional<Error> failure) {
   // The signal may have reached the producer too, whose death looks like the input's end.
-  if (!failure && session_.stop_requested()) failure = Stopped();
+  if (!failure && run_.stop().requested()) failure = Stopped();
   // A signal is how a stream usually ends.
   const bool ends_stream = is_streaming_ && failure && failure->kind() == ErrorKind::kStopped &&
                            writer_.options().settings.batch_id.empty();
   if (ends_stream) failure.reset();
   WriteResult result = writer_.Close(!failure);
   result.records.rejected = rejected_;
-  if (!writer_.options().settings.batch_id.empty() && !failure) observer_.OnAccepted(count());
+  if (!writer_.options().settings.batch_id.empty() && !failure) run_.observer().OnAccepted(count());
   PartitionResult input{.uri = writer_.options().table.ToString(), .problem = failure};
   if (intake_) input.remarks = intake_->remarks();
   if (failure || input.remarks != txt::Remarks()) result.run.partitions.push_back(std::move(input));
   result.run.partly_done |= failure && result.records.accepted > 0;
-  if (session_.stop_requested() && !ends_stream) result.run.stopped = StopCause::kInterrupted;
+  if (run_.stop().requested() && !ends_stream) result.run.stopped = StopCause::kInterrupted;
   return result;
 }
 

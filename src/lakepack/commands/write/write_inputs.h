@@ -9,14 +9,14 @@ namespace lakepack {
 
 /// The batch id that stands for these files with these bytes, so that they are published whole and once.
 /// Empty if one is a pipe.
-std::string BatchIdOfFiles(Session& session, const std::vector<std::string>& names);
+std::string BatchIdOfFiles(Run& run, const std::vector<std::string>& names);
 
 /// Reads records for a writer. Each method returns once they are all accepted or rejected. If it throws,
 /// those before the fault have been. Not thread-safe.
 class WriteInputs {
  public:
   /// All the references must outlive it.
-  WriteInputs(Session& session, TableWriter& writer, Observer& observer);
+  WriteInputs(Run& run, TableWriter& writer);
 
   /// Local files, objects or pipes. Standard input is "-". All that can be read twice count towards the
   /// schema first.
@@ -43,9 +43,9 @@ class WriteInputs {
   txt::NameHint HintFor(const std::string& name) const;
   TextIntake& intake();
 
-  Session& session_;
+  Run& run_;
   TableWriter& writer_;
-  Observer& observer_;
+
   const TextReading text_;
   const uint64_t frame_size_;
   Verifier verifier_;

@@ -34,12 +34,12 @@ bool HaveSameNames(const std::vector<std::string>& keys, const PartitionSpec& sp
 
 // A table remembers how its keys are worked out: in the catalog, or in the record of the repartitioning that
 // made it.
-WriteOptions WithTableKeys(WriteOptions options, const TableContext& context, const Snapshot& snapshot) {
+WriteOptions WithTableKeys(WriteOptions options, Run& run, const Snapshot& snapshot) {
   const std::vector<std::string> keys = KeysOf(snapshot).value_or({});
   if (keys.empty() || options.only_recovers) return options;
   std::string remembered = snapshot.declared.partition_by;
   if (remembered.empty()) {
-    const StateDirectory state(context, context.state, snapshot.root, {});
+    const StateDirectory state(run, run.settings().state, snapshot.root, {});
     if (const StepLog log(state, snapshot.root); !log.steps().empty())
       remembered = log.steps().back().partition_by;
   }
@@ -113,8 +113,8 @@ WriteOptions Checked(WriteOptions options) {
   return options;
 }
 
-WriteOptions FitToTable(WriteOptions options, const TableContext& context, const Snapshot& snapshot) {
-  return Checked(WithSameKeys(WithTableKeys(std::move(options), context, snapshot), snapshot));
+WriteOptions FitToTable(WriteOptions options, Run& run, const Snapshot& snapshot) {
+  return Checked(WithSameKeys(WithTableKeys(std::move(options), run, snapshot), snapshot));
 }
 
 }  // namespace lakepack

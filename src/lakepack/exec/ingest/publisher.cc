@@ -13,7 +13,7 @@ InputDecoder::Settings SettingsOf(const Publisher::Job& job) {
   InputDecoder::Settings settings;
   settings.deletes = true;
   settings.assume_plain = job.assume_plain;
-  settings.now = job.runtime.clock.Now();
+  settings.now = job.run.clock().Now();
   return settings;
 }
 
@@ -176,7 +176,7 @@ std::vector<Candidate> Publisher::Encode(const Pieces& pieces, uint64_t file_siz
   };
   std::optional<TarWriter> archive;
   if (folds && !files.empty() && job_.keep_originals > Duration::zero()) archive.emplace(job_.spool_dir);
-  Fetcher fetcher(job_.runtime, job_.store, folder_, std::move(files), memory_, job_.spool_dir, take);
+  Fetcher fetcher(job_.run, job_.store, folder_, std::move(files), memory_, job_.spool_dir, take);
   while (std::optional<Input> input = fetcher.Next()) {
     if (input->skip && folds)
       throw FoldRefusal(result_.uri, WhyLeft(input->file.name, *input->skip, input->cause));
@@ -207,7 +207,7 @@ std::vector<Candidate> Publisher::Encode(const Pieces& pieces, uint64_t file_siz
   };
   shuffler.Finish(collect, [] { return true; });
   if (archive)
-    outputs.front().archive = {std::move(*archive).Finish(), job_.runtime.clock.Now() + job_.keep_originals};
+    outputs.front().archive = {std::move(*archive).Finish(), job_.run.clock().Now() + job_.keep_originals};
   return outputs;
 }
 

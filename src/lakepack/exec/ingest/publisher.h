@@ -12,7 +12,7 @@ class Publisher {
  public:
   /// What the folders of one writer share.
   struct Job {
-    Runtime& runtime;
+    Run& run;
     Table& table;
     const Uri& root;
     const pq::Workspace& workspace;

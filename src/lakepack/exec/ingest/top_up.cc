@@ -78,7 +78,7 @@ std::vector<Publisher::Stored> Publisher::Survey(const Shuffler::Upsert* upsert,
       stored[input.number] = {input.file, shape, input.attributes, holds_key};
     });
   };
-  Fetcher fetcher(job_.runtime, job_.store, folder_, std::move(files), memory_, job_.spool_dir, look);
+  Fetcher fetcher(job_.run, job_.store, folder_, std::move(files), memory_, job_.spool_dir, look);
   while (const std::optional<Input> input = fetcher.Next()) {
     if (upsert == nullptr && input->skip == SkipReason::kNotPlain) return {};
     if (upsert != nullptr && !stored[input->number].shape)

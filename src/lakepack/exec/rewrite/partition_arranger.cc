@@ -68,8 +68,8 @@ void PartitionArranger::Sort(std::deque<DataFile> files, const std::function<voi
   };
   std::map<std::pair<uint64_t, Attributes>, Kind> kinds;
   std::vector<std::shared_ptr<const pq::Shape>> shapes;
-  Fetcher fetcher(job_.runtime, store_, place_.folder, std::move(files), memory_, place_.spool_dir, survey);
-  while (job_.signal() == Signal::kGoOn) {
+  Fetcher fetcher(job_.run, store_, place_.folder, std::move(files), memory_, place_.spool_dir, survey);
+  while (!job_.run.stop().ends_reading()) {
     std::optional<Input> input = fetcher.Next();
     if (!input) break;
     transaction_.KeepAlive();
@@ -87,7 +87,7 @@ void PartitionArranger::Sort(std::deque<DataFile> files, const std::function<voi
   }
   for (DataFile& file : fetcher.Abandon()) sinks_.left(std::move(file), SkipReason::kNotReached, {});
   surveyed();
-  if (job_.signal() == Signal::kGoOn) CheckColumns(shapes);
+  if (!job_.run.stop().ends_reading()) CheckColumns(shapes);
   columns_checked_ = true;
 
   for (auto& [fingerprint, kind] : kinds) {
@@ -117,12 +117,12 @@ void PartitionArranger::Shuffle(std::deque<DataFile> files) {
   std::map<size_t, Taken> families;
   std::string missing;
   {
-    Fetcher fetcher(job_.runtime, store_, place_.folder, std::move(files), memory_, place_.spool_dir, take);
-    while (job_.signal() == Signal::kGoOn) {
+    Fetcher fetcher(job_.run, store_, place_.folder, std::move(files), memory_, place_.spool_dir, take);
+    while (!job_.run.stop().ends_reading()) {
       std::optional<Input> input = fetcher.Next();
       if (!input) break;
       transaction_.KeepAlive();
-      job_.observer.OnProgress({1, input->file.size});
+      job_.run.observer().OnProgress({1, input->file.size});
       if (const std::optional<SkipReason> reason = input->skip) {
         if (missing.empty() && reason != SkipReason::kEmpty)
           missing = WhyLeft(UriOf(input->file), *reason, input->cause);
@@ -135,7 +135,7 @@ void PartitionArranger::Shuffle(std::deque<DataFile> files) {
   }
 
   // Rows that are in the sorter cannot be taken out again, so a run that stops reading gives them all up.
-  if (job_.signal() == Signal::kGoOn) {
+  if (!job_.run.stop().ends_reading()) {
     if (job_.arrangement.folds()) CheckFoldIsWhole(families, missing);
     std::vector<std::shared_ptr<const pq::Shape>> shapes;
     for (const size_t family : families | std::views::keys) shapes.push_back(shuffler.shape_of(family));
@@ -148,7 +148,7 @@ void PartitionArranger::Shuffle(std::deque<DataFile> files) {
     };
     shuffler.Finish(deliver, [&] {
       transaction_.KeepAlive();
-      return job_.signal() != Signal::kStop;
+      return !job_.run.stop().ends_work();
     });
   }
   for (auto& [family, taken] : families) {

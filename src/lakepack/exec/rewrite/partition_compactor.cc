@@ -26,12 +26,12 @@ PartitionCompactor::PartitionCompactor(const CompactionJob& job, Transaction& tr
       settings_(std::move(settings)),
       memory_(memory),
       result_(result),
-      commit_thread_(job.runtime.concurrent() ? 1 : 0),
+      commit_thread_(job.run.concurrent() ? 1 : 0),
       commit_(commit_thread_) {}
 
-void PartitionCompactor::Run(std::vector<DataFile> files,
-                             const std::vector<std::optional<SkipReason>>& reasons,
-                             const std::function<FileGroup(const DataFile&)>& group_of) {
+void PartitionCompactor::Execute(std::vector<DataFile> files,
+                                 const std::vector<std::optional<SkipReason>>& reasons,
+                                 const std::function<FileGroup(const DataFile&)>& group_of) {
   std::map<std::pair<std::string, std::optional<uint32_t>>, std::deque<DataFile>> groups;
   for (size_t i = 0; i < files.size(); ++i) {
     if (const std::optional<SkipReason> reason = reasons[i]) {
@@ -92,14 +92,14 @@ void PartitionCompactor::Arrange(std::deque<DataFile> files, KeepingStore& store
 
 // The schema must be known before the first page is written, so every footer is read first.
 void PartitionCompactor::Unify(const std::deque<DataFile>& files, ObjectStore& store) {
-  Fetcher fetcher(job_.runtime, store, folder_, files, memory_, spool_dir(), nullptr);
+  Fetcher fetcher(job_.run, store, folder_, files, memory_, spool_dir(), nullptr);
   std::vector<pq::Unifier::Example> shapes;
   std::set<uint64_t> fingerprints;
   const auto add = [&](const std::shared_ptr<const pq::Shape>& shape, const std::string& name) {
     if (shapes.size() < kMostShapesUnified && fingerprints.insert(shape->fingerprint).second)
       shapes.push_back({shape, name});
   };
-  while (job_.signal() == Signal::kGoOn) {
+  while (!job_.run.stop().ends_reading()) {
     std::optional<Input> input = fetcher.Next();
     if (!input) break;
     transaction_.KeepAlive();
@@ -120,12 +120,12 @@ void PartitionCompactor::Merge(std::deque<DataFile> files, ObjectStore& store) {
   uint64_t bytes_to_come = 0;
   for (const DataFile& file : files) bytes_to_come += file.size;
   Fetcher fetcher(
-      job_.runtime, store, folder_, std::move(files), memory_, spool_dir(),
+      job_.run, store, folder_, std::move(files), memory_, spool_dir(),
       [&](uint64_t keep_bytes, Input& input) { job_.decoder.Decode(place(), keep_bytes, input); });
   RollingWriter writer(settings_, memory_, job_.workspace,
                        {[&](Candidate candidate) { Accept(std::move(candidate)); },
                         [&](DataFile file, SkipReason reason) { Skip(std::move(file), reason); }});
-  while (job_.signal() == Signal::kGoOn) {
+  while (!job_.run.stop().ends_reading()) {
     std::optional<Input> input = fetcher.Next();
     if (!input) break;
     transaction_.KeepAlive();
@@ -133,8 +133,8 @@ void PartitionCompactor::Merge(std::deque<DataFile> files, ObjectStore& store) {
     Take(std::move(*input), bytes_to_come, writer);
   }
   for (DataFile& file : fetcher.Abandon()) Skip(std::move(file), SkipReason::kNotReached);
-  if (job_.signal() != Signal::kStop && !held_back_) writer.Finish();
-  const SkipReason reason = job_.signal() == Signal::kGoOn ? SkipReason::kHeldBack : SkipReason::kNotReached;
+  if (!job_.run.stop().ends_work() && !held_back_) writer.Finish();
+  const SkipReason reason = !job_.run.stop().ends_reading() ? SkipReason::kHeldBack : SkipReason::kNotReached;
   for (DataFile& file : writer.Abandon()) Skip(std::move(file), reason);
 }
 
@@ -150,7 +150,7 @@ void PartitionCompactor::Take(Input input, uint64_t bytes_to_come, RollingWriter
     group.files.push_back(std::move(input.file));
     return;
   }
-  job_.observer.OnProgress({1, input.file.size});
+  job_.run.observer().OnProgress({1, input.file.size});
   if (const std::optional<SkipReason> reason = input.skip) {
     Skip(std::move(input.file), *reason, input.cause);
   } else {
@@ -159,7 +159,7 @@ void PartitionCompactor::Take(Input input, uint64_t bytes_to_come, RollingWriter
 }
 
 void PartitionCompactor::Accept(Candidate candidate) {
-  for (const Blob& file : candidate.files()) job_.observer.OnMerged(result_.uri, file);
+  for (const Blob& file : candidate.files()) job_.run.observer().OnMerged(result_.uri, file);
   if (settings_.converts_in_one_swap) return held_.push_back(std::move(candidate));
   const Tally tally{candidate.remarks, candidate.folded};
   CommitLater([this, candidate = std::move(candidate)] mutable { return Approve(std::move(candidate)); },
@@ -167,7 +167,7 @@ void PartitionCompactor::Accept(Candidate candidate) {
 }
 
 Change PartitionCompactor::Approve(Candidate candidate) const {
-  job_.runtime.stop.ThrowIfDroppingOutputs();
+  job_.run.stop().ThrowIfDroppingOutputs();
   Change change = job_.verifier.ApproveMerge(std::move(candidate), result_.uri);
   // A copy may have earlier files, which these overlap.
   if (transaction_.has_all_files()) change.mark = job_.arrangement.Mark();
@@ -192,13 +192,13 @@ void PartitionCompactor::CopySkipped() {
   std::ranges::sort(to_copy_, {}, &DataFile::name);
   // A damaged file that engines have been skipping must not be lifted into their way.
   const auto check = [&](uint64_t /*keep_bytes*/, Input& input) {
-    input.SkipIfProtected(job_.deletes, job_.runtime.clock.Now());
+    input.SkipIfProtected(job_.deletes, job_.run.clock().Now());
     // Its bytes are copied with the headers that decrypt them.
     if (input.skip == SkipReason::kEncrypted) input.skip.reset();
     if (job_.table.in_place() && !input.skip && pq::Sniff(input.bytes) == pq::Magic::kDamaged)
       input.Try([] { ThrowBadInput("it is cut off or damaged"); });
   };
-  Fetcher fetcher(job_.runtime, job_.store, folder_, {to_copy_.begin(), to_copy_.end()}, memory_, spool_dir(),
+  Fetcher fetcher(job_.run, job_.store, folder_, {to_copy_.begin(), to_copy_.end()}, memory_, spool_dir(),
                   check);
   std::vector<SourceFile> sources;
   std::vector<NewFile> copies;
@@ -213,7 +213,7 @@ void PartitionCompactor::CopySkipped() {
         {});
     bytes = bytes_in_memory = 0;
   };
-  while (job_.signal() == Signal::kGoOn) {
+  while (!job_.run.stop().ends_reading()) {
     std::optional<Input> input = fetcher.Next();
     if (!input) break;
     transaction_.KeepAlive();
@@ -223,7 +223,7 @@ void PartitionCompactor::CopySkipped() {
                                                         : MissingFromCopy(UriOf(input->file), why));
       continue;
     }
-    job_.observer.OnProgress({1, input->file.size});
+    job_.run.observer().OnProgress({1, input->file.size});
     bytes += input->bytes.size();
     bytes_in_memory += input->bytes.in_memory() ? input->bytes.size() : 0;
     copies.push_back(
@@ -278,7 +278,7 @@ void PartitionCompactor::CommitLater(std::move_only_function<Change()> approve, 
     result_.remarks += tally.remarks;
     result_.folded += tally.folded;
   });
-  if (!job_.runtime.concurrent()) commit_.Wait();
+  if (!job_.run.concurrent()) commit_.Wait();
 }
 
 }  // namespace lakepack

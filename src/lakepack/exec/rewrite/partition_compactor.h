@@ -18,8 +18,8 @@ class PartitionCompactor {
                      PartitionResult& result);
 
   /// `reasons` has an entry for each file, which is empty for those to merge. Each group is merged by itself.
-  void Run(std::vector<DataFile> files, const std::vector<std::optional<SkipReason>>& reasons,
-           const std::function<FileGroup(const DataFile&)>& group_of);
+  void Execute(std::vector<DataFile> files, const std::vector<std::optional<SkipReason>>& reasons,
+               const std::function<FileGroup(const DataFile&)>& group_of);
 
  private:
   struct Deferred {

@@ -35,15 +35,15 @@ uint64_t FooterLengthOf(const Blob& tail, const pq::Limits& limits) {
 
 }  // namespace
 
-FileOpener::FileOpener(ObjectStore& store, Uri root, uint64_t whole_file_threshold, const MemoryPlan& memory,
-                       std::string spool_dir, TextReading text)
+FileOpener::FileOpener(Run& run, ObjectStore& store, Uri root, uint64_t whole_file_threshold,
+                       TextReading text)
     : store_(store),
       root_(std::move(root)),
       threshold_(whole_file_threshold),
-      limits_(memory.limits()),
-      spool_dir_(std::move(spool_dir)),
+      limits_(run.memory().limits()),
+      spool_dir_(run.SpoolDir()),
       text_(std::move(text)),
-      parsing_(memory.scan_read_ahead()) {}
+      parsing_(run.page_budget()) {}
 
 OpenedFile FileOpener::Open(const ScanFile& file, bool only_footer) {
   return Reading(UriOf(file), [&] {

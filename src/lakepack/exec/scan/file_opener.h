@@ -9,6 +9,7 @@
 #include "lakepack/exec/text_input.h"
 #include "lakepack/format/text/converter.h"
 #include "lakepack/runtime/memory_plan.h"
+#include "lakepack/runtime/run.h"
 
 namespace lakepack {
 
@@ -18,8 +19,8 @@ namespace lakepack {
 class FileOpener {
  public:
   /// A Parquet file of up to `whole_file_threshold` bytes is fetched whole.
-  FileOpener(ObjectStore& store, Uri root, uint64_t whole_file_threshold, const MemoryPlan& memory,
-             std::string spool_dir, TextReading text);
+  FileOpener(Run& run, ObjectStore& store, Uri root, uint64_t whole_file_threshold = 0,
+             TextReading text = {});
 
   /// Fetches a small file, or a larger one's tail, and parses the footer. Text is surveyed instead. Empty if
   /// the file has gone or changed.
@@ -58,7 +59,7 @@ class FileOpener {
   const pq::Limits limits_;
   const std::string spool_dir_;
   const TextReading text_;
-  MemoryBudget parsing_;
+  MemoryBudget& parsing_;
   std::unique_ptr<const txt::Converter> converter_;
   std::mutex first_tail_mutex_;
   bool has_read_tail_ = false;

@@ -39,7 +39,7 @@ struct RowStream::Part {
 
 // Parts that one task decodes: many small files, or a section of a large one, which takes several turns.
 struct RowStream::Step {
-  explicit Step(Runtime& runtime) : fetching(runtime.requests), decoding(runtime.cpu) {}
+  explicit Step(Run& run) : fetching(run.requests()), decoding(run.cpu()) {}
 
   bool is_full() const {
     return rows >= kRowsInBatch || decoded_size >= kBytesInBatch || bytes >= kBytesInBatch;
@@ -57,13 +57,14 @@ struct RowStream::Step {
   TaskGroup decoding;
 };
 
-RowStream::RowStream(Runtime& runtime, TableReader& table, FileOpener& opener, const rows::Layout& layout,
+RowStream::RowStream(Run& run, TableReader& table, FileOpener& opener, const rows::Layout& layout,
                      std::vector<ScanFile> files, const Settings& settings)
-    : runtime_(runtime),
+    : run_(run),
       table_(table),
       opener_(opener),
       layout_(layout),
       settings_(settings),
+      read_ahead_(run.partition_budget(), settings.read_ahead, std::min(settings.read_ahead, 8 * kMiB)),
       rows_left_(settings.limit),
       waiting_(std::from_range, files | std::views::as_rvalue) {}
 
@@ -112,9 +113,9 @@ rows::Batch RowStream::NextPiece() {
 
 void RowStream::OpenAhead() {
   while (!waiting_.empty() && opening_.size() < kMostFilesOpening &&
-         bytes_opening_ < settings_.read_ahead / 2) {
+         bytes_opening_ < read_ahead_.bytes() / 2) {
     const uint64_t size = opener_.PreparedSize(waiting_.front().file);
-    Opening& opening = opening_.emplace_back(runtime_.requests, std::move(waiting_.front()), size);
+    Opening& opening = opening_.emplace_back(run_.requests(), std::move(waiting_.front()), size);
     waiting_.pop_front();
     bytes_opening_ += size;
     if (opening.file.opened.parquet) continue;
@@ -130,7 +131,7 @@ void RowStream::PlanAhead() {
     OpenAhead();
     const bool must = steps_.empty() || !steps_.front().closed;
     if (!planned_.empty()) {
-      if (!must && bytes_in_steps_ + planned_.front().bytes > settings_.read_ahead) return;
+      if (!must && bytes_in_steps_ + planned_.front().bytes > read_ahead_.bytes()) return;
       AddPart(std::move(planned_.front()));
       planned_.pop_front();
     } else if (opening_.empty()) {
@@ -159,7 +160,7 @@ void RowStream::PlanFile(ScanFile file) {
                                file.rows};
   uint64_t held = file.opened.parquet->memory();
   for (pq::Section& section : Reading(uri, [&] {
-         return file.opened.parquet->Plan(request, settings_.read_ahead / kSectionsInReadAhead);
+         return file.opened.parquet->Plan(request, read_ahead_.bytes() / kSectionsInReadAhead);
        })) {
     Part& part = planned_.emplace_back(file, request.where, std::move(section), std::exchange(held, 0));
     for (const pq::Extent& extent : part.section.extents) part.bytes += extent.size;
@@ -167,7 +168,7 @@ void RowStream::PlanFile(ScanFile file) {
 }
 
 void RowStream::AddPart(Part added) {
-  if (steps_.empty() || steps_.back().closed) steps_.emplace_back(runtime_);
+  if (steps_.empty() || steps_.back().closed) steps_.emplace_back(run_);
   Step& step = steps_.back();
   Part& part = step.parts.emplace_back(std::move(added));
   step.rows += part.section.row_count;
@@ -176,7 +177,7 @@ void RowStream::AddPart(Part added) {
   step.closed = step.is_full();
   bytes_in_steps_ += part.bytes;
   part.extents_gone.resize(part.section.extents.size());
-  const bool to_spool = part.bytes > std::max(2 * settings_.read_ahead, kBytesInBatch);
+  const bool to_spool = part.bytes > std::max(2 * read_ahead_.bytes(), kBytesInBatch);
   for (size_t i = 0; i < part.section.extents.size(); ++i) {
     step.fetching.Run([this, &part, i, to_spool] {
       if (!abandoned_ && !opener_.Fetch(part.file, part.section.extents[i], to_spool))
@@ -188,7 +189,7 @@ void RowStream::AddPart(Part added) {
 void RowStream::DecodeAhead() {
   // Each turn leaves a batch, or twice that while its pieces are joined.
   const size_t most_steps =
-      std::clamp<size_t>(settings_.read_ahead / (2 * kBytesInBatch), 1, 2 * runtime_.cpu.max_threads() + 1);
+      std::clamp<size_t>(read_ahead_.bytes() / (2 * kBytesInBatch), 1, 2 * run_.cpu().max_threads() + 1);
   for (Step& step : steps_ | std::views::take(most_steps)) {
     if (step.started) continue;
     if (!step.closed || !step.fetching.done()) return;
@@ -211,7 +212,7 @@ void RowStream::Decode(Step& step) const {
     }
     const std::string uri = opener_.UriOf(part.file);
     const rows::Batch piece = Reading(uri, [&] -> rows::Batch {
-      const bool in_parallel = part.section.decoded_size > kBytesInBatch && runtime_.cpu.max_threads() > 1;
+      const bool in_parallel = part.section.decoded_size > kBytesInBatch && run_.cpu().max_threads() > 1;
       if (!part.cursor) part.cursor = part.file.opened.parquet->Read(part.section, part.where, in_parallel);
       const rows::Batch stored = part.cursor();
       if (!stored) return nullptr;

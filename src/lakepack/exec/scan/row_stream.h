@@ -16,13 +16,13 @@ inline constexpr std::string_view kPathColumn = "$path";
 class RowStream {
  public:
   struct Settings {
-    uint64_t read_ahead = 0;  ///< In bytes as they are stored.
+    uint64_t read_ahead = 0;  ///< In bytes as they are stored. It is less while other runs use the memory.
     uint64_t limit = UINT64_MAX;
     bool with_path = false;
     bool only_footers = false;  ///< No column is needed.
   };
 
-  RowStream(Runtime& runtime, TableReader& table, FileOpener& opener, const rows::Layout& layout,
+  RowStream(Run& run, TableReader& table, FileOpener& opener, const rows::Layout& layout,
             std::vector<ScanFile> files, const Settings& settings);
   ~RowStream();
 
@@ -42,11 +42,12 @@ class RowStream {
   void DecodeAhead();
   void Decode(Step& step) const;
 
-  Runtime& runtime_;
+  Run& run_;
   TableReader& table_;
   FileOpener& opener_;
   const rows::Layout& layout_;
   const Settings settings_;
+  const MemoryBudget::Allowance read_ahead_;
   uint64_t rows_left_;
   std::atomic<bool> abandoned_ = false;
   uint64_t bytes_opening_ = 0;

@@ -70,7 +70,7 @@ class GlueClient final : public Aws::Client::AWSJsonClient {
                           FindCredentials(settings, config, "the Glue catalog"), "glue", config.region),
                       std::make_shared<Aws::Client::JsonErrorMarshaller>()),
         endpoint_(EndpointOf(settings, config)) {
-    ReplaceHttpClient(GetHttpClient(), settings, config);
+    ReplaceHttpClient(GetHttpClient(), config);
   }
 
   GlueReply Call(std::string_view operation, const std::string& body) const {

@@ -12,6 +12,7 @@
 
 #include "lakepack/base/error.h"
 #include "lakepack/base/text.h"
+#include "lakepack/base/threads/stop.h"
 
 namespace lakepack {
 namespace {
@@ -36,12 +37,10 @@ void StartSdk() {
 
 class WatchedHttpClient final : public Aws::Http::CurlHttpClient {
  public:
-  WatchedHttpClient(const Aws::Client::ClientConfiguration& config, std::function<bool(Duration)> abandons)
-      : CurlHttpClient(config), abandons_(std::move(abandons)) {}
+  using CurlHttpClient::CurlHttpClient;
 
  private:
   struct Progress {
-    const WatchedHttpClient* client = nullptr;
     curl_off_t bytes = 0;
     Time moved;
   };
@@ -49,7 +48,7 @@ class WatchedHttpClient final : public Aws::Http::CurlHttpClient {
   // A request is made on the thread that sets it up, and one at a time.
   void OverrideOptionsOnConnectionHandle(CURL* handle) const override {
     thread_local Progress progress;
-    progress = {.client = this, .moved = SystemClock().Now()};
+    progress = {.moved = SystemClock().Now()};
     curl_easy_setopt(handle, CURLOPT_XFERINFOFUNCTION, OnProgress);
     curl_easy_setopt(handle, CURLOPT_XFERINFODATA, &progress);
     curl_easy_setopt(handle, CURLOPT_NOPROGRESS, 0L);
@@ -60,10 +59,8 @@ class WatchedHttpClient final : public Aws::Http::CurlHttpClient {
     Progress& progress = *static_cast<Progress*>(data);
     const Time now = SystemClock().Now();
     if (std::exchange(progress.bytes, received + sent) != received + sent) progress.moved = now;
-    return progress.client->abandons_(now - progress.moved) ? 1 : 0;
+    return Stop::Sending::Abandons(now - progress.moved) ? 1 : 0;
   }
-
-  const std::function<bool(Duration)> abandons_;
 };
 
 }  // namespace
@@ -109,11 +106,9 @@ void Configure(const AwsSettings& settings, const std::string& profile, size_t m
   config.disableExpectHeader = true;
 }
 
-void ReplaceHttpClient(const std::shared_ptr<Aws::Http::HttpClient>& own, const AwsSettings& settings,
+void ReplaceHttpClient(const std::shared_ptr<Aws::Http::HttpClient>& own,
                        const Aws::Client::ClientConfiguration& config) {
-  if (!settings.abandons) return;
-  const_cast<std::shared_ptr<Aws::Http::HttpClient>&>(own) =
-      std::make_shared<WatchedHttpClient>(config, settings.abandons);
+  const_cast<std::shared_ptr<Aws::Http::HttpClient>&>(own) = std::make_shared<WatchedHttpClient>(config);
 }
 
 // curl's codes for a name that does not resolve, a refused or timed-out connection, and a failed handshake.

@@ -19,10 +19,10 @@ std::string FindRegion(const AwsSettings& settings, const std::string& profile);
 void Configure(const AwsSettings& settings, const std::string& profile, size_t max_connections,
                Aws::Client::ClientConfiguration& config);
 
-/// Puts one that asks `settings.abandons` in place of a service client's own HTTP client. The SDK has no
+/// Puts one that asks the sending run's Stop in place of a service client's own HTTP client. The SDK has no
 /// other way to end a request that is waiting, and its factory is shared with whatever else is in the
 /// process.
-void ReplaceHttpClient(const std::shared_ptr<Aws::Http::HttpClient>& own, const AwsSettings& settings,
+void ReplaceHttpClient(const std::shared_ptr<Aws::Http::HttpClient>& own,
                        const Aws::Client::ClientConfiguration& config);
 
 /// Whether the message of a network error shows that no request can have arrived.

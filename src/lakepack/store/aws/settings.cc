@@ -1,6 +1,7 @@
 #include "lakepack/store/aws/settings.h"
 
 #include <fmt/ranges.h>
+#include <unistd.h>
 
 #include "lakepack/base/error.h"
 #include "lakepack/base/text.h"
@@ -29,6 +30,19 @@ void AwsSettings::Check() const {
           "--sse-kms-key-id goes with --sse aws:kms");
   Require(Printable(writes.sse_kms_key_id) == writes.sse_kms_key_id,
           "--sse-kms-key-id must not hold control characters");
+}
+
+std::string AwsSettings::Identity() const {
+  std::vector<std::string_view> parts = {endpoint_url,     profile,
+                                         region,           requester_pays ? "requester" : "",
+                                         writes.sse,       writes.sse_kms_key_id,
+                                         writes.acl,       role_arn,
+                                         role_session_name};
+  for (char* const* variable = environ; *variable != nullptr; ++variable) {
+    if (const std::string_view entry = *variable; entry.starts_with("AWS_") || entry.starts_with("HOME="))
+      parts.push_back(entry);
+  }
+  return fmt::format("{}", parts);
 }
 
 }  // namespace lakepack

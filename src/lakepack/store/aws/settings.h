@@ -33,11 +33,12 @@ struct AwsSettings {
   std::function<Keys()> vended_keys;
   std::string role_arn;  ///< It is assumed with the credentials that would otherwise be used.
   std::string role_session_name;
-  /// Asked about once a second while a request waits, with how long it has moved no byte. True ends it.
-  std::function<bool(Duration silence)> abandons;
 
   /// Throws kUsage.
   void Check() const;
+
+  /// Equal for the settings that lead to the same server, in the same way, in the present environment.
+  std::string Identity() const;
 };
 
 /// Throws kUsage, without repeating it, if it holds a user name or a password.

@@ -73,10 +73,9 @@ Diagnosis Diagnose(const Aws::S3::S3Error& error) {
 
 bool IsMissigned(const Aws::S3::S3Error& error) { return RefusesKeys(error) || RefusesRegion(error); }
 
-S3Client::S3Client(const Credentials& credentials, const Aws::S3::S3ClientConfiguration& config,
-                   const AwsSettings& settings)
+S3Client::S3Client(const Credentials& credentials, const Aws::S3::S3ClientConfiguration& config)
     : Aws::S3::S3Client(credentials, nullptr, config) {
-  ReplaceHttpClient(GetHttpClient(), settings, config);
+  ReplaceHttpClient(GetHttpClient(), config);
 }
 
 std::optional<Aws::S3::S3Error> S3Client::SendUnparsed(const Aws::S3::S3Request& request,
@@ -138,8 +137,6 @@ bool S3Connection::FollowRedirect(const Aws::S3::S3Error& error) {
   return true;
 }
 
-void S3Connection::Connect() {
-  client_ = std::make_shared<S3Client>(credentials_, configuration_, settings_);
-}
+void S3Connection::Connect() { client_ = std::make_shared<S3Client>(credentials_, configuration_); }
 
 }  // namespace lakepack

@@ -16,8 +16,7 @@ namespace lakepack {
 
 class S3Client final : public Aws::S3::S3Client {
  public:
-  S3Client(const Credentials& credentials, const Aws::S3::S3ClientConfiguration& config,
-           const AwsSettings& settings);
+  S3Client(const Credentials& credentials, const Aws::S3::S3ClientConfiguration& config);
 
   /// Sends a GET for `bucket` with this query, and leaves the answer unread, in the request's response
   /// stream.

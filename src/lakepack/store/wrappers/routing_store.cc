@@ -2,9 +2,9 @@
 
 namespace lakepack {
 
-RoutingStore::RoutingStore(const std::function<ObjectStore&(const Uri&)>& store_of, const Uri& home)
+RoutingStore::RoutingStore(std::function<ObjectStore&(const Uri&)> store_of, const Uri& home)
     : StoreWrapper({std::shared_ptr<void>(), &store_of(home)}),
-      store_of_(store_of),
+      store_of_(std::move(store_of)),
       is_local_(home.local()) {}
 
 GetResult RoutingStore::Get(const GetRequest& request) {

@@ -10,8 +10,7 @@ namespace lakepack {
 /// A table in a bucket can never lead to a local file.
 class RoutingStore final : public StoreWrapper {
  public:
-  /// `store_of` must outlive it.
-  RoutingStore(const std::function<ObjectStore&(const Uri&)>& store_of, const Uri& home);
+  RoutingStore(std::function<ObjectStore&(const Uri&)> store_of, const Uri& home);
 
   GetResult Get(const GetRequest& request) override;
   std::map<std::string, std::string> GetTags(const std::string& key) override;
@@ -20,7 +19,7 @@ class RoutingStore final : public StoreWrapper {
  private:
   std::optional<ObjectUri> Route(std::string_view key) const;
 
-  const std::function<ObjectStore&(const Uri&)>& store_of_;
+  const std::function<ObjectStore&(const Uri&)> store_of_;
   const bool is_local_;
 };
 

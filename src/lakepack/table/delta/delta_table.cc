@@ -152,8 +152,8 @@ Hazards DeltaTable::FindHazards() {
   if (root_.local()) return hazards;
   for (const auto& [version, info] : log_.ReadLatestInfos()) {
     if (delta::IsOwn(info) && version == log_.version() &&
-        log_.modified() > context_.runtime.clock.Now() - kSurelySettled)
-      unsettled_until_ = context_.runtime.clock.Now() + kTimeToSettle;
+        log_.modified() > run_.clock().Now() - kSurelySettled)
+      unsettled_until_ = run_.clock().Now() + kTimeToSettle;
     if (delta::CommitsConditionally(info)) continue;
     may_be_overwritten_ = true;
     hazards[Hazard::kOtherWriters] =
@@ -165,11 +165,11 @@ Hazards DeltaTable::FindHazards() {
 
 void DeltaTable::CheckWritable() {
   if (root_.local()) return;
-  const std::string probe = root_.prefix + "_lakepack-probe-" + context_.runtime.random.Id(12);
-  ObjectStore& store = context_.store_of(root_);
+  const std::string probe = root_.prefix + "_lakepack-probe-" + run_.random().Id(12);
+  ObjectStore& store = run_.StoreOf(root_);
   const std::string fault =
-      context_.single_writer ? "--single-writer turns them off" : TestConditions(store, probe);
-  if (!context_.single_writer) store.Delete(std::array{Deletion{probe}});
+      run_.settings().single_writer ? "--single-writer turns them off" : TestConditions(store, probe);
+  if (!run_.settings().single_writer) store.Delete(std::array{Deletion{probe}});
   if (fault.empty()) return;
   throw Error(
       ErrorKind::kFailed,
@@ -205,7 +205,6 @@ std::string DeltaTable::StatisticsOf(const NewFile& output) const {
 }
 
 std::vector<Verdict> DeltaTable::Publish(std::span<const Replacement> replacements) {
-  Runtime& runtime = context_.runtime;
   if (std::string cause = obstacle(); !cause.empty())
     return {replacements.size(), Verdict{Verdict::Outcome::kRefused, std::move(cause)}};
   std::vector<Verdict> verdicts(replacements.size());
@@ -218,7 +217,7 @@ std::vector<Verdict> DeltaTable::Publish(std::span<const Replacement> replacemen
       if (verdict.detail.empty()) unhindered.push_back(&replacement);
     }
     if (unhindered.empty()) return verdicts;
-    const std::string id = runtime.random.Id(32);
+    const std::string id = run_.random().Id(32);
     std::optional<Verdict> outcome = TryCommit(Encode(unhindered, id), id);
     if (!outcome && tries == kMostTries)
       outcome = {Verdict::Outcome::kRefused, fmt::format("other writers came first {} times", tries)};
@@ -227,13 +226,13 @@ std::vector<Verdict> DeltaTable::Publish(std::span<const Replacement> replacemen
         verdicts[replacement - replacements.data()] = *outcome;
       return verdicts;
     }
-    runtime.clock.Sleep(std::chrono::duration_cast<Duration>(kLongestPause * runtime.random.Fraction()));
+    run_.clock().Sleep(std::chrono::duration_cast<Duration>(kLongestPause * run_.random().Fraction()));
   }
 }
 
 // Catches up with a log whose latest commit can no longer be overwritten. Returns why it cannot, or nothing.
 std::string DeltaTable::AwaitEarlierCommits() {
-  Clock& clock = context_.runtime.clock;
+  Clock& clock = run_.clock();
   do {
     if (const auto until = std::exchange(unsettled_until_, {}); until && may_be_overwritten_)
       clock.Sleep(*until - clock.Now());
@@ -246,7 +245,7 @@ std::string DeltaTable::AwaitEarlierCommits() {
 
 // False if one is still there after a long wait.
 bool DeltaTable::AwaitDrafts(int64_t version) const {
-  Clock& clock = context_.runtime.clock;
+  Clock& clock = run_.clock();
   for (const Time deadline = clock.Now() + kLongestWaitForDraft;
        root_.local() && log_.HasDraftFrom(version);) {
     if (clock.Now() >= deadline) return false;
@@ -261,7 +260,7 @@ Verdict DeltaTable::AwaitOutcome(int64_t version, const std::string& id) {
   const std::string uri = log_.UriOf(version);
   if (!root_.local() && !may_be_overwritten_) return {Verdict::Outcome::kCommitted, uri};
   try {
-    if (!root_.local()) context_.runtime.clock.Sleep(kTimeToSettle);
+    if (!root_.local()) run_.clock().Sleep(kTimeToSettle);
     if (!AwaitDrafts(version))
       return {Verdict::Outcome::kUnknown, "another writer has a draft that it may rename over " + uri};
     if (log_.ReadInfo(version).value_or({}).txn_id == id) return {Verdict::Outcome::kCommitted, uri};
@@ -278,7 +277,7 @@ void DeltaTable::CatchUp() {
       touched_[log_.Resolve(file->path)] = version;
     if (const auto* info = std::get_if<delta::CommitInfo>(&action); info != nullptr && !root_.local()) {
       may_be_overwritten_ |= !delta::CommitsConditionally(*info);
-      if (delta::IsOwn(*info)) unsettled_until_ = context_.runtime.clock.Now() + kTimeToSettle;
+      if (delta::IsOwn(*info)) unsettled_until_ = run_.clock().Now() + kTimeToSettle;
     }
     if (std::holds_alternative<delta::Metadata>(action) || std::holds_alternative<delta::Protocol>(action))
       upheaval_ = fmt::format("version {} changed the table's metadata or protocol", version);
@@ -296,7 +295,7 @@ std::string DeltaTable::ConflictOf(const Replacement& replacement) const {
 
 Blob DeltaTable::Encode(const std::vector<const Replacement*>& replacements, const std::string& id) const {
   const int64_t now =
-      std::chrono::floor<std::chrono::milliseconds>(context_.runtime.clock.Now()).time_since_epoch().count();
+      std::chrono::floor<std::chrono::milliseconds>(run_.clock().Now()).time_since_epoch().count();
   Json info = {{"timestamp", now},
                {"operation", "OPTIMIZE"},
                {"operationParameters", Json::object()},
@@ -304,7 +303,7 @@ Blob DeltaTable::Encode(const std::vector<const Replacement*>& replacements, con
                {"isolationLevel", "SnapshotIsolation"},
                {"isBlindAppend", false},
                {"engineInfo", fmt::format("lakepack/{}", Version())},
-               {"userMetadata", "lakepack run " + context_.runtime.run_id},
+               {"userMetadata", "lakepack run " + run_.id()},
                {"txnId", id}};
   if (state_.protocol.writer_features.contains("inCommitTimestamp") &&
       Lowercase(state_.metadata.Setting("delta.enableInCommitTimestamps")) == "true") {

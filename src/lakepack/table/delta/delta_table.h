@@ -9,8 +9,8 @@ namespace lakepack {
 class DeltaTable final : public VersionedTable {
  public:
   /// `within` is the key=value path of the partitions that are meant, or empty for all.
-  DeltaTable(const TableContext& context, const Uri& root, std::string within)
-      : VersionedTable(context, root), within_(std::move(within)), log_(context, root) {}
+  DeltaTable(Run& run, const Uri& root, std::string within)
+      : VersionedTable(run, root), within_(std::move(within)), log_(run, root) {}
 
   /// Throws kFailed if its features forbid reading it, or unless the filter is for that, rewriting it.
   Snapshot Load(const PartitionFilter& filter) override;

@@ -67,15 +67,12 @@ class Reconciler {
 
 }  // namespace
 
-Log::Log(const TableContext& context, Uri root)
-    : context_(context),
-      root_(std::move(root)),
-      folder_(root_.prefix + "_delta_log/"),
-      store_(context.store_of(root_)) {}
+Log::Log(Run& run, Uri root)
+    : run_(run), root_(std::move(root)), folder_(root_.prefix + "_delta_log/"), store_(run.StoreOf(root_)) {}
 
 Log::State Log::Replay() {
   const Segment segment = FindSegment();
-  Reconciler table(*this, context_.listing_memory);
+  Reconciler table(*this, run_.memory().listing());
   const auto apply = [&](Action action) { table.Apply(std::move(action)); };
   for (const ObjectInfo& part : segment.checkpoint) Read(part, apply);
   for (const std::string& path : std::exchange(table.sidecars, {})) {
@@ -113,7 +110,7 @@ bool Log::CatchUp(const std::function<void(int64_t version, Action)>& visit) {
 }
 
 std::optional<CommitInfo> Log::ReadInfo(int64_t version) const {
-  const GetResult commit = store_.Get({.key = KeyOf(version), .spool_dir = context_.spool_dir});
+  const GetResult commit = store_.Get({.key = KeyOf(version), .spool_dir = run_.SpoolDir()});
   if (commit.status != GetStatus::kOk) return std::nullopt;
   CommitInfo found;
   Reading(UriOf(version), [&] {
@@ -131,7 +128,7 @@ std::map<int64_t, CommitInfo> Log::ReadLatestInfos() {
     if (!infos_.contains(version)) unread.push_back(version);
   }
   std::vector<std::optional<CommitInfo>> read(unread.size());
-  context_.runtime.requests.ParallelFor(unread.size(), [&](size_t i) { read[i] = ReadInfo(unread[i]); });
+  run_.requests().ParallelFor(unread.size(), [&](size_t i) { read[i] = ReadInfo(unread[i]); });
   for (auto [version, info] : std::views::zip(unread, read)) {
     if (info) infos_[version] = std::move(*info);
   }
@@ -146,7 +143,7 @@ bool Log::HasDraftFrom(int64_t version) const {
             [&](const ListPage& page) {
               found |= std::ranges::any_of(page.objects, [&](const ObjectInfo& file) {
                 return file.key.ends_with(".tmp") && BaseName(file.key).contains(".json.") &&
-                       file.modified > context_.runtime.clock.Now() - kLongestLifeOfDraft;
+                       file.modified > run_.clock().Now() - kLongestLifeOfDraft;
               });
               return !found;
             });
@@ -223,7 +220,7 @@ Log::Segment Log::FindSegment() {
 void Log::Read(const ObjectInfo& file, const std::function<void(Action)>& visit) const {
   Reading(root_.Spell(file.key), [&] {
     const GetResult result =
-        store_.Get({.key = file.key, .spool_dir = file.size > kMostBytesInMemory ? context_.spool_dir : ""});
+        store_.Get({.key = file.key, .spool_dir = file.size > kMostBytesInMemory ? run_.SpoolDir() : ""});
     if (result.status != GetStatus::kOk) ThrowBadInput("it has gone, or is archived");
     ReadActions(result.body, visit);
   });
@@ -231,7 +228,7 @@ void Log::Read(const ObjectInfo& file, const std::function<void(Action)>& visit)
 
 void Log::ReadCommits(std::span<const ObjectInfo> commits,
                       const std::function<void(size_t, Action)>& visit) const {
-  ThreadPool& pool = store_.traits().remote ? context_.runtime.requests : context_.runtime.cpu;
+  ThreadPool& pool = store_.traits().remote ? run_.requests() : run_.cpu();
   for (size_t first = 0, count = 0; first < commits.size(); first += std::exchange(count, 0)) {
     for (uint64_t bytes = 0;
          first + count < commits.size() && count < kMostCommitsAtOnce && bytes < kMostBytesInMemory;)

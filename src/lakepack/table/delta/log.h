@@ -23,7 +23,7 @@ class Log {
     std::map<std::pair<std::string, std::string>, LiveFile> files;
   };
 
-  Log(const TableContext& context, Uri root);
+  Log(Run& run, Uri root);
 
   /// Reads the latest version, from the newest whole checkpoint. Throws kFailed or kBadInput.
   State Replay();
@@ -73,7 +73,7 @@ class Log {
   void ReadCommits(std::span<const ObjectInfo> commits,
                    const std::function<void(size_t, Action)>& visit) const;
 
-  const TableContext& context_;
+  Run& run_;
   const Uri root_;
   const std::string folder_;
   ObjectStore& store_;

@@ -22,9 +22,9 @@ namespace {
 
 class InPlaceTransaction final : public JournalledTransaction {
  public:
-  InPlaceTransaction(const TableContext& context, const StateDirectory& state, const Uri& folder,
+  InPlaceTransaction(Run& run, const StateDirectory& state, const Uri& folder,
                      const std::vector<std::string>& leftovers, bool whole_partition, bool assume_plain)
-      : JournalledTransaction(context, folder, state.JournalOf(folder.prefix), leftovers),
+      : JournalledTransaction(run, folder, state.JournalOf(folder.prefix), leftovers),
         whole_partition_(whole_partition),
         assume_plain_(assume_plain) {
     swapper_.SetGuard([this](const SwapPlan& plan, const Ancestry& ancestry) {
@@ -32,14 +32,14 @@ class InPlaceTransaction final : public JournalledTransaction {
     });
     CheckNotBeingLifted(state, folder);
     if (whole_partition)
-      swapper_.SetFence([fence = NestedFence(context, state, folder)] { return fence.Breach(); });
+      swapper_.SetFence([fence = NestedFence(run, state, folder)] { return fence.Breach(); });
   }
 
   std::vector<DataFile> Refresh(std::vector<DataFile> files) override {
     // The snapshot was listed without the lease, so another run may have swapped files during it or since.
     if (swapper_.lease().has_history() || whole_partition_ || files.empty()) {
       files = std::vector<DataFile>();
-      files = ListDataFiles(store_, runtime_.requests, swapper_.folder().prefix, whole_partition_);
+      files = ListDataFiles(store_, run_.requests(), swapper_.folder().prefix, whole_partition_);
     }
     for (const DataFile& file : files) {
       if (IsOutputName(file.name)) outputs_.insert(file.name);
@@ -49,7 +49,7 @@ class InPlaceTransaction final : public JournalledTransaction {
   }
 
   std::string ReasonToKeepFiles() override {
-    return Objection(ExamineFolder(store_, runtime_.requests, swapper_.folder()), /*deletes=*/true);
+    return Objection(ExamineFolder(store_, run_.requests(), swapper_.folder()), /*deletes=*/true);
   }
 
  private:
@@ -81,7 +81,7 @@ class InPlaceTransaction final : public JournalledTransaction {
   // Publishing an output and then being unable to delete its inputs would leave rows doubled.
   void CheckMayDelete() {
     const Uri& folder = swapper_.folder();
-    const Deletion absent{folder.prefix + "_lakepack-probe-" + runtime_.run_id, std::string(32, '0')};
+    const Deletion absent{folder.prefix + "_lakepack-probe-" + run_.id(), std::string(32, '0')};
     if (store_.Delete({&absent, 1}).front() == DeleteStatus::kDenied) {
       throw Error(ErrorKind::kDenied, fmt::format("may not delete files in {}, so nothing was changed there; "
                                                   "allow it, or write a copy with --output",
@@ -95,7 +95,7 @@ class InPlaceTransaction final : public JournalledTransaction {
                 : change.undoes.empty() ? SwapKind::kCompact
                                         : SwapKind::kUndo;
     const std::string greatest = plan.inputs.empty()
-                                     ? fmt::format("part-{}.parquet", FormatCompactTime(runtime_.clock.Now()))
+                                     ? fmt::format("part-{}.parquet", FormatCompactTime(run_.clock().Now()))
                                      : plan.inputs.back().file.name;
     for (size_t i = 0; i < change.added.size(); ++i) {
       const NewFile& file = change.added[i];
@@ -121,9 +121,9 @@ class InPlaceTransaction final : public JournalledTransaction {
 };
 
 // A swap that is open there would be invisible from --state, and its duplicates merged in for good.
-void CheckNothingOpenInUsualPlace(const TableContext& context, const Uri& root,
-                                  const std::vector<std::string>& tables, const StateDirectory& named) {
-  const StateDirectory usual(context, std::nullopt, root, tables);
+void CheckNothingOpenInUsualPlace(Run& run, const Uri& root, const std::vector<std::string>& tables,
+                                  const StateDirectory& named) {
+  const StateDirectory usual(run, std::nullopt, root, tables);
   for (const auto& [folder, names] : usual.ListIfAllowed(Area::kJournal)) {
     const Journal journal = usual.JournalOf(folder);
     if (SwapIdsIn(names).empty() ||
@@ -138,16 +138,16 @@ void CheckNothingOpenInUsualPlace(const TableContext& context, const Uri& root,
 }  // namespace
 
 Snapshot PlainTable::Load(const PartitionFilter& filter) {
-  Survey survey = SurveyFolders(context_, root_, filter);
+  Survey survey = SurveyFolders(run_, root_, filter);
   Snapshot& snapshot = survey.snapshot;
   whole_partitions_ = filter.whole_partitions;
   assume_plain_ = filter.assume_plain;
   if (const std::string table(TableRoot(root_.prefix));
       filter.for_writing && !std::ranges::contains(survey.tables, table))
     survey.tables.insert(survey.tables.begin(), table);
-  state_ = std::make_unique<StateDirectory>(context_, context_.state, root_, survey.tables);
+  state_ = std::make_unique<StateDirectory>(run_, run_.settings().state, root_, survey.tables);
   state_->CheckPlacement();
-  if (context_.state) CheckNothingOpenInUsualPlace(context_, root_, survey.tables, *state_);
+  if (run_.settings().state) CheckNothingOpenInUsualPlace(run_, root_, survey.tables, *state_);
   journals_ = state_->List(Area::kJournal);
   std::erase_if(journals_, [](const auto& entry) { return SwapIdsIn(entry.second).empty(); });
   for (Partition* partition : PartitionsAt({std::from_range, std::views::keys(journals_)}, filter, snapshot))
@@ -167,13 +167,13 @@ std::vector<std::string> InPlaceWarnings() {
 std::vector<Uri> PlainTable::FindInterrupted() {
   // On S3 the journal's place does not depend on what the table holds, so that need not be listed.
   std::vector<std::string> tables;
-  if (root_.local()) tables = SurveyFolders(context_, root_, PartitionFilter::Nothing()).tables;
-  state_ = std::make_unique<StateDirectory>(context_, context_.state, root_, std::move(tables));
+  if (root_.local()) tables = SurveyFolders(run_, root_, PartitionFilter::Nothing()).tables;
+  state_ = std::make_unique<StateDirectory>(run_, run_.settings().state, root_, std::move(tables));
   journals_ = state_->List(Area::kJournal);
   std::vector<std::string> folders;
   for (const auto& [folder, names] : journals_) folders.push_back(folder);
   std::vector<char> interrupted(folders.size());
-  context_.runtime.requests.ParallelFor(folders.size(), [&](size_t i) {
+  run_.requests().ParallelFor(folders.size(), [&](size_t i) {
     const auto unreleased = [&] {
       try {
         const Control control = state_->JournalOf(folders[i]).ReadState();
@@ -194,13 +194,13 @@ std::vector<Uri> PlainTable::FindInterrupted() {
 
 std::unique_ptr<Transaction> PlainTable::Begin(const std::string& folder) {
   state_->Prepare(folder);
-  return std::make_unique<InPlaceTransaction>(context_, *state_, root_.At(folder), LeftoversOf(folder),
+  return std::make_unique<InPlaceTransaction>(run_, *state_, root_.At(folder), LeftoversOf(folder),
                                               whole_partitions_, assume_plain_);
 }
 
 Recovery PlainTable::Recover(const Uri& uri, IfHeld if_held, bool abandon) {
   const std::string& folder = uri.prefix;
-  Swapper swapper(context_, uri, state_->JournalOf(folder), if_held);
+  Swapper swapper(run_, uri, state_->JournalOf(folder), if_held);
   try {
     return {swapper.Recover(LeftoversOf(folder))};
   } catch (const Error& error) {
@@ -216,7 +216,7 @@ std::vector<std::string> PlainTable::LeftoversOf(const std::string& folder) cons
 
 // An archive's name begins with its expiry. One whose swap is still open may hold the only copy of some rows.
 void PlainTable::RemoveExpired() {
-  const std::string now = '_' + FormatCompactTime(context_.runtime.clock.Now());
+  const std::string now = '_' + FormatCompactTime(run_.clock().Now());
   for (const auto& [folder, names] : state_->List(Area::kArchives)) {
     const Journal journal = state_->JournalOf(folder);
     std::vector<Deletion> expired;
@@ -226,8 +226,7 @@ void PlainTable::RemoveExpired() {
     }
     if (expired.empty()) continue;
     if (journal.ReadState().phase != Phase::kIdle) continue;
-    DeleteAll(journal.store(), context_.runtime.requests, expired.size(),
-              [&](size_t i) { return expired[i]; });
+    DeleteAll(journal.store(), run_.requests(), expired.size(), [&](size_t i) { return expired[i]; });
   }
 }
 

@@ -11,10 +11,10 @@ std::vector<std::string> InPlaceWarnings();
 /// Tables that are only folders of files, changed in place by the journalled swap.
 class PlainTable final : public Table {
  public:
-  PlainTable(const TableContext& context, Uri root) : context_(context), root_(std::move(root)) {}
+  PlainTable(Run& run, Uri root) : run_(run), root_(std::move(root)) {}
 
   Snapshot Load(const PartitionFilter& filter) override;
-  ObjectStore& store() override { return context_.store_of(root_); }
+  ObjectStore& store() override { return run_.StoreOf(root_); }
   SwapStyle swap_style() const override { return SwapStyle::kDirect; }
   std::vector<std::string> Warnings() override { return InPlaceWarnings(); }
   std::string NearbySpoolDir(const std::string& folder) const override {
@@ -33,7 +33,7 @@ class PlainTable final : public Table {
  private:
   std::vector<std::string> LeftoversOf(const std::string& folder) const;
 
-  const TableContext& context_;
+  Run& run_;
   const Uri root_;
   std::unique_ptr<StateDirectory> state_;
   bool whole_partitions_ = false;

@@ -86,9 +86,9 @@ class CopyHistory {
 
 class CopyTransaction final : public JournalledTransaction {
  public:
-  CopyTransaction(const TableContext& context, const Uri& source, const Uri& folder, Journal journal,
+  CopyTransaction(Run& run, const Uri& source, const Uri& folder, Journal journal,
                   const std::vector<std::string>& leftovers, std::vector<DataFile> left_out)
-      : JournalledTransaction(context, folder, std::move(journal), leftovers),
+      : JournalledTransaction(run, folder, std::move(journal), leftovers),
         source_(source),
         left_out_(std::move(left_out)) {}
 
@@ -96,7 +96,7 @@ class CopyTransaction final : public JournalledTransaction {
 
   std::vector<DataFile> Refresh(std::vector<DataFile> files) override {
     CopyHistory history(swapper_.journal(), source_);
-    existing_ = ListDataFiles(store_, runtime_.requests, swapper_.folder().prefix);
+    existing_ = ListDataFiles(store_, run_.requests(), swapper_.folder().prefix);
     if (existing_.empty()) {
       history.Restart();
     } else if (!history.explains_files()) {
@@ -164,12 +164,12 @@ void CreateDestination(const Uri& source, const Uri& destination) {
     CreateFolderLike(destination.ToString(), source.ToString());
 }
 
-TableCopy::TableCopy(const TableContext& context, Uri source, Lister list_source, Uri destination)
-    : context_(context),
+TableCopy::TableCopy(Run& run, Uri source, Lister list_source, Uri destination)
+    : run_(run),
       source_(std::move(source)),
       list_source_(std::move(list_source)),
       destination_(std::move(destination)),
-      store_(context.store_of, source_) {
+      store_(run.StoreOfTable(source_)) {
   CheckApart(source_, destination_);
 }
 
@@ -178,7 +178,7 @@ Snapshot TableCopy::Load(const PartitionFilter& filter) {
   for (const Partition& partition : survey.snapshot.partitions) {
     if (partition.location) CheckApart(*partition.location, destination_);
   }
-  const Survey existing = SurveyFolders(context_, destination_, {.assume_plain = filter.assume_plain});
+  const Survey existing = SurveyFolders(run_, destination_, {.assume_plain = filter.assume_plain});
   if (!existing.snapshot.managed.empty()) {
     throw Error(ErrorKind::kFailed, fmt::format("cannot write to {}: {}", destination_.ToString(),
                                                 existing.snapshot.managed.front().advice));
@@ -189,10 +189,10 @@ Snapshot TableCopy::Load(const PartitionFilter& filter) {
                        !std::ranges::contains(survey.tables, TableRoot(partition.folder));
     if (!stray) tables.emplace(TableRoot(DestinationOf(partition.folder)));
   }
-  state_ = std::make_unique<StateDirectory>(context_, context_.state, destination_,
+  state_ = std::make_unique<StateDirectory>(run_, run_.settings().state, destination_,
                                             std::vector(tables.begin(), tables.end()));
   state_->CheckPlacement();
-  if (context_.state && source_.Contains(*context_.state))
+  if (run_.settings().state && source_.Contains(*run_.settings().state))
     throw Error(ErrorKind::kUsage, "--state lies inside the source, which --output leaves alone");
 
   journals_ = state_->List(Area::kJournal);
@@ -225,7 +225,7 @@ std::unique_ptr<Transaction> TableCopy::Begin(const std::string& folder) {
   const auto journal = journals_.find(to);
   const auto copied = copied_.find(folder);
   return std::make_unique<CopyTransaction>(
-      context_, source_.At(folder), destination_.At(to), state_->JournalOf(to),
+      run_, source_.At(folder), destination_.At(to), state_->JournalOf(to),
       journal == journals_.end() ? std::vector<std::string>() : SwapIdsIn(journal->second),
       copied == copied_.end() ? std::vector<DataFile>() : std::move(copied->second));
 }
@@ -236,7 +236,7 @@ void TableCopy::Resume(const Snapshot& existing, const PartitionFilter& filter, 
     partition.unsettled = journal != journals_.end() && !SwapIdsIn(journal->second).empty();
     copied_.try_emplace(partition.folder);
   }
-  context_.runtime.requests.ParallelFor(existing.partitions.size(), [&](size_t i) {
+  run_.requests().ParallelFor(existing.partitions.size(), [&](size_t i) {
     const std::string& to = existing.partitions[i].folder;
     const Uri from = source_.At(source_.prefix + to.substr(destination_.prefix.size()));
     const Journal journal = state_->JournalOf(to);
@@ -250,7 +250,7 @@ void TableCopy::Resume(const Snapshot& existing, const PartitionFilter& filter, 
     // Files that were lifted since would be copied again, to the partition's own folder.
     if (const std::string whole(WholePartitionOf(from.prefix, source_));
         whole != from.prefix && !filter.whole_partitions) {
-      std::vector<DataFile> present = ListDataFiles(store_, context_.runtime.requests, from.prefix);
+      std::vector<DataFile> present = ListDataFiles(store_, run_.requests(), from.prefix);
       const auto above = std::ranges::find(snapshot.partitions, whole, &Partition::folder);
       history.CheckOnlyAppended(history.TakeCopied(present).size(),
                                 above == snapshot.partitions.end() ? 0 : 1);

@@ -21,7 +21,7 @@ class TableCopy final : public Table {
   using Lister = std::function<Survey(const PartitionFilter&)>;
 
   /// Throws kUsage if one lies inside the other.
-  TableCopy(const TableContext& context, Uri source, Lister list_source, Uri destination);
+  TableCopy(Run& run, Uri source, Lister list_source, Uri destination);
 
   /// Leaves out the files that have been copied already.
   Snapshot Load(const PartitionFilter& filter) override;
@@ -39,7 +39,7 @@ class TableCopy final : public Table {
   }
   void Resume(const Snapshot& existing, const PartitionFilter& filter, Snapshot& snapshot);
 
-  const TableContext& context_;
+  Run& run_;
   const Uri source_;
   const Lister list_source_;
   const Uri destination_;

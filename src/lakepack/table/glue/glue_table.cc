@@ -21,15 +21,14 @@ Partition& PartitionAt(const std::string& folder, const Uri& home, Snapshot& sna
 
 }  // namespace
 
-GlueTable::GlueTable(const TableContext& context, glue::Description description,
-                     std::optional<PointerSettings> pointer)
-    : context_(context),
-      catalog_(context),
+GlueTable::GlueTable(Run& run, glue::Description description, std::optional<PointerSettings> pointer)
+    : run_(run),
+      catalog_(run),
       table_(std::move(description)),
       sites_(catalog_, table_),
       pointer_(pointer),
-      store_(context.store_of, table_.root) {
-  Require(!pointer_ || !context.state || !context.state->local(),
+      store_(run.StoreOfTable(table_.root)) {
+  Require(!pointer_ || !run.settings().state || !run.settings().state->local(),
           "--swap catalog sends readers to an image under --state, which must be on S3");
 }
 
@@ -40,7 +39,7 @@ Snapshot GlueTable::Load(const PartitionFilter& filter) {
     narrowed.for_writing = true;  // Its state must be outside it even while it is empty.
     return AddPlace(place).Load(narrowed);
   };
-  Snapshot snapshot = ListSites(context_, table_, sites_, filter, list, glue::IfFaulty::kHoldBack);
+  Snapshot snapshot = ListSites(run_, table_, sites_, filter, list, glue::IfFaulty::kHoldBack);
   if (!snapshot.managed.empty()) return snapshot;
   if (registers_) {
     for (const Partition& partition : snapshot.partitions) {
@@ -81,7 +80,7 @@ std::vector<std::string> GlueTable::Warnings() {
 }
 
 Uri GlueTable::images() const {
-  return glue::ImagesOf(context_.state.value_or(table_.root.At(kStateFolder)));
+  return glue::ImagesOf(run_.settings().state.value_or(table_.root.At(kStateFolder)));
 }
 
 void GlueTable::CheckWritable() {
@@ -104,7 +103,7 @@ std::unique_ptr<Transaction> GlueTable::Begin(const std::string& folder) {
   const Uri home = registers_ ? HomeForWriting(folder) : homes_.at(folder);
   PlainTable* place = FindPlace(home);
   if (place == nullptr) {
-    auto added = std::make_unique<PlainTable>(context_, home);
+    auto added = std::make_unique<PlainTable>(run_, home);
     if (const Snapshot found = added->Load({.for_writing = true, .assume_plain = assume_plain_});
         !found.managed.empty())
       throw Error(ErrorKind::kFailed,
@@ -129,7 +128,7 @@ std::unique_ptr<Transaction> GlueTable::Begin(const std::string& folder) {
   // Only a plain swap that was interrupted brings a run to a nested folder.
   if (table_.FolderOf(values) != folder)
     return std::make_unique<glue::SiteTransaction>(std::move(plain), table_.root.At(folder), home);
-  auto swap = std::make_unique<glue::PointerSwap>(context_, table_.entry.name, values, home,
+  auto swap = std::make_unique<glue::PointerSwap>(run_, table_.entry.name, values, home,
                                                   place->state().JournalOf(home.prefix));
   return std::make_unique<glue::PointerTransaction>(std::move(plain), table_.root.At(folder), home,
                                                     std::move(swap), pointer_->grace,
@@ -160,7 +159,7 @@ Recovery GlueTable::Recover(const Uri& folder, IfHeld if_held, bool abandon) {
       std::ranges::find(open_swaps_, folder, [](const auto& entry) { return entry.second.origin; });
   if (open == open_swaps_.end()) return recovery;
   const std::unique_ptr<Transaction> lease = place.Begin(folder.prefix);
-  glue::PointerSwap swap(context_, table_.entry.name, open->second.record.values, folder,
+  glue::PointerSwap swap(run_, table_.entry.name, open->second.record.values, folder,
                          place.state().JournalOf(folder.prefix));
   try {
     swap.Advance();
@@ -190,7 +189,7 @@ std::vector<Uri> GlueTable::Places() const {
 
 PlainTable& GlueTable::AddPlace(const Uri& uri) {
   const std::scoped_lock lock(mutex_);
-  return *(places_[uri.Spell(uri.prefix)] = std::make_unique<PlainTable>(context_, uri));
+  return *(places_[uri.Spell(uri.prefix)] = std::make_unique<PlainTable>(run_, uri));
 }
 
 // The innermost that holds it, or null.
@@ -209,7 +208,7 @@ void GlueTable::FindOpenSwaps() {
     for (const auto& [folder, names] : place->state().List(Area::kPointers))
       journals.emplace_back(Uri::Parse(uri).At(folder), place->state().JournalOf(folder));
   }
-  context_.runtime.requests.ParallelFor(journals.size(), [&](size_t i) {
+  run_.requests().ParallelFor(journals.size(), [&](size_t i) {
     auto stored = glue::ReadPointerRecord(journals[i].second);
     if (!stored || stored->first.table != table_.name() ||
         stored->first.values.size() != table_.entry.keys.size())
@@ -235,7 +234,7 @@ void GlueTable::ShowOpenSwaps(const PartitionFilter& filter, Snapshot& snapshot)
   for (const auto& [folder, swap] : open_swaps_) {
     if (!is_selected(folder)) continue;
     Partition& partition = PartitionAt(folder, swap.origin, snapshot);
-    const bool is_due = !swap.record.since || context_.runtime.clock.Now() >= DueAt(swap.record);
+    const bool is_due = !swap.record.since || run_.clock().Now() >= DueAt(swap.record);
     const glue::Site* site = sites_.Find(folder);
     const bool agrees = site != nullptr && site->home == swap.origin &&
                         site->is_at_image == (swap.record.phase == PointerRecord::Phase::kAtImage);
@@ -260,7 +259,7 @@ void GlueTable::HoldBackNested(Snapshot& snapshot, const std::string& why) const
 // An image has only one folder, and hides what is written to the origin meanwhile.
 void GlueTable::HoldBackUnready(Snapshot& snapshot) const {
   HoldBackNested(snapshot, "it has nested folders; lift their files with --flatten first");
-  const Time latest = context_.runtime.clock.Now() - pointer_.value().quiet;
+  const Time latest = run_.clock().Now() - pointer_.value().quiet;
   for (Partition& partition : snapshot.partitions) {
     const glue::Site* site = sites_.Find(partition.folder);
     const auto holds = [&](auto test) {

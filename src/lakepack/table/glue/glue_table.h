@@ -12,8 +12,7 @@ namespace lakepack {
 class GlueTable final : public Table {
  public:
   /// With `pointer`, readers that follow the catalog see no swap.
-  GlueTable(const TableContext& context, glue::Description description,
-            std::optional<PointerSettings> pointer);
+  GlueTable(Run& run, glue::Description description, std::optional<PointerSettings> pointer);
 
   /// If it is for writing, each partition that is begun is added to the catalog.
   Snapshot Load(const PartitionFilter& filter) override;
@@ -47,7 +46,7 @@ class GlueTable final : public Table {
   Uri HomeForWriting(const std::string& folder) const;
   Uri Register(const std::string& folder, const Uri& location) const;
 
-  const TableContext& context_;
+  Run& run_;
   const glue::Catalog catalog_;
   const glue::Description table_;
   const glue::Sites sites_;

@@ -11,8 +11,8 @@ Uri ImagesOf(const Uri& state) {
   return state.At(std::string(state.prefix.contains('_') ? "" : state.prefix).append(kImagesFolder));
 }
 
-Image::Image(Runtime& runtime, const Journal& journal, const PointerRecord& record)
-    : runtime_(runtime),
+Image::Image(Run& run, const Journal& journal, const PointerRecord& record)
+    : run_(run),
       store_(journal.store()),
       record_(record),
       folder_(journal.state().At(
@@ -31,7 +31,7 @@ void Image::Add(const std::string& name, const Blob& bytes, const Attributes& at
   // It is guarded as the data is, but stays in the standard class, which has no minimum storage time.
   Attributes guarded = attributes;
   guarded.storage_class.clear();
-  StoreWhole(store_, runtime_.requests, {folder_.prefix + name}, bytes, guarded);
+  StoreWhole(store_, run_.requests(), {folder_.prefix + name}, bytes, guarded);
 }
 
 Image::Difference Image::Compare() const {
@@ -65,7 +65,7 @@ std::string Image::Remove() const {
     const UploadTarget target{folder_.prefix + name};
     for (const std::string& id : store_.ListUploads(target)) store_.AbortUpload(target, id);
   }
-  const auto results = DeleteAll(store_, runtime_.requests, own.size(), [&](size_t i) { return own[i]; });
+  const auto results = DeleteAll(store_, run_.requests(), own.size(), [&](size_t i) { return own[i]; });
   if (std::ranges::any_of(results, [](DeleteStatus status) { return status != DeleteStatus::kGone; }))
     throw Error(ErrorKind::kDenied,
                 "the store refused to delete the image " + location() + "; allow that, and run again");
@@ -75,7 +75,7 @@ std::string Image::Remove() const {
 // A job's staging folder counts, since its files are on their way. Markers such as _SUCCESS do not.
 std::vector<DataFile> Image::List() const {
   std::vector<DataFile> files;
-  for (const ObjectInfo& object : ListObjects(store_, runtime_.requests, {.prefix = folder_.prefix})) {
+  for (const ObjectInfo& object : ListObjects(store_, run_.requests(), {.prefix = folder_.prefix})) {
     const std::string name = object.key.substr(folder_.prefix.size());
     if (!IsMarker(name)) files.push_back({name, object.etag, object.size});
   }

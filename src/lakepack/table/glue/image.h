@@ -12,7 +12,7 @@ Uri ImagesOf(const Uri& state);
 /// The folder to which a pointer swap sends readers. It lies outside the table.
 class Image {
  public:
-  Image(Runtime& runtime, const Journal& journal, const PointerRecord& record);
+  Image(Run& run, const Journal& journal, const PointerRecord& record);
 
   const Uri& folder() const { return folder_; }
   std::string location() const { return folder_.Spell(folder_.prefix); }
@@ -39,7 +39,7 @@ class Image {
   std::vector<DataFile> List() const;
   bool IsRecorded(const DataFile& file) const;
 
-  Runtime& runtime_;
+  Run& run_;
   ObjectStore& store_;
   const PointerRecord& record_;
   const Uri folder_;

@@ -28,10 +28,9 @@ std::string NoteOf(const PointerRecord& record) {
              : fmt::format("readers are back, and 'compact --swap catalog'{} deletes the image", when);
 }
 
-PointerSwap::PointerSwap(const TableContext& context, CatalogName table, Values values, Uri origin,
-                         Journal journal)
-    : context_(context),
-      catalog_(context),
+PointerSwap::PointerSwap(Run& run, CatalogName table, Values values, Uri origin, Journal journal)
+    : run_(run),
+      catalog_(run),
       table_(std::move(table)),
       values_(std::move(values)),
       origin_(std::move(origin)),
@@ -62,7 +61,7 @@ PointerSwap::Stage PointerSwap::Advance() {
                                        : "the catalog has it at " + pointer_.location,
              "Check that, and that --state is as before");
   }
-  const Time now = context_.runtime.clock.Now();
+  const Time now = run_.clock().Now();
   if (record_->phase == Phase::kBuilding) {
     record_->grace = {};
     Save(Phase::kReturned, now);  // Its builder may only have stalled, and must not get further.
@@ -85,7 +84,7 @@ PointerSwap::Stage PointerSwap::Advance() {
 }
 
 std::vector<std::string> PointerSwap::AddToImage(const Change& change, Duration grace) {
-  Random& random = context_.runtime.random;
+  Random& random = run_.random();
   if (!std::exchange(is_building_, true)) {
     record_ = PointerRecord{.id = random.Id(16),
                             .table = table_.ToString(),
@@ -113,7 +112,7 @@ void PointerSwap::PointAtImage(const std::vector<DataFile>& files) {
   CopyToImage(files);
   const auto is_as_it_was = [&] {
     const std::vector<DataFile> now =
-        ListAllDataFiles(context_.store_of(origin_), context_.runtime.requests, origin_.prefix);
+        ListAllDataFiles(run_.StoreOf(origin_), run_.requests(), origin_.prefix);
     return std::ranges::equal(now, files, AreSame);
   };
   // The record comes first: from then on, no successor deletes the image within its grace.
@@ -132,14 +131,14 @@ void PointerSwap::PointAtImage(const std::vector<DataFile>& files) {
   Save(Phase::kAtImage, std::nullopt);
   is_building_ = false;
   Move(image().location(), pointer_.location);
-  Save(Phase::kAtImage, context_.runtime.clock.Now());
+  Save(Phase::kAtImage, run_.clock().Now());
 }
 
 void PointerSwap::PointBack() {
   CheckImageUntouched();
   Save(Phase::kReturned, std::nullopt);
   Move(record_.value().origin, "");
-  Save(Phase::kReturned, context_.runtime.clock.Now());
+  Save(Phase::kReturned, run_.clock().Now());
 }
 
 void PointerSwap::Abandon() {
@@ -148,7 +147,7 @@ void PointerSwap::Abandon() {
   if (at_own_image || is_at_image())
     Move(at_own_image ? record_.value().origin : std::string(pointer_.origin), "");
   if (at_own_image) {
-    Save(Phase::kReturned, context_.runtime.clock.Now());
+    Save(Phase::kReturned, run_.clock().Now());
   } else {
     Forget();
   }
@@ -160,7 +159,7 @@ void PointerSwap::Save(Phase phase, std::optional<Time> since) {
   PointerRecord& record = record_.value();
   record.phase = phase;
   record.since = since;
-  record.nonce = context_.runtime.random.Id(24);
+  record.nonce = run_.random().Id(24);
   if (const auto etag = journal_.store().Put(
           key(), Encode(record), etag_.empty() ? Precondition::Absent() : Precondition::Matches(etag_))) {
     etag_ = *etag;
@@ -190,11 +189,11 @@ void PointerSwap::CopyToImage(const std::vector<DataFile>& files) {
   if (unmerged.empty()) return;
   for (const DataFile& file : unmerged) record_.value().files[file.name] = {file.size};
   Save(Phase::kBuilding, std::nullopt);
-  ObjectStore& store = context_.store_of(origin_);
-  context_.runtime.requests.ParallelFor(unmerged.size(), kCopiesAtOnce, [&](size_t i) {
+  ObjectStore& store = run_.StoreOf(origin_);
+  run_.requests().ParallelFor(unmerged.size(), kCopiesAtOnce, [&](size_t i) {
     const DataFile& file = unmerged[i];
     const std::string key = origin_.prefix + file.name;
-    GetResult original = store.Get({key, file.etag, file.size, context_.spool_dir});
+    GetResult original = store.Get({key, file.etag, file.size, run_.SpoolDir()});
     // The image then lacks it, and no reader is sent there.
     if (original.status != GetStatus::kOk) return;
     if (original.has_tags) original.attributes.tags = store.GetTags(key);

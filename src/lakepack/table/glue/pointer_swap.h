@@ -19,7 +19,7 @@ class PointerSwap {
     kEnded,
   };
 
-  PointerSwap(const TableContext& context, CatalogName table, Values values, Uri origin, Journal journal);
+  PointerSwap(Run& run, CatalogName table, Values values, Uri origin, Journal journal);
   ~PointerSwap();
 
   /// Compares the record with the catalog, and takes the steps that are due and need no merging. Throws
@@ -42,7 +42,7 @@ class PointerSwap {
   std::string Note() const;
 
  private:
-  Image image() const { return {context_.runtime, journal_, record_.value()}; }
+  Image image() const { return {run_, journal_, record_.value()}; }
   std::string key() const { return journal_.Folder(Area::kPointers).append(PointerRecord::kName); }
   void Save(PointerRecord::Phase phase, std::optional<Time> since);
   void Forget();
@@ -52,7 +52,7 @@ class PointerSwap {
   void CheckImageUntouched() const;
   [[noreturn]] void Conflict(const std::string& cause, std::string_view remedy) const;
 
-  const TableContext& context_;
+  Run& run_;
   const Catalog catalog_;
   const CatalogName table_;
   const Values values_;

@@ -88,8 +88,8 @@ void AddFile(const ObjectInfo& object, const Timeline& timeline, FileGroups& gro
 
 }  // namespace
 
-LatestSlices ListLatestSlices(const TableContext& context, const Uri& root, const std::string& folder) {
-  ObjectStore& store = context.store_of(root);
+LatestSlices ListLatestSlices(Run& run, const Uri& root, const std::string& folder) {
+  ObjectStore& store = run.StoreOf(root);
   const Timeline timeline = ReadTimeline(store, root);
   FileGroups groups;
   const auto add = [&](std::span<ObjectInfo> objects) {
@@ -98,7 +98,7 @@ LatestSlices ListLatestSlices(const TableContext& context, const Uri& root, cons
         AddFile(object, timeline, groups);
     }
   };
-  ListInParallel(store, context.runtime.requests, {.prefix = folder}, {add, [&] { groups.clear(); }});
+  ListInParallel(store, run.requests(), {.prefix = folder}, {add, [&] { groups.clear(); }});
 
   LatestSlices slices{{.root = root}, timeline.is_whole, ReadSettings(store, root)};
   std::vector<Partition>& partitions = slices.snapshot.partitions;

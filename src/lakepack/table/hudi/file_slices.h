@@ -11,7 +11,7 @@ struct LatestSlices {
 };
 
 /// Of the table at `root`, as far as they lie under `folder`.
-LatestSlices ListLatestSlices(const TableContext& context, const Uri& root, const std::string& folder);
+LatestSlices ListLatestSlices(Run& run, const Uri& root, const std::string& folder);
 
 /// Hudi's own settings for files of these sizes, each with the table's present value if it has one.
 std::string Advice(const std::map<std::string, std::string>& settings, uint64_t small_size,

@@ -18,8 +18,8 @@ struct ExternalTableFacts {
 
 class ExternalTable final : public VersionedTable {
  public:
-  ExternalTable(const TableContext& context, std::shared_ptr<const ExternalTableFacts> facts)
-      : VersionedTable(context, facts->root), facts_(std::move(facts)) {}
+  ExternalTable(Run& run, std::shared_ptr<const ExternalTableFacts> facts)
+      : VersionedTable(run, facts->root), facts_(std::move(facts)) {}
 
   Snapshot Load(const PartitionFilter& filter) override;
 

@@ -6,10 +6,10 @@
 
 namespace lakepack {
 
-Lease::Lease(const TableContext& context, Journal journal, std::string partition, IfHeld if_held)
-    : runtime_(context.runtime), journal_(std::move(journal)), partition_(std::move(partition)) {
-  Acquire(if_held, context.dead_runs);
-  if (!runtime_.concurrent()) return;
+Lease::Lease(Run& run, Journal journal, std::string partition, IfHeld if_held)
+    : run_(run), journal_(std::move(journal)), partition_(std::move(partition)) {
+  Acquire(if_held);
+  if (!run_.concurrent()) return;
   heartbeat_.emplace(kTerm / 12, [this] {
     try {
       KeepAlive();
@@ -39,24 +39,24 @@ void Lease::Advance(Phase phase, const std::string& swap, const std::string& cau
   next.phase = phase;
   next.swap = swap;
   next.cause = cause;
-  if (phase == Phase::kCommitting) next.since = runtime_.clock.Now();
+  if (phase == Phase::kCommitting) next.since = run_.clock().Now();
   Write(next);
 }
 
 void Lease::KeepAlive(bool now) {
   const std::scoped_lock lock(mutex_);
-  if (now || failure_ || control_.expires - runtime_.clock.Now() < kTerm * 2 / 3) Write(control_);
+  if (now || failure_ || control_.expires - run_.clock().Now() < kTerm * 2 / 3) Write(control_);
 }
 
-void Lease::Acquire(IfHeld if_held, const std::set<std::string>& dead_runs) {
+void Lease::Acquire(IfHeld if_held) {
   std::optional<Journal::Versioned> seen = journal_.ReadControl();
   const auto held = [&] {
-    return seen && !seen->control.owner.empty() && !dead_runs.contains(seen->control.owner) &&
-           seen->control.expires > runtime_.clock.Now();
+    return seen && !seen->control.owner.empty() && !run_.IsDeadRun(seen->control.owner) &&
+           seen->control.expires > run_.clock().Now();
   };
   if (held() && if_held == IfHeld::kWait) {
     const Journal::Versioned before = seen.value();
-    runtime_.clock.Sleep(std::min(before.control.expires - runtime_.clock.Now(), kTerm));
+    run_.clock().Sleep(std::min(before.control.expires - run_.clock().Now(), kTerm));
     seen = journal_.ReadControl();
     // A whole term of silence is enough, even from an owner whose clock runs ahead.
     if (seen && seen->etag == before.etag) if_held = IfHeld::kTakeOver;
@@ -74,7 +74,7 @@ void Lease::Acquire(IfHeld if_held, const std::set<std::string>& dead_runs) {
     etag_ = seen->etag;
   }
   Control next = control_;
-  next.owner = runtime_.run_id;
+  next.owner = run_.id();
   Write(next);
 }
 
@@ -82,8 +82,8 @@ void Lease::Acquire(IfHeld if_held, const std::set<std::string>& dead_runs) {
 void Lease::Write(Control next) {
   if (failure_) std::rethrow_exception(failure_);
   next.sequence = control_.sequence + 1;
-  next.nonce = runtime_.random.Id(24);
-  next.expires = runtime_.clock.Now() + kTerm;
+  next.nonce = run_.random().Id(24);
+  next.expires = run_.clock().Now() + kTerm;
   try {
     std::optional<std::string> etag = journal_.WriteControl(next, etag_);
     if (!etag) {

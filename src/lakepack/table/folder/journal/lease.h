@@ -17,7 +17,7 @@ class Lease {
   static constexpr Duration kTerm = std::chrono::seconds(60);
 
   /// Throws kHeld.
-  Lease(const TableContext& context, Journal journal, std::string partition, IfHeld if_held);
+  Lease(Run& run, Journal journal, std::string partition, IfHeld if_held);
 
   /// Releases it if that is possible. An open swap stays open, for the next owner.
   ~Lease();
@@ -34,10 +34,10 @@ class Lease {
   void KeepAlive(bool now = false);
 
  private:
-  void Acquire(IfHeld if_held, const std::set<std::string>& dead_runs);
+  void Acquire(IfHeld if_held);
   void Write(Control next);
 
-  Runtime& runtime_;
+  Run& run_;
   const Journal journal_;
   const std::string partition_;
   bool has_history_ = false;

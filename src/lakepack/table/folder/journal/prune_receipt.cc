@@ -7,18 +7,16 @@
 
 namespace lakepack::glue {
 
-std::string WritePruneReceipt(const TableContext& context, const Description& table,
-                              const std::vector<std::string>& records) {
-  const StateDirectory state(context, context.state, table.root, {table.root.prefix});
+std::string WritePruneReceipt(Run& run, const Description& table, const std::vector<std::string>& records) {
+  const StateDirectory state(run, run.settings().state, table.root, {table.root.prefix});
   state.CheckPlacement();
   const Journal journal = state.JournalOf(table.root.prefix);
   record::Json header = record::Header("lakepack-prune");
-  header.update(
-      {{"run_id", context.runtime.run_id}, {"table", table.name()}, {"partitions", records.size()}});
+  header.update({{"run_id", run.id()}, {"table", table.name()}, {"partitions", records.size()}});
   BlobWriter out;
   out.Append(record::Line(header));
   for (const std::string& each : records) out.Append(each + '\n');
-  const std::string key = fmt::format("{}_{}.jsonl", journal.Folder(Area::kPruned), context.runtime.run_id);
+  const std::string key = fmt::format("{}_{}.jsonl", journal.Folder(Area::kPruned), run.id());
   journal.store().Put(key, std::move(out).Finish(), {});
   return journal.state().Spell(key);
 }

@@ -7,7 +7,6 @@ namespace lakepack::glue {
 
 /// Stores the records of partitions as this run's receipt, in place of any earlier one, and returns its URI.
 /// docs/formats.md describes it.
-std::string WritePruneReceipt(const TableContext& context, const Description& table,
-                              const std::vector<std::string>& records);
+std::string WritePruneReceipt(Run& run, const Description& table, const std::vector<std::string>& records);
 
 }  // namespace lakepack::glue

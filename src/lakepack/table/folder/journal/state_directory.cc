@@ -46,9 +46,8 @@ bool AreOnDifferentDisks(const std::string& first, const std::string& second) {
 
 }  // namespace
 
-StateDirectory::StateDirectory(const TableContext& context, std::optional<Uri> named, Uri root,
-                               std::vector<std::string> tables)
-    : context_(context), named_(std::move(named)), root_(std::move(root)), tables_(std::move(tables)) {
+StateDirectory::StateDirectory(Run& run, std::optional<Uri> named, Uri root, std::vector<std::string> tables)
+    : run_(run), named_(std::move(named)), root_(std::move(root)), tables_(std::move(tables)) {
   if (root_.local() && named_ && !named_->local()) {
     throw Error(ErrorKind::kUsage, "a local table needs a local --state, where its outputs are staged");
   }
@@ -88,16 +87,16 @@ void StateDirectory::Prepare(const std::string& folder) const {
 }
 
 void StateDirectory::CheckLeasesHold() const {
-  if (context_.single_writer) return;
+  if (run_.settings().single_writer) return;
   std::set<std::string> local;
   for (const std::string& table : tables_.empty() ? std::vector{root_.prefix} : tables_) {
     if (const Uri state = PlaceOf(table).state;
         state.local() && local.insert(state.prefix).second && IsOnNetworkFileSystem(state.ToString()))
-      ClaimForThisHost(context_.store_of(state), state);
+      ClaimForThisHost(run_.StoreOf(state), state);
   }
   const Uri state = PlaceOf(root_.prefix).state;
   if (state.local()) return;
-  const std::string cause = TestConditions(context_.store_of(state), state.prefix + "_probe");
+  const std::string cause = TestConditions(run_.StoreOf(state), state.prefix + "_probe");
   if (cause.empty()) return;
   throw Error(
       ErrorKind::kFailed,
@@ -108,8 +107,8 @@ void StateDirectory::CheckLeasesHold() const {
 
 Journal StateDirectory::JournalOf(const std::string& folder) const {
   const Place place = PlaceOf(folder);
-  return {context_.store_of(place.state), place.state, place.mirror + folder.substr(place.base.size()),
-          context_.spool_dir};
+  return {run_.StoreOf(place.state), place.state, place.mirror + folder.substr(place.base.size()),
+          run_.SpoolDir()};
 }
 
 std::map<std::string, std::vector<std::string>> StateDirectory::List(Area area, Time since) const {
@@ -124,7 +123,7 @@ std::map<std::string, std::vector<std::string>> StateDirectory::List(Area area, 
     const std::string prefix = fmt::format("{}{}/{}{}", place.state.prefix, kAreaNames[area], place.mirror,
                                            top.substr(place.base.size()));
     for (const ObjectInfo& object :
-         ListObjects(context_.store_of(place.state), context_.runtime.requests, {.prefix = prefix})) {
+         ListObjects(run_.StoreOf(place.state), run_.requests(), {.prefix = prefix})) {
       const std::string& key = object.key;
       if (key.ends_with('/') || (object.modified < since && Journal::SwapIdOf(BaseName(key)).empty()))
         continue;
@@ -161,7 +160,7 @@ std::string StateDirectory::LocalBase(const std::string& table) const {
     base = ParentFolder(base);
     const std::string journal =
         fmt::format("{}{}{}/{}", base, kStateFolder, kAreaNames[Area::kJournal], table.substr(base.size()));
-    if (HoldsAnything(context_.store_of(root_), journal)) return std::string(base);
+    if (HoldsAnything(run_.StoreOf(root_), journal)) return std::string(base);
   }
   const auto outermost =
       std::ranges::find_if(tables_, [&](const std::string& other) { return table.starts_with(other); });

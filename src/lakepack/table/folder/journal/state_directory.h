@@ -14,8 +14,7 @@ namespace lakepack {
 class StateDirectory {
  public:
   /// `named` is a place other than the usual one. `tables` are the roots of the tables at or under `root`.
-  StateDirectory(const TableContext& context, std::optional<Uri> named, Uri root,
-                 std::vector<std::string> tables);
+  StateDirectory(Run& run, std::optional<Uri> named, Uri root, std::vector<std::string> tables);
 
   /// Throws if state would lie inside a table, where engines would take it for data, or by default on
   /// another file system, which in a container may not outlive a crash.
@@ -55,7 +54,7 @@ class StateDirectory {
   Place PlaceOf(std::string_view folder) const;
   std::string LocalBase(const std::string& table) const;
 
-  const TableContext& context_;
+  Run& run_;
   const std::optional<Uri> named_;
   const Uri root_;
   const std::vector<std::string> tables_;

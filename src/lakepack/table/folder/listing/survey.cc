@@ -264,14 +264,14 @@ class Surveyor {
 
 }  // namespace
 
-Survey SurveyFolders(const TableContext& context, const Uri& root, const PartitionFilter& filter) {
+Survey SurveyFolders(Run& run, const Uri& root, const PartitionFilter& filter) {
   CheckIsNotState(root);
-  ObjectStore& store = context.store_of(root);
+  ObjectStore& store = run.StoreOf(root);
   // Read as they lie, the files under one of Delta's random prefixes would give deleted rows.
   constexpr size_t kRandomPrefixSize = 2;
   const bool looks_above = !filter.for_reading || MayBeOwnedFromAbove(root.prefix) ||
                            BaseName(root.prefix).size() == kRandomPrefixSize;
-  ThreadPool& pool = context.runtime.requests;
+  ThreadPool& pool = run.requests();
   const Ancestry ancestry = looks_above ? ExamineAncestors(store, pool, root) : Ancestry();
   if (ancestry.needs_unchecked && !ancestry.managed && !filter.assume_plain) {
     throw Error(
@@ -281,7 +281,7 @@ Survey SurveyFolders(const TableContext& context, const Uri& root, const Partiti
                     filter.for_reading ? "" : ", or pass --assume-plain"));
   }
   std::optional<Surveyor> surveyor;
-  const auto start = [&] { surveyor.emplace(root, filter, context.listing_memory); };
+  const auto start = [&] { surveyor.emplace(root, filter, run.memory().listing()); };
   const auto add = [&](std::span<ObjectInfo> objects) {
     for (const ObjectInfo& object : objects) surveyor->Add(object);
     if (surveyor->is_owned()) throw Owned();

@@ -16,7 +16,7 @@ struct Survey {
 
 /// Lists all that lies under `root`, once, and sorts it into partitions and tables that must be refused.
 /// For a reader, it lists no more than it must, and looks above `root` only where a table could begin there.
-Survey SurveyFolders(const TableContext& context, const Uri& root, const PartitionFilter& filter);
+Survey SurveyFolders(Run& run, const Uri& root, const PartitionFilter& filter);
 
 /// The selected partitions among the `wanted` folders. Any that the snapshot lacks are added to it, empty.
 std::vector<Partition*> PartitionsAt(const std::set<std::string>& wanted, const PartitionFilter& filter,

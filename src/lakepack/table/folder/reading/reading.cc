@@ -94,9 +94,9 @@ class Inquiry {
 
 }  // namespace
 
-Snapshot ListForReading(const TableContext& context, const Uri& root, const PartitionFilter& filter) {
-  const Time start = context.runtime.clock.Now();
-  Survey survey = SurveyFolders(context, root, filter);
+Snapshot ListForReading(Run& run, const Uri& root, const PartitionFilter& filter) {
+  const Time start = run.clock().Now();
+  Survey survey = SurveyFolders(run, root, filter);
   Snapshot& snapshot = survey.snapshot;
   if (!snapshot.managed.empty()) return std::move(snapshot);
 
@@ -104,7 +104,7 @@ Snapshot ListForReading(const TableContext& context, const Uri& root, const Part
   try {
     // In key order, a swap that has ended can have hidden nothing.
     if (!in_order || std::ranges::any_of(snapshot.partitions, HoldsOutput))
-      SettleSnapshot(context, survey.tables, filter, snapshot,
+      SettleSnapshot(run, survey.tables, filter, snapshot,
                      in_order ? Time::max() : start - kLargestClockError);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kDenied) throw;
@@ -118,10 +118,10 @@ Snapshot ListForReading(const TableContext& context, const Uri& root, const Part
   return std::move(snapshot);
 }
 
-std::vector<Succession> ExplainFromJournal(const TableContext& context, const Uri& root, const Uri& folder,
+std::vector<Succession> ExplainFromJournal(Run& run, const Uri& root, const Uri& folder,
                                            const std::vector<DataFile>& gone) {
   Inquiry inquiry(gone);
-  inquiry.Search(StateDirectory(context, context.state, root, {}).JournalOf(folder.prefix));
+  inquiry.Search(StateDirectory(run, run.settings().state, root, {}).JournalOf(folder.prefix));
   if (!inquiry.unexplained().empty()) {
     throw Error(ErrorKind::kFailed,
                 fmt::format("{} was deleted or replaced during the scan, and no record of lakepack's says "
@@ -134,8 +134,7 @@ std::vector<Succession> ExplainFromJournal(const TableContext& context, const Ur
     return !each.added.empty() && each.added.front().file.etag.empty();
   };
   if (const auto open = std::ranges::find_if(found, lacks_etags); open != found.end()) {
-    const std::vector<DataFile> files =
-        ListDataFiles(context.store_of(folder), context.runtime.requests, folder.prefix);
+    const std::vector<DataFile> files = ListDataFiles(run.StoreOf(folder), run.requests(), folder.prefix);
     for (SourceFile& output : open->added) {
       const auto listed = std::ranges::lower_bound(files, output.file.name, {}, &DataFile::name);
       if (listed != files.end() && listed->name == output.file.name) output.file = *listed;

@@ -8,10 +8,10 @@ namespace lakepack {
 
 /// Each row exactly once, but for a swap that has just ended: both its sides may be there, and then its
 /// removed files are already gone. No partition is empty. If it meets a managed table, it is of no other use.
-Snapshot ListForReading(const TableContext& context, const Uri& root, const PartitionFilter& filter);
+Snapshot ListForReading(Run& run, const Uri& root, const PartitionFilter& filter);
 
 /// As TableReader::Explain, for a folder under `root`.
-std::vector<Succession> ExplainFromJournal(const TableContext& context, const Uri& root, const Uri& folder,
+std::vector<Succession> ExplainFromJournal(Run& run, const Uri& root, const Uri& folder,
                                            const std::vector<DataFile>& gone);
 
 }  // namespace lakepack

@@ -51,8 +51,8 @@ bool IsSameStep(const Control& a, const Control& b) {
   return a.phase == b.phase && a.swap == b.swap && a.since == b.since;
 }
 
-std::vector<DataFile> ListSettled(const TableContext& context, const Uri& folder,
-                                  const std::vector<Watched>& journals, bool with_nested) {
+std::vector<DataFile> ListSettled(Run& run, const Uri& folder, const std::vector<Watched>& journals,
+                                  bool with_nested) {
   const auto read = [&] {
     std::vector<Control> controls;
     for (const Watched& watched : journals) controls.push_back(watched.journal.ReadState());
@@ -67,7 +67,7 @@ std::vector<DataFile> ListSettled(const TableContext& context, const Uri& folder
       with_nested |= open[i] && open[i]->lifts();
     }
     std::vector<DataFile> files =
-        ListDataFiles(context.store_of(folder), context.runtime.requests, folder.prefix, with_nested);
+        ListDataFiles(run.StoreOf(folder), run.requests(), folder.prefix, with_nested);
     if (std::vector<Control> after = read(); !std::ranges::equal(before, after, IsSameStep)) {
       before = std::move(after);
       continue;
@@ -88,18 +88,18 @@ std::vector<DataFile> ListSettled(const TableContext& context, const Uri& folder
 
 }  // namespace
 
-void SettleSnapshot(const TableContext& context, const std::vector<std::string>& tables,
-                    const PartitionFilter& filter, Snapshot& snapshot, Time since) {
+void SettleSnapshot(Run& run, const std::vector<std::string>& tables, const PartitionFilter& filter,
+                    Snapshot& snapshot, Time since) {
   const Uri& root = snapshot.root;
   // Listed after the data, so they show every partition in which a swap can have overlapped that.
   std::map<std::string, std::vector<Journal>> journals;
-  const StateDirectory usual(context, std::nullopt, root, tables);
-  for (const auto& [folder, names] :
-       context.state ? usual.ListIfAllowed(Area::kJournal, since) : usual.List(Area::kJournal, since)) {
+  const StateDirectory usual(run, std::nullopt, root, tables);
+  for (const auto& [folder, names] : run.settings().state ? usual.ListIfAllowed(Area::kJournal, since)
+                                                          : usual.List(Area::kJournal, since)) {
     journals[folder].push_back(usual.JournalOf(folder));
   }
-  if (context.state && (context.state->local() || !root.local())) {
-    const StateDirectory named(context, context.state, root, tables);
+  if (run.settings().state && (run.settings().state->local() || !root.local())) {
+    const StateDirectory named(run, run.settings().state, root, tables);
     for (const auto& [folder, names] : named.List(Area::kJournal, since))
       journals[folder].push_back(named.JournalOf(folder));
   }
@@ -128,12 +128,12 @@ void SettleSnapshot(const TableContext& context, const std::vector<std::string>&
   for (const auto& entry : units) {
     if (!entry.second.folders.empty()) selected.push_back(&entry);
   }
-  context.runtime.requests.ParallelFor(selected.size(), [&](size_t i) {
+  run.requests().ParallelFor(selected.size(), [&](size_t i) {
     const auto& [folder, unit] = *selected[i];
     for (const auto& [path, partition] : unit.folders) partition->files = std::vector<DataFile>();
     const bool with_nested = filter.whole_partitions || !unit.folders.rbegin()->first.empty();
     try {
-      for (DataFile& file : ListSettled(context, root.At(folder), unit.journals, with_nested)) {
+      for (DataFile& file : ListSettled(run, root.At(folder), unit.journals, with_nested)) {
         const size_t path_size = filter.whole_partitions ? 0 : file.name.rfind('/') + 1;
         const auto home = unit.folders.find(std::string_view(file.name).substr(0, path_size));
         if (home != unit.folders.end())
@@ -148,9 +148,9 @@ void SettleSnapshot(const TableContext& context, const std::vector<std::string>&
   });
 }
 
-Survey SurveySettled(const TableContext& context, const Uri& root, const PartitionFilter& filter) {
-  Survey survey = SurveyFolders(context, root, filter);
-  SettleSnapshot(context, survey.tables, filter, survey.snapshot);
+Survey SurveySettled(Run& run, const Uri& root, const PartitionFilter& filter) {
+  Survey survey = SurveyFolders(run, root, filter);
+  SettleSnapshot(run, survey.tables, filter, survey.snapshot);
   return survey;
 }
 

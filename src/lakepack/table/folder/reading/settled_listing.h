@@ -11,10 +11,10 @@ namespace lakepack {
 ///
 /// A partition is left as it is if it has no swap open, and its journal has not changed `since`.
 /// It throws kDenied only if the journal may not be listed, and has then changed nothing.
-void SettleSnapshot(const TableContext& context, const std::vector<std::string>& tables,
-                    const PartitionFilter& filter, Snapshot& snapshot, Time since = Time::min());
+void SettleSnapshot(Run& run, const std::vector<std::string>& tables, const PartitionFilter& filter,
+                    Snapshot& snapshot, Time since = Time::min());
 
 /// Lists all that lies under `root`, and corrects that.
-Survey SurveySettled(const TableContext& context, const Uri& root, const PartitionFilter& filter);
+Survey SurveySettled(Run& run, const Uri& root, const PartitionFilter& filter);
 
 }  // namespace lakepack

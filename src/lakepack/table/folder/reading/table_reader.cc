@@ -6,14 +6,14 @@
 
 namespace lakepack {
 
-TableReader::TableReader(const TableContext& context, const Snapshot& snapshot)
-    : context_(context),
+TableReader::TableReader(Run& run, const Snapshot& snapshot)
+    : run_(run),
       root_(snapshot.root),
       declared_(snapshot.declared),
       table_start_(!declared_.has_keys && PartitionRoot(root_.prefix) == root_.prefix
                        ? TableRoot(root_.prefix).size()
                        : root_.prefix.size()),
-      store_(context.store_of, root_) {}
+      store_(run.StoreOfTable(root_)) {}
 
 std::vector<FolderValue> TableReader::ValuesOf(const std::string& folder) const {
   std::vector<FolderValue> values;
@@ -30,9 +30,9 @@ PartitionValues TableReader::ImpliedValuesOf(const std::string& folder) const {
 
 std::vector<Succession> TableReader::Explain(const std::string& folder, const std::vector<DataFile>& gone) {
   const std::optional<ObjectUri> elsewhere = ObjectUri::Parse(gone.front().elsewhere);
-  if (!elsewhere) return ExplainFromJournal(context_, root_, root_.At(folder), gone);
+  if (!elsewhere) return ExplainFromJournal(run_, root_, root_.At(folder), gone);
   const Uri place{elsewhere->bucket, std::string(ParentFolder(elsewhere->key))};
-  std::vector<Succession> found = ExplainFromJournal(context_, place, place, gone);
+  std::vector<Succession> found = ExplainFromJournal(run_, place, place, gone);
   for (Succession& succession : found) {
     for (SourceFile& added : succession.added) added.file.elsewhere = Locate(place, added.file);
   }

@@ -21,7 +21,7 @@ struct Succession {
 /// What a command that only reads needs beside a snapshot's files.
 class TableReader {
  public:
-  TableReader(const TableContext& context, const Snapshot& snapshot);
+  TableReader(Run& run, const Snapshot& snapshot);
 
   const Uri& root() const { return root_; }
   const Declaration& declared() const { return declared_; }
@@ -36,7 +36,7 @@ class TableReader {
   std::vector<Succession> Explain(const std::string& folder, const std::vector<DataFile>& gone);
 
  private:
-  const TableContext& context_;
+  Run& run_;
   const Uri root_;
   const Declaration declared_;
   const size_t table_start_;  // Folders before this are no part of the table, whatever they are called.

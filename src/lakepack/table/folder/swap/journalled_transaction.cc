@@ -17,20 +17,20 @@ std::vector<std::string> SwapIdsIn(const std::vector<std::string>& names) {
   return {ids.begin(), ids.end()};
 }
 
-JournalledTransaction::JournalledTransaction(const TableContext& context, const Uri& folder, Journal journal,
+JournalledTransaction::JournalledTransaction(Run& run, const Uri& folder, Journal journal,
                                              const std::vector<std::string>& leftovers)
-    : runtime_(context.runtime),
-      store_(context.store_of(folder)),
-      swapper_(context, folder, std::move(journal), IfHeld::kGiveUp),
+    : run_(run),
+      store_(run.StoreOf(folder)),
+      swapper_(run, folder, std::move(journal), IfHeld::kGiveUp),
       recovered_(swapper_.Recover(leftovers)) {}
 
 bool JournalledTransaction::StillHolds(const Batch& batch) const {
-  return HoldsRowsOf(batch, swapper_.journal(), runtime_.requests,
-                     ListDataFiles(store_, runtime_.requests, swapper_.folder().prefix));
+  return HoldsRowsOf(batch, swapper_.journal(), run_.requests(),
+                     ListDataFiles(store_, run_.requests(), swapper_.folder().prefix));
 }
 
 Settlement JournalledTransaction::Commit(Change change) {
-  SwapPlan plan{.run_id = runtime_.run_id,
+  SwapPlan plan{.run_id = run_.id(),
                 .partition = swapper_.folder().ToString(),
                 .inputs = std::move(change.sources),
                 .undoes = change.undoes,
@@ -50,13 +50,13 @@ Settlement JournalledTransaction::Commit(Change change) {
                               .digest = file.digest,
                               .attributes = file.attributes});
     }
-    Describe(change, runtime_.random.Id(12), plan);
+    Describe(change, run_.random().Id(12), plan);
     if (change.archive) {
       plan.archive_expires = change.archive->expires;
       plan.input_attributes = change.archive->attributes;
       plan.archive = fmt::format("_{}-{}.tar", FormatCompactTime(plan.archive_expires), plan.id);
     }
-    Settlement settlement = swapper_.Run(plan, bodies, change.archive ? change.archive->bytes : Blob());
+    Settlement settlement = swapper_.Execute(plan, bodies, change.archive ? change.archive->bytes : Blob());
     Note(plan);
     if (settlement.outcome == SwapOutcome::kCommitted || !swapper_.upload_was_lost() || tries == kMostTries)
       return settlement;

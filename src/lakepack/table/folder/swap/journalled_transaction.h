@@ -20,7 +20,7 @@ class JournalledTransaction : public Transaction {
 
  protected:
   /// Takes the lease and settles earlier work. `leftovers` are as for Swapper::Recover.
-  JournalledTransaction(const TableContext& context, const Uri& folder, Journal journal,
+  JournalledTransaction(Run& run, const Uri& folder, Journal journal,
                         const std::vector<std::string>& leftovers);
 
   /// Fills in the plan's kind, and names each output, with `id` to make the names new.
@@ -29,7 +29,7 @@ class JournalledTransaction : public Transaction {
   /// Called with each plan that has ended, however it did.
   virtual void Note(const SwapPlan& plan) = 0;
 
-  Runtime& runtime_;
+  Run& run_;
   ObjectStore& store_;
   Swapper swapper_;
 

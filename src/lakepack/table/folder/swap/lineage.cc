@@ -55,13 +55,12 @@ void KeepLive(std::vector<SwapPlan>& newest_first, const std::vector<DataFile>& 
 
 }  // namespace
 
-std::vector<DataFile> FindReturnedFiles(const TableContext& context, const Uri& folder,
-                                        const std::vector<DataFile>& files) {
+std::vector<DataFile> FindReturnedFiles(Run& run, const Uri& folder, const std::vector<DataFile>& files) {
   const auto outputs = std::ranges::count_if(files, IsOutputName, &DataFile::name);
   if (outputs == 0 || outputs == std::ssize(files)) return {};
-  const Journal journal = StateDirectory(context, context.state, folder, {}).JournalOf(folder.prefix);
+  const Journal journal = StateDirectory(run, run.settings().state, folder, {}).JournalOf(folder.prefix);
   const std::vector<std::string> ids = journal.ListReceipts();
-  ThreadPool& pool = context.runtime.requests;
+  ThreadPool& pool = run.requests();
   std::vector<SwapPlan> receipts =
       ReadCommitted(journal, pool, std::span(ids).last(std::min(ids.size(), kMostReceipts)), files);
   const auto find_among = [&](const std::vector<DataFile>& listed) {
@@ -78,7 +77,7 @@ std::vector<DataFile> FindReturnedFiles(const TableContext& context, const Uri& 
   if (find_among(files).empty()) return {};
   // The listing may be from the middle of a swap. A receipt follows its deletes, so a new one is not.
   return find_among(
-      ListDataFiles(context.store_of(folder), pool, folder.prefix, std::ranges::any_of(files, IsNested)));
+      ListDataFiles(run.StoreOf(folder), pool, folder.prefix, std::ranges::any_of(files, IsNested)));
 }
 
 std::string DescribeReturned(const std::vector<DataFile>& returned) {

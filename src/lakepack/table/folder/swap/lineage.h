@@ -10,8 +10,7 @@ namespace lakepack {
 /// The names that were merged away, whose rows an output in the folder still has, and that have come back:
 /// a job has written its files again, so their rows are there twice. `files` is a recent listing of `folder`.
 /// It goes by the newest 1,000 receipts, and makes no request unless outputs lie beside other files.
-std::vector<DataFile> FindReturnedFiles(const TableContext& context, const Uri& folder,
-                                        const std::vector<DataFile>& files);
+std::vector<DataFile> FindReturnedFiles(Run& run, const Uri& folder, const std::vector<DataFile>& files);
 
 /// Says so of the first of those, which must not be empty, and what to do.
 std::string DescribeReturned(const std::vector<DataFile>& returned);

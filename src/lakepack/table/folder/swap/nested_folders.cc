@@ -9,11 +9,8 @@
 
 namespace lakepack {
 
-NestedFence::NestedFence(const TableContext& context, const StateDirectory& state, const Uri& partition)
-    : context_(context),
-      journal_(state.JournalOf(partition.prefix)),
-      partition_(partition),
-      etags_(ListControls()) {
+NestedFence::NestedFence(Run& run, const StateDirectory& state, const Uri& partition)
+    : run_(run), journal_(state.JournalOf(partition.prefix)), partition_(partition), etags_(ListControls()) {
   const auto is_free = [](const std::optional<Journal::Versioned>& seen) {
     return seen && seen->control.owner.empty() && seen->control.phase == Phase::kIdle;
   };
@@ -22,7 +19,7 @@ NestedFence::NestedFence(const TableContext& context, const StateDirectory& stat
     std::optional<Journal::Versioned> seen = journal.ReadControl();
     if (!is_free(seen)) {
       // Taking the lease also stops an owner that has only stalled.
-      Swapper(context, partition.At(folder), journal, IfHeld::kGiveUp).Recover({});
+      Swapper(run, partition.At(folder), journal, IfHeld::kGiveUp).Recover({});
       seen = journal.ReadControl();
     }
     if (!is_free(seen)) {
@@ -42,8 +39,7 @@ std::string NestedFence::Breach() const {
 std::map<std::string, std::string> NestedFence::ListControls() const {
   const std::string prefix = journal_.Folder(Area::kJournal);
   std::map<std::string, std::string> etags;
-  for (const ObjectInfo& object :
-       ListObjects(journal_.store(), context_.runtime.requests, {.prefix = prefix})) {
+  for (const ObjectInfo& object : ListObjects(journal_.store(), run_.requests(), {.prefix = prefix})) {
     const std::string folder =
         partition_.prefix + std::string(ParentFolder(object.key).substr(prefix.size()));
     if (BaseName(object.key) == Journal::kControlName && folder != partition_.prefix &&

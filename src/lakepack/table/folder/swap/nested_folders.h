@@ -11,7 +11,7 @@ namespace lakepack {
 class NestedFence {
  public:
   /// Settles and releases the nested folders that some run has left held. Throws kHeld if one is in use.
-  NestedFence(const TableContext& context, const StateDirectory& state, const Uri& partition);
+  NestedFence(Run& run, const StateDirectory& state, const Uri& partition);
 
   /// Why a swap that has reached kCommitting must be rolled back, or nothing.
   std::string Breach() const;
@@ -19,7 +19,7 @@ class NestedFence {
  private:
   std::map<std::string, std::string> ListControls() const;
 
-  const TableContext& context_;
+  Run& run_;
   const Journal journal_;
   const Uri partition_;
   std::map<std::string, std::string> etags_;  // Of the control objects, by folder.

@@ -48,18 +48,18 @@ auto WhileOpen(const Uri& folder, Stop& stop, auto step) {
 
 }  // namespace
 
-Swapper::Swapper(const TableContext& context, Uri folder, Journal journal, IfHeld if_held)
-    : runtime_(context.runtime),
-      store_(context.store_of(folder)),
-      single_writer_(context.single_writer),
+Swapper::Swapper(Run& run, Uri folder, Journal journal, IfHeld if_held)
+    : run_(run),
+      store_(run.StoreOf(folder)),
+      single_writer_(run.settings().single_writer),
       folder_(std::move(folder)),
       journal_(std::move(journal)),
-      lease_(context, journal_, folder_.ToString(), if_held) {}
+      lease_(run, journal_, folder_.ToString(), if_held) {}
 
 std::optional<Settlement> Swapper::Recover(const std::vector<std::string>& leftovers) {
   std::optional<Settlement> settlement;
   if (lease_.control().phase != Phase::kIdle) {
-    settlement = WhileOpen(folder_, runtime_.stop, [&] {
+    settlement = WhileOpen(folder_, run_.stop(), [&] {
       ExamineAfterCrash();
       SwapPlan plan = OpenPlan();
       return Settle(plan, true);
@@ -75,7 +75,7 @@ std::optional<Settlement> Swapper::Recover(const std::vector<std::string>& lefto
 
 // Since the crash, a table format may have adopted both the outputs and their inputs.
 void Swapper::ExamineAfterCrash() {
-  const Ancestry ancestry = ExamineFolder(store_, runtime_.requests, folder_);
+  const Ancestry ancestry = ExamineFolder(store_, run_.requests(), folder_);
   staging_ = ancestry.staging;
   const std::optional<ManagedTable>& managed = ancestry.managed;
   if (!managed) return;
@@ -92,20 +92,18 @@ std::optional<Settlement> Swapper::Abandon() {
   return End(plan, SwapOutcome::kAbandoned);
 }
 
-std::string Swapper::NextSwapId() {
-  return fmt::format("{:010}-{}", lease_.control().sequence, runtime_.run_id);
-}
+std::string Swapper::NextSwapId() { return fmt::format("{:010}-{}", lease_.control().sequence, run_.id()); }
 
-Settlement Swapper::Run(SwapPlan& plan, const std::vector<Blob>& bodies, const Blob& archive) {
+Settlement Swapper::Execute(SwapPlan& plan, const std::vector<Blob>& bodies, const Blob& archive) {
   CheckKeyOrder(plan);
-  runtime_.stop.ThrowIfDroppingOutputs();
+  run_.stop().ThrowIfDroppingOutputs();
   const Intent intent = IntentOf(plan);
   try {
     journal_.WriteIntent(plan, intent);
     Stage(plan, bodies, archive);
     journal_.WritePlan(plan);
     lease_.KeepAlive();
-    runtime_.stop.ThrowIfDroppingOutputs();
+    run_.stop().ThrowIfDroppingOutputs();
   } catch (const Error& error) {
     // Nothing is decided. If the store is failing, the next run clears up.
     if (error.transient()) throw;
@@ -116,17 +114,16 @@ Settlement Swapper::Run(SwapPlan& plan, const std::vector<Blob>& bodies, const B
     }
     throw;
   }
-  return WhileOpen(folder_, runtime_.stop, [&] {
+  return WhileOpen(folder_, run_.stop(), [&] {
     lease_.Advance(Phase::kCommitting, plan.id);
     return Settle(plan, false);
   });
 }
 
 void Swapper::Stage(SwapPlan& plan, const std::vector<Blob>& bodies, const Blob& archive) {
-  runtime_.requests.ParallelFor(bodies.size(), kOutputsInFlight, [&](size_t i) {
+  run_.requests().ParallelFor(bodies.size(), kOutputsInFlight, [&](size_t i) {
     PlannedOutput& output = plan.outputs[i];
-    Upload upload =
-        StageUpload(store_, runtime_.requests, TargetOf(output.name), bodies[i], output.attributes);
+    Upload upload = StageUpload(store_, run_.requests(), TargetOf(output.name), bodies[i], output.attributes);
     output.upload_id = std::move(upload.id);
     output.parts = std::move(upload.parts);
   });
@@ -137,7 +134,7 @@ void Swapper::StoreArchive(const SwapPlan& plan, const Blob& archive) {
   // It is guarded as the data is, but stays in the standard class, which has no minimum storage time.
   Attributes attributes = plan.outputs.front().attributes.Protection();
   attributes.acl.clear();
-  StoreWhole(journal_.store(), runtime_.requests, journal_.ArchiveTarget(plan.archive), archive, attributes);
+  StoreWhole(journal_.store(), run_.requests(), journal_.ArchiveTarget(plan.archive), archive, attributes);
 }
 
 Settlement Swapper::Settle(SwapPlan& plan, bool resumed) {
@@ -167,7 +164,7 @@ std::string Swapper::Publish(SwapPlan& plan, bool resumed) {
   upload_was_lost_ = false;
   if (std::string objection = ObjectionToPublishing(plan, resumed); !objection.empty()) return objection;
   std::vector<std::string> failures(plan.outputs.size());
-  runtime_.requests.ParallelFor(plan.outputs.size(), kOutputsInFlight, [&](size_t i) {
+  run_.requests().ParallelFor(plan.outputs.size(), kOutputsInFlight, [&](size_t i) {
     const PlannedOutput& output = plan.outputs[i];
     try {
       const Upload upload{TargetOf(output.name), output.upload_id, output.parts};
@@ -188,7 +185,7 @@ std::string Swapper::Publish(SwapPlan& plan, bool resumed) {
 // An output that appears while another program overwrites the folder can make that fail, or outlive it.
 std::string Swapper::ObjectionToPublishing(SwapPlan& plan, bool resumed) {
   if (guard_ && !resumed) {
-    const Ancestry ancestry = ExamineFolder(store_, runtime_.requests, folder_);
+    const Ancestry ancestry = ExamineFolder(store_, run_.requests(), folder_);
     may_have_checksums_ = ancestry.has_checksums || plan.lifts();
     if (std::string objection = guard_(plan, ancestry); !objection.empty()) return objection;
   }
@@ -243,7 +240,7 @@ void Swapper::Conflict(const SwapPlan& plan, const Inspection& found, const std:
 
 void Swapper::DeleteInputs(SwapPlan& plan) {
   const std::vector<DeleteStatus> results =
-      DeleteAll(store_, runtime_.requests, plan.inputs.size(), [&](size_t i) {
+      DeleteAll(store_, run_.requests(), plan.inputs.size(), [&](size_t i) {
         return Deletion{folder_.prefix + plan.inputs[i].file.name, plan.inputs[i].file.etag};
       });
   const auto kept =
@@ -275,15 +272,15 @@ void Swapper::DeleteChecksums(const SwapPlan& plan) {
                                             : page.objects.back().key < *keys.rbegin();
               });
   }
-  DeleteAll(store_, runtime_.requests, found.size(), [&](size_t i) { return Deletion{found[i]}; });
+  DeleteAll(store_, run_.requests(), found.size(), [&](size_t i) { return Deletion{found[i]}; });
 }
 
 void Swapper::RollBack(const SwapPlan& plan) {
-  runtime_.requests.ParallelFor(plan.outputs.size(), kOutputsInFlight, [&](size_t i) {
+  run_.requests().ParallelFor(plan.outputs.size(), kOutputsInFlight, [&](size_t i) {
     KillUploads(plan.outputs[i].name, plan.outputs[i].upload_id);
   });
   const std::vector<DeleteStatus> results =
-      DeleteAll(store_, runtime_.requests, plan.outputs.size(),
+      DeleteAll(store_, run_.requests(), plan.outputs.size(),
                 [&](size_t i) { return Deletion{folder_.prefix + plan.outputs[i].name}; });
   if (std::ranges::contains(results, DeleteStatus::kDenied)) {
     throw Error(ErrorKind::kDenied, "the store refused to delete the output that is being rolled back");
@@ -294,8 +291,8 @@ void Swapper::RollBack(const SwapPlan& plan) {
 
 // Other programs park unfinished uploads too, so only those of these very keys are touched.
 void Swapper::Discard(const Intent& intent) {
-  runtime_.requests.ParallelFor(intent.outputs.size(), kOutputsInFlight,
-                                [&](size_t i) { KillUploads(intent.outputs[i], {}); });
+  run_.requests().ParallelFor(intent.outputs.size(), kOutputsInFlight,
+                              [&](size_t i) { KillUploads(intent.outputs[i], {}); });
   if (intent.archive.empty()) return;
   const UploadTarget target = journal_.ArchiveTarget(intent.archive);
   for (const std::string& id : journal_.store().ListUploads(target)) journal_.store().AbortUpload(target, id);
@@ -309,7 +306,7 @@ void Swapper::KillUploads(const std::string& name, const std::string& known_id) 
     const std::vector<std::string> ids = store_.ListUploads(target);
     if (ids.empty()) return;
     for (const std::string& id : ids) store_.AbortUpload(target, id);
-    if (checks > 0) runtime_.clock.Sleep(kAbortCheckInterval);
+    if (checks > 0) run_.clock().Sleep(kAbortCheckInterval);
   }
   throw Error(ErrorKind::kFailed,
               fmt::format("the upload of {} is still listed after being aborted", Spell(name)));
@@ -318,7 +315,7 @@ void Swapper::KillUploads(const std::string& name, const std::string& known_id) 
 // The receipt precedes kIdle, so that whoever finds the partition idle can trust the receipts.
 Settlement Swapper::End(SwapPlan& plan, SwapOutcome outcome) {
   const Control control = lease_.control();
-  const Time now = runtime_.clock.Now();
+  const Time now = run_.clock().Now();
   const Duration window = plan.removes_inputs() ? std::max(Duration(), now - control.since) : Duration();
   plan.ending = {outcome, control.cause, now, window};
   Settlement settlement{.id = plan.id,

@@ -15,7 +15,7 @@ namespace lakepack {
 class Swapper {
  public:
   /// Takes the partition's lease. Throws kHeld.
-  Swapper(const TableContext& context, Uri folder, Journal journal, IfHeld if_held);
+  Swapper(Run& run, Uri folder, Journal journal, IfHeld if_held);
 
   const Uri& folder() const { return folder_; }
   const Journal& journal() const { return journal_; }
@@ -40,7 +40,7 @@ class Swapper {
   void SetGuard(Guard guard) { guard_ = std::move(guard); }
 
   /// Stages one body for each of the plan's outputs, and swaps them in.
-  Settlement Run(SwapPlan& plan, const std::vector<Blob>& bodies, const Blob& archive);
+  Settlement Execute(SwapPlan& plan, const std::vector<Blob>& bodies, const Blob& archive);
 
   /// True if the last rollback was the store's doing, so that another try may succeed.
   bool upload_was_lost() const { return upload_was_lost_; }
@@ -68,7 +68,7 @@ class Swapper {
   }
   std::string Spell(const std::string& name) const { return folder_.Spell(folder_.prefix + name); }
 
-  Runtime& runtime_;
+  Run& run_;
   ObjectStore& store_;
   const bool single_writer_;
   const Uri folder_;

@@ -1,0 +1,109 @@
+
+#include <unistd.h>
+
+#include <iostream>
+
+#include "cli/command.h"
+#include "cli/progress_bar.h"
+#include "lakepack/base/text.h"
+#include "lakepack/report/text.h"
+
+namespace lakepack::cli {
+namespace {
+
+void Ask(const std::string& plan, bool is_shown) {
+  Require(::isatty(STDIN_FILENO) != 0 && ::isatty(STDERR_FILENO) != 0,
+          "changed nothing, since there is no terminal to ask on; pass --yes to go ahead, or --dry-run");
+  if (!is_shown) std::cerr << plan;
+  std::cerr << "Go ahead? [y/N] ";
+  std::string answer;
+  std::getline(std::cin, answer);
+  if (!IsOneOf(Lowercase(answer), {"y", "yes"}))
+    throw Error(ErrorKind::kFailed, "changed nothing, as you asked");
+}
+
+// Shows a plan, asks, and executes that plan.
+template <typename Options>
+class PlannedCommand final : public CommandWith<Options> {
+ public:
+  PlannedCommand(std::string_view name, std::string summary)
+      : CommandWith<Options>(name, std::move(summary), {"plan", "result"}) {}
+
+ private:
+  using RunCommand::json_;
+
+  void DeclareOwn(OptionTable& table) override {
+    table.Switch("yes", yes_, "Go ahead without asking");
+    table.Switch("json", json_, kPrintsJson);
+    this->DeclareRequest(table);
+  }
+
+  ExitCode Execute(Run& run) override {
+    const bool dry_run = this->options_.request.dry_run;
+    PlannedRun planned(run, this->options_, /*is_previewed=*/dry_run || !yes_, this->document());
+    const RunReport& plan = planned.plan();
+    if (!json_ && !(std::cout << plan.text << std::flush))
+      throw Error(ErrorKind::kFailed, "changed nothing, since the plan could not be shown");
+    if (dry_run || (!yes_ && !planned.has_work()))
+      return this->Conclude({.exit_code = plan.exit_code, .problems = plan.problems});
+    if (!yes_) {
+      Ask(plan.text, !json_ && ::isatty(STDOUT_FILENO) != 0);
+      planned.AcceptHazards();
+    }
+    this->StopGentlyOnSignal(run);
+    return this->Conclude([&] {
+      ProgressBar progress(run, planned.work());
+      return planned.Execute();
+    }());
+  }
+
+  bool yes_ = false;
+};
+
+class RecoverCommand final : public CommandWith<RecoverOptions> {
+ public:
+  RecoverCommand()
+      : CommandWith("recover", "Finish interrupted work, and publish what a dead writer had accepted",
+                    {"plan", "result"}) {}
+
+ private:
+  void DeclareOwn(OptionTable& table) override {
+    table.Switch("yes", yes_, kNeverAsks);
+    table.Switch("json", json_, kPrintsJson);
+    DeclareRequest(table);
+  }
+
+  ExitCode Execute(Run& run) override {
+    StopGentlyOnSignal(run);
+    const RunResult result = Recover(run, options_);
+    return Conclude(ReportOf(result, RecoverSummaryText(result), document()));
+  }
+
+  bool yes_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeCompactCommand() {
+  return std::make_unique<PlannedCommand<CompactOptions>>(
+      "compact", "Rewrite small files as right-sized ones: stage, verify, swap, delete last");
+}
+
+std::unique_ptr<Command> MakePruneCommand() {
+  return std::make_unique<PlannedCommand<PruneOptions>>(
+      "prune", "Drop from the Glue catalog the partitions whose data is gone");
+}
+
+std::unique_ptr<Command> MakeRepartitionCommand() {
+  return std::make_unique<PlannedCommand<RepartitionOptions>>(
+      "repartition", "Build a table again, elsewhere, at another partition grain");
+}
+
+std::unique_ptr<Command> MakeUndoCommand() {
+  return std::make_unique<PlannedCommand<UndoOptions>>(
+      "undo", "Bring back the originals of a run made with --keep-originals");
+}
+
+std::unique_ptr<Command> MakeRecoverCommand() { return std::make_unique<RecoverCommand>(); }
+
+}  // namespace lakepack::cli

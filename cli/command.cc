@@ -1,0 +1,76 @@
+#include "cli/command.h"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <iostream>
+
+#include "lakepack/report/text.h"
+
+namespace lakepack::cli {
+namespace {
+
+std::atomic<Run*> running = nullptr;
+
+void OnSignal(int /*signal*/) {
+  std::signal(SIGINT, SIG_DFL);
+  std::signal(SIGTERM, SIG_DFL);
+  if (Run* run = running) run->stop().Request();
+  constexpr std::string_view kNotice =
+      "\nlakepack: finishing what is being committed; a second signal stops at once, and is safe too\n";
+  std::ignore = ::write(STDERR_FILENO, kNotice.data(), kNotice.size());
+}
+
+}  // namespace
+
+std::vector<Option> RunCommand::Declare() {
+  OptionTable table(/*resolves=*/false);
+  DeclareOwn(table);
+  Settings defaults;
+  lakepack::Declare(settings_, defaults, table);
+  table.Switch("trace", trace_, "Print each request to stderr");
+  std::vector<Option> options = std::move(table).Finish();
+  if (only_reads())
+    std::erase_if(options, [](const Option& option) { return option.name == "single_writer"; });
+  return options;
+}
+
+ExitCode RunCommand::Main() {
+  // One write for each line keeps those of different threads apart.
+  if (trace_) settings_.trace = [](const std::string& line) { std::cerr << line + '\n'; };
+  const auto settings = Resolve<Settings>(settings_);
+  ResolveOwn();
+  std::optional<Run> run;
+  ExitCode code{};
+  try {
+    code = Execute(run.emplace(Engine::Shared(settings.engine), settings.run));
+  } catch (const std::exception& failure) {
+    code = ExitCodeFor(AsError(failure).kind());
+    std::cerr << ErrorText(failure.what());
+    report_.SetError(failure.what());
+  }
+  running = nullptr;
+  if (output() == Output::kJson) {
+    report_.Write(std::cout, run ? &*run : nullptr, code);
+  } else if (run && output() != Output::kNothing) {
+    (output() == Output::kText ? std::cout : std::cerr)
+        << RequestsText(run->request_counts(), report_.prices());
+  }
+  std::cout.flush();
+  return code;
+}
+
+void RunCommand::StopGentlyOnSignal(Run& run) {
+  run.stop().Enter(Stop::Stage::kChanging);
+  running = &run;
+  std::signal(SIGINT, OnSignal);
+  std::signal(SIGTERM, OnSignal);
+}
+
+ExitCode RunCommand::Conclude(const RunReport& result) const {
+  std::cerr << result.problems;
+  if (!json_) std::cout << result.text;
+  return static_cast<ExitCode>(result.exit_code);
+}
+
+}  // namespace lakepack::cli

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <set>
+
+#include "lakepack/base/bytes/blob.h"
+#include "lakepack/base/random.h"
+#include "lakepack/base/threads/stop.h"
+#include "lakepack/model/snapshot.h"
+#include "lakepack/runtime/engine.h"
+#include "lakepack/store/wrappers/metered_store.h"
+#include "lakepack/store/wrappers/retrying_store.h"
+#include "lakepack/store/wrappers/routing_store.h"
+#include "lakepack/store/wrappers/traced_store.h"
+
+namespace lakepack {
+
+/// Hears how a run is going, from any of its threads. The library itself never prints.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+
+  /// Some more input has been dealt with.
+  virtual void OnProgress(const FileTotals& /*done*/) {}
+
+  /// A writer has accepted or rejected this many records in all.
+  virtual void OnAccepted(uint64_t /*records*/) {}
+  /// It has put a record in the file of rejects. `where` has its input and line.
+  virtual void OnRejected(const std::string& /*where*/, const std::string& /*cause*/) {}
+
+  /// An output for the partition at `uri` has been written to the spool, and is about to be verified.
+  virtual void OnMerged(const std::string& /*uri*/, const Blob& /*output*/) {}
+};
+
+struct RunSettings {
+  AwsSettings aws;
+  std::string spool_dir;       ///< By default, beside a local table, or else in $TMPDIR.
+  std::optional<Uri> state;    ///< Where the journal lives, if not in the usual place.
+  bool single_writer = false;  ///< Conditional writes are not relied on.
+  Tracer trace;
+  std::string run_id;  ///< By default, a new one. Processes that share one make a single run, for `undo`.
+  std::optional<uint64_t> seed;  ///< For a run that is to replay exactly.
+};
+
+/// One run of a command on an engine: its id, its count of requests, its stop and its observer. It is cheap
+/// to make. Thread-safe.
+class Run {
+ public:
+  /// Throws kUsage.
+  Run(std::shared_ptr<Engine> engine, RunSettings settings);
+
+  const RunSettings& settings() const { return settings_; }
+  const std::string& id() const { return id_; }
+  Clock& clock() const { return engine_->clock(); }
+  Time started() const { return started_; }
+  Duration elapsed() const { return clock().Now() - started_; }
+  Random& random() { return random_; }
+  Stop& stop() { return stop_; }
+  RequestCounts request_counts() const { return meter_.counts(); }
+
+  Observer& observer() const { return *observer_; }
+  /// Null for none. Call it only while no work is under way.
+  void set_observer(Observer* observer) { observer_ = observer != nullptr ? observer : &silent_; }
+
+  ThreadPool& requests() const { return engine_->requests_; }  ///< For work that waits on a store.
+  ThreadPool& cpu() const {
+    return engine_->cpu_;
+  }  ///< For work that waits on nothing but memory and the local disk.
+  /// False when everything happens on the calling thread, in one repeatable order.
+  bool concurrent() const { return cpu().max_threads() > 0; }
+
+  const MemoryPlan& memory() const { return engine_->memory(); }
+  MemoryBudget& page_budget() const { return engine_->pages_; }
+  MemoryBudget& partition_budget() const { return engine_->partitions_; }
+
+  /// The folder for temporary files, given any that the table suggests.
+  std::string SpoolDir(const std::string& nearby = {}) const;
+
+  // Each request through these is retried, limited, counted and traced.
+  ObjectStore& StoreOf(const Uri& uri);
+  /// For the files of a table at `home`, which may lie anywhere.
+  RoutingStore StoreOfTable(const Uri& home) { return {std::bind_front(&Run::StoreOf, this), home}; }
+  const GlueService& glue() const { return glue_; }
+
+  /// The leases of a run that is known to be dead are taken without waiting.
+  void NoteDeadRun(const std::string& id);
+  bool IsDeadRun(const std::string& id);
+
+ private:
+  GlueReply CallGlue(std::string_view operation, const std::string& request);
+
+  const std::shared_ptr<Engine> engine_;
+  const RunSettings settings_;
+  const Time started_;
+  Random random_;
+  const std::string id_;
+  Stop stop_;
+  Meter meter_;
+  Observer silent_;
+  Observer* observer_ = &silent_;
+  Retrier glue_retrier_;
+  const GlueService glue_;
+  std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<ObjectStore>> stores_;
+  GlueService glue_connection_;
+  std::set<std::string> dead_runs_;
+};
+
+}  // namespace lakepack
