@@ -51,7 +51,7 @@ ONLY_FOR = {
     "table/folder": {"table/open_table", "table/glue"},
     "table/glue": {"table/open_table"},
     "table/delta": {"table/open_table"},
-    "table/iceberg": {"table/open_table", "api"},
+    "table/iceberg": {"table/open_table"},
     "table/hudi": {"table/open_table"},
     "store/s3": {"runtime"},
 }

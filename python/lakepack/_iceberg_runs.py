@@ -4,9 +4,8 @@ import json
 import re
 from collections import defaultdict
 from typing import Any
-from urllib.parse import quote
 
-from pyiceberg.manifest import DataFile, ManifestEntry
+from pyiceberg.manifest import ManifestEntry
 from pyiceberg.table import Table
 
 from lakepack import _core
@@ -23,7 +22,6 @@ from lakepack._iceberg_internals import (
 )
 from lakepack._iceberg_store import key_vendor, store_of, with_write_headers, writing_with_headers
 
-NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 S3_TABLES_BUCKET = re.compile(r"s3[an]?://[^/]*--table-s3(/|$)")
 
 
@@ -72,36 +70,32 @@ def name_of(table: Table) -> str:
     return ".".join(table.name())
 
 
-def path_of(table: Table, file: DataFile) -> str:
-    """Its partition as key=value folders. Those of an older spec lie under a folder of their own."""
-    path = "" if file.spec_id == table.spec().spec_id else f"spec-{file.spec_id}/"
-    for name, text in partition_texts(table, file):
-        path += f"{quote(name, safe='')}={quote(NULL_PARTITION if text is None else text, safe=' +')}/"
-    return path
-
-
 def describe(table: Table, version: Version) -> str:
     """The facts that api/external.cc reads."""
     groups: dict[object, list[ManifestEntry]] = defaultdict(list)
     for entry in version.data.values():
         groups[partition_of(entry.data_file)].append(entry)
     times = times_added(table, version)
-    partitions: dict[str, dict[str, Any]] = {}
+    partitions = []
     for entries in groups.values():
         first = entries[0].data_file
-        path = path_of(table, first)
-        while path in partitions:  # Two values may read alike, and must still not share a file.
-            path += "other/"
         files = [
             {
                 "uri": entry.data_file.file_path,
                 "size": entry.data_file.file_size_in_bytes,
                 "added_ms": times[entry.data_file.file_path],
-                "has_deletes": bool(version.deletes_of(entry)),
+                "delete_files": len(version.deletes_of(entry)),
             }
             for entry in entries
         ]
-        partitions[path] = {"path": path, "location": data_folder(table, first), "files": files}
+        partitions.append(
+            {
+                "key": partition_texts(table, first),
+                "older_spec": None if first.spec_id == table.spec().spec_id else first.spec_id,
+                "location": data_folder(table, first),
+                "files": files,
+            }
+        )
 
     return json.dumps(
         {
@@ -111,6 +105,6 @@ def describe(table: Table, version: Version) -> str:
             "location": table.location(),
             "keys": sorted({field.name for spec in table.specs().values() for field in spec.fields}),
             "store": store_of(table.io.properties),
-            "partitions": list(partitions.values()),
+            "partitions": partitions,
         }
     )

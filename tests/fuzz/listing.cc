@@ -11,7 +11,7 @@ using namespace lakepack;
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::string_view text = fuzz::AsText(data, size);
   AccessRecord::Parse(text);
-  const Uri root{"lake"};
+  const Uri root{Scheme::kS3, "lake"};
   CensusTaker taker(root, 1, UINT64_MAX);
   fuzz::Accepts(ErrorKind::kBadInput, [&] {
     ReadSavedListing(Blob(text), [&](const ListedKey& listed) {

@@ -13,7 +13,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const txt::ReadOptions options{.header = size % 2 == 0};
   const auto open = [&] {
     auto reader = std::make_unique<txt::Reader>(bytes, txt::Limits{1 << 20, 1 << 20});
-    if (txt::Sniff(*reader, txt::NameHint::kCsv, options) != txt::Content::kText) ThrowBadInput("not text");
+    if (!txt::Sniff(*reader, txt::NameHint::kCsv, options)) ThrowBadInput("not text");
     return reader;
   };
   fuzz::Accepts(ErrorKind::kBadInput, [&] { txt::Body(*open(), true, {{}, UINT64_MAX}); });

@@ -5,6 +5,7 @@
 #include "lakepack/commands/recover.h"
 #include "lakepack/commands/repartition/repartition.h"
 #include "lakepack/commands/undo.h"
+#include "lakepack/table/folder/journal/lease.h"
 #include "tests/support/crashes.h"
 
 namespace lakepack::test {

@@ -142,7 +142,7 @@ TEST_F(Recovery, ARivalWithAnotherStateFolderCausesARollback) {
     send();
     dead = operation == Operation::kCompleteUpload;
   });
-  const RunSettings elsewhere{.state = Uri{"lake", "elsewhere/"}};
+  const RunSettings elsewhere{.state = Uri{Scheme::kS3, "lake", "elsewhere/"}};
   RunCompaction(*lake.Start(rival, elsewhere), Lake::Options());
   EXPECT_TRUE(lake.Recover().partitions.at(0).recovered.value().cause.contains("different --state"));
   Recover(*lake.Start({}, elsewhere), {.table = Lake::Table()});
@@ -170,7 +170,7 @@ TEST_F(Recovery, ALateUnconditionalWriteCannotCauseTheOnlyCopyToBeRolledBack) {
 
 TEST_F(Recovery, ARunWithAnotherStateSeesASwapThatIsOpenInTheUsualPlace) {
   DieIn(Phase::kDeleting);
-  const RunSettings elsewhere{.state = Uri{"lake", "elsewhere/"}};
+  const RunSettings elsewhere{.state = Uri{Scheme::kS3, "lake", "elsewhere/"}};
   CompactOptions options = Lake::Options();
   EXPECT_TRUE(Throws(ErrorKind::kConflict, "without --state",
                      [&] { RunCompaction(*lake.Start({}, elsewhere), options); }));

@@ -17,8 +17,8 @@ std::shared_ptr<ObjectStore> Intercept(std::shared_ptr<ObjectStore> store, Inter
 /// A bucket in memory with one table, s3://lake/t, in which every row has an id of its own.
 class Lake {
  public:
-  static Uri Table() { return {"lake", "t/"}; }
-  static Uri Copy() { return {"lake", "copy/"}; }
+  static Uri Table() { return {Scheme::kS3, "lake", "t/"}; }
+  static Uri Copy() { return {Scheme::kS3, "lake", "copy/"}; }
 
   /// Options under which any two small files are merged.
   static CompactOptions Options();

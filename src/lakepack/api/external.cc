@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "lakepack/api/planned_run.h"
-#include "lakepack/table/iceberg/external_table.h"
+#include "lakepack/table/versioned_table.h"
 
 namespace lakepack {
 namespace {
@@ -14,7 +14,7 @@ constexpr auto kOutcomeNames = NameEnum<Verdict::Outcome>("committed", "refused"
 
 ObjectUri UriOf(const std::string& text, const std::optional<Uri>& root = {}) {
   const std::optional<ObjectUri> uri = ObjectUri::Parse(text);
-  if (uri && (!root || root->local() || !uri->bucket.empty())) return *uri;
+  if (uri && (!root || root->local() || !uri->store.local())) return *uri;
   throw Error(ErrorKind::kFailed,
               "cannot reach " + text + ", which is neither on S3 nor beside a local table");
 }
@@ -24,7 +24,7 @@ std::vector<Verdict> Publish(const ExternalRequest& request, std::span<const Rep
   for (const Replacement& replacement : replacements) {
     Json& entry = list.emplace_back(Json{{"removed", Json::array()}, {"added", Json::array()}});
     for (const SourceFile& source : replacement.removed)
-      entry["removed"].push_back({{"uri", source.file.elsewhere}, {"rows", source.rows}});
+      entry["removed"].push_back({{"uri", source.file.location}, {"rows", source.rows}});
     for (const Replacement::Output& output : replacement.added)
       entry["added"].push_back(
           {{"uri", output.uri.ToString()}, {"size", output.size}, {"rows", output.rows}});
@@ -63,13 +63,22 @@ Address AddressOf(const ExternalRequest& request, AwsSettings& aws) {
   const Json given = Json::parse(request.facts);
   AddStore(given.at("store"), request.vend_keys, aws);
 
-  auto facts = std::make_shared<ExternalTableFacts>(given.at("name"));
+  auto facts = std::make_shared<ExternalTableFacts>();
   facts->root = UriOf(given.at("location")).AsFolder();
   facts->format = {facts->root.prefix, given.at("kind"), "",
                    given.at("advice"), Claim::kFormat,   /*is_counted_exactly=*/true};
   for (const Json& key : given.at("keys")) facts->keys.push_back({.name = key});
   for (const Json& entry : given.at("partitions")) {
-    Partition& partition = facts->partitions.emplace_back(entry.at("path").get<std::string>());
+    Partition& partition = facts->partitions.emplace_back();
+    if (const Json& spec = entry.at("older_spec"); !spec.is_null())
+      partition.folder = "spec-" + spec.dump() + '/';
+    Schema columns;
+    for (const Json& field : entry.at("key")) {
+      columns.push_back({.name = field.at(0)});
+      partition.key.values.push_back(field.at(1).is_null() ? std::nullopt
+                                                           : std::optional(field.at(1).get<std::string>()));
+    }
+    partition.key.columns = std::make_shared<const Schema>(std::move(columns));
     partition.location = UriOf(entry.at("location"), facts->root).AsFolder();
     for (const Json& file : entry.at("files")) {
       const ObjectUri uri = UriOf(file.at("uri"), facts->root);
@@ -77,12 +86,14 @@ Address AddressOf(const ExternalRequest& request, AwsSettings& aws) {
           {.name = std::string(BaseName(uri.key)),
            .size = file.at("size"),
            .modified = Time(std::chrono::milliseconds(file.at("added_ms").get<int64_t>())),
-           .has_deletes = file.at("has_deletes"),
-           .elsewhere = uri.ToString()});
+
+           .location = uri.ToString()});
+      if (const uint64_t count = file.at("delete_files"); count > 0)
+        partition.files.back().deletes = std::make_shared<const Deletes>("", count);
     }
   }
   facts->publish = std::bind_front(Publish, ExternalRequest{.publish = request.publish});
-  return facts;
+  return ExternalName{given.at("name"), facts};
 }
 
 void PutExternal(const ClientSettings& settings, const ExternalRequest& store, const std::string& uri,
@@ -91,7 +102,7 @@ void PutExternal(const ClientSettings& settings, const ExternalRequest& store, c
   AddStore(Json::parse(store.facts), store.vend_keys, own.run.aws);
   Run run = own.Start();
   const ObjectUri object = UriOf(uri);
-  run.StoreOf({object.bucket}).Put(object.key, Blob(bytes), {});
+  run.StoreOf(object.store).Put(object.key, Blob(bytes), {});
 }
 
 }  // namespace lakepack

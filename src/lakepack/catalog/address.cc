@@ -4,7 +4,6 @@
 
 #include "lakepack/base/error.h"
 #include "lakepack/base/text.h"
-#include "lakepack/table/iceberg/external_table.h"
 
 namespace lakepack {
 namespace {
@@ -39,7 +38,7 @@ Address Address::Parse(std::string_view text) {
 std::string Address::ToString() const {
   if (const Uri* uri = folder()) return uri->ToString();
   if (const auto* name = std::get_if<CatalogName>(this)) return name->ToString();
-  return std::get<std::shared_ptr<const ExternalTableFacts>>(*this)->name;
+  return std::get<ExternalName>(*this).name;
 }
 
 }  // namespace lakepack

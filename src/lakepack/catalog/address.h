@@ -9,6 +9,12 @@ namespace lakepack {
 
 struct ExternalTableFacts;
 
+/// A table that the caller has opened, and describes.
+struct ExternalName {
+  std::string name;
+  std::shared_ptr<const ExternalTableFacts> facts;
+};
+
 /// A table of the Glue catalog, or with no `table` a whole database.
 struct CatalogName {
   /// Reads glue://database/table. Throws kUsage.
@@ -21,7 +27,7 @@ struct CatalogName {
 };
 
 /// How a command is told of a table, or of many.
-struct Address : std::variant<Uri, CatalogName, std::shared_ptr<const ExternalTableFacts>> {
+struct Address : std::variant<Uri, CatalogName, ExternalName> {
   using variant::variant;
 
   /// Reads glue:// or what a Uri does. Throws kUsage.

@@ -18,12 +18,6 @@ size_t IndexOf(const Schema& keys, const std::string& name) {
 
 }  // namespace
 
-std::string PathOf(const Schema& keys, const NullableValues& values) {
-  std::string path;
-  for (const auto& [key, value] : std::views::zip(keys, values)) path += SpellKeyValue(key.name, value) + '/';
-  return path;
-}
-
 std::optional<NullableValues> ValuesIn(const Schema& keys, std::string_view path) {
   NullableValues values;
   for (const std::string_view name : Split(path, '/') | std::views::take(keys.size())) {
@@ -45,22 +39,23 @@ void CheckKeys(const PartitionFilter& filter, const Schema& keys, const std::str
   }
 }
 
-void CheckLiterals(const PartitionFilter& filter, const Schema& keys, const std::vector<std::string>& paths) {
+void CheckLiterals(const PartitionFilter& filter, std::span<const PartitionKey> partitions) {
   if (filter.where.empty()) return;
   KeyForms forms;
-  for (const std::string& path : paths) {
-    for (const auto& [key, value] : std::views::zip(keys, ValuesIn(keys, path).value_or({}))) {
-      if (key.kind == TypeKind::kString) forms.Add({{Lowercase(key.name), value}});
+  for (const PartitionKey& key : partitions) {
+    for (const auto& [column, value] : std::views::zip(*key.columns, key.values)) {
+      if (column.kind == TypeKind::kString) forms.Add({{Lowercase(column.name), value}});
     }
   }
   forms.Check(filter);
 }
 
-bool Selects(const PartitionFilter& filter, const Schema& keys, std::string_view path) {
-  const NullableValues values = ValuesIn(keys, path).value_or(NullableValues(keys.size()));
-  return filter.shard.Holds(path) && std::ranges::all_of(filter.where, [&](const Comparison& comparison) {
-           const size_t index = IndexOf(keys, comparison.name);
-           return index == keys.size() || rows::Passes(keys[index], values[index], comparison);
+bool Selects(const PartitionFilter& filter, const PartitionKey& key) {
+  return filter.shard.Holds(key.Path()) &&
+         std::ranges::all_of(filter.where, [&](const Comparison& comparison) {
+           const size_t index = IndexOf(*key.columns, comparison.name);
+           return index == key.columns->size() ||
+                  rows::Passes((*key.columns)[index], key.values[index], comparison);
          });
 }
 

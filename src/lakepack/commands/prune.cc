@@ -57,15 +57,14 @@ Prune::Prune(Run& run, PruneOptions options)
   }
   const PartitionFilter filter{.where = options_.where};
   CheckKeys(filter, table_.declared.keys, table_.name());
-  std::vector<std::string> paths;
+  std::vector<PartitionKey> keys;
   std::vector<glue::PartitionEntry> entries;
   const auto take = [&](glue::PartitionEntry entry) {
     entry.storage.parameters.clear();
-    paths.push_back(table_.FolderOf(entry.values).substr(table_.root.prefix.size()));
-    if (Selects(filter, table_.declared.keys, paths.back())) entries.push_back(std::move(entry));
+    if (Selects(filter, keys.emplace_back(table_.KeyOf(entry.values)))) entries.push_back(std::move(entry));
   };
   if (!table_.entry.keys.empty()) catalog_.ListPartitions(options_.table, take);
-  CheckLiterals(filter, table_.declared.keys, paths);
+  CheckLiterals(filter, keys);
   std::ranges::sort(entries, {}, &glue::PartitionEntry::values);
   entries.erase(std::ranges::unique(entries, {}, &glue::PartitionEntry::values).begin(), entries.end());
   seen_ = entries.size();

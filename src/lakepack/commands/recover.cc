@@ -61,7 +61,8 @@ RunResult PublishSpools(Run& run, const RecoverOptions& options) {
 RunResult Recover(Run& run, const RecoverOptions& options) {
   run.stop().Enter(Stop::Stage::kChanging);
   RunResult run_result = PublishSpools(run, options);
-  const std::unique_ptr<Table> table = OpenForRecovery(run, options.table);
+  const OpenedTable opened = OpenTable(run, options.table, {.use = Use::kRecover});
+  InPlaceTable* const table = opened.in_place;
   const std::vector<Uri> folders = table->FindInterrupted();
   if (!folders.empty()) {
     table->CheckWritable();

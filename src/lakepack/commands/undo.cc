@@ -9,7 +9,8 @@
 #include "lakepack/model/hive/plain_evidence.h"
 #include "lakepack/store/transfer.h"
 #include "lakepack/table/bucket_review.h"
-#include "lakepack/table/folder/plain_table.h"
+#include "lakepack/table/folder/journal/state_directory.h"
+#include "lakepack/table/folder/swap/journalled_transaction.h"
 #include "lakepack/table/open_table.h"
 
 namespace lakepack {
@@ -81,8 +82,10 @@ class Undo::Place {
   Run& run_;
   const std::string run_id_;
   const bool assume_plain_;
-  PlainTable table_;
-  Snapshot snapshot_;
+  const OpenedTable opened_;
+  InPlaceTable& table_;
+  const Snapshot& snapshot_;
+  const StateDirectory& state_;
   std::set<std::string> folders_;
 };
 
@@ -90,7 +93,7 @@ Undo::Undo(Run& run, const UndoOptions& options)
     : run_(run), plan_{.run_id = options.run_id, .accepted = options.accept} {
   const Address& table = options.table;
   const std::string& run_id = options.run_id;
-  for (const Uri& root : PlacesOf(run, table)) {
+  for (const Uri& root : OpenTable(run, table, {.use = Use::kRecover}).in_place->Places()) {
     if (auto place = std::make_shared<Place>(run, root, run_id, options.request.assume_plain);
         place->knows_run())
       places_.push_back(std::move(place));
@@ -122,9 +125,11 @@ Undo::Place::Place(Run& run, const Uri& root, std::string run_id, bool assume_pl
     : run_(run),
       run_id_(std::move(run_id)),
       assume_plain_(assume_plain),
-      table_(run, root),
-      snapshot_(LoadOrRefuse(table_, {.assume_plain = assume_plain})) {
-  for (const auto& [folder, names] : table_.state().List(Area::kReceipts)) {
+      opened_(OpenTable(run, root, {Use::kUndo, {.assume_plain = assume_plain}})),
+      table_(*opened_.in_place),
+      snapshot_(opened_.snapshot),
+      state_(table_.StateOf(root)) {
+  for (const auto& [folder, names] : state_.List(Area::kReceipts)) {
     if (IsHidden(folder.substr(root.prefix.size())))
       continue;  // A catalog's partition there is a place of its own.
     if (std::ranges::any_of(names, [&](const std::string& name) { return IsOfRun(Journal::SwapIdOf(name)); }))
@@ -133,7 +138,7 @@ Undo::Place::Place(Run& run, const Uri& root, std::string run_id, bool assume_pl
   for (const Partition& partition : snapshot_.partitions) {
     // The run may have died before its first receipt here.
     if (!partition.unsettled) continue;
-    const Control control = table_.state().JournalOf(partition.folder).ReadState();
+    const Control control = state_.JournalOf(partition.folder).ReadState();
     if (IsOfRun(control.swap)) folders_.insert(partition.folder);
   }
 }
@@ -189,7 +194,7 @@ void Undo::Place::Execute(RunResult& run_result) {
 }
 
 std::vector<std::string> Undo::Place::SwapsIn(const std::string& folder) const {
-  std::vector<std::string> ids = table_.state().JournalOf(folder).ListReceipts();
+  std::vector<std::string> ids = state_.JournalOf(folder).ListReceipts();
   std::erase_if(ids, [&](const std::string& id) { return !IsOfRun(id); });
   std::ranges::reverse(ids);  // A writer replaces its own outputs.
   return ids;
@@ -197,7 +202,7 @@ std::vector<std::string> Undo::Place::SwapsIn(const std::string& folder) const {
 
 std::optional<Undo::Place::Step> Undo::Place::PlanStep(const Partition& partition,
                                                        const std::string& swap_id) const {
-  const Journal journal = table_.state().JournalOf(partition.folder);
+  const Journal journal = state_.JournalOf(partition.folder);
   Step step{.receipt = journal.ReadReceipt(swap_id)};
   const SwapPlan& receipt = step.receipt;
   if (!WasCommitted(receipt)) return std::nullopt;
@@ -244,7 +249,7 @@ void Undo::Place::UndoPartition(const std::string& folder, PartitionResult& resu
   const std::unique_ptr<Transaction> transaction = table_.Begin(folder);
   result.recovered = transaction->recovered();
   Partition partition{folder, transaction->Refresh({})};
-  const Journal journal = table_.state().JournalOf(folder);
+  const Journal journal = state_.JournalOf(folder);
   for (const std::string& id : SwapsIn(folder)) {
     const std::optional<Step> step = PlanStep(partition, id);
     if (!step || step->receipt.inputs.empty() || interrupted()) continue;

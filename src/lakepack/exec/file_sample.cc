@@ -5,6 +5,7 @@
 #include "lakepack/base/units.h"
 #include "lakepack/format/parquet/schema/footer.h"
 #include "lakepack/format/parquet/schema/shape.h"
+#include "lakepack/format/text/join.h"
 #include "lakepack/model/hive/plain_evidence.h"
 
 namespace lakepack {

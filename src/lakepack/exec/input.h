@@ -1,11 +1,31 @@
 #pragma once
 
 #include "lakepack/format/parquet/read/input_file.h"
-#include "lakepack/format/text/join.h"
+#include "lakepack/format/text/io/dialect.h"
 #include "lakepack/plan/skips.h"
 #include "lakepack/store/object_store.h"
 
 namespace lakepack {
+
+class OutputBuilder;
+struct OutputContext;
+
+/// What a FileFormat makes of a file that it has read to its end.
+class DecodedFile {
+ public:
+  virtual ~DecodedFile() = default;
+
+  virtual uint64_t rows() const = 0;
+
+  /// Equal for files that one builder takes, and seldom for others.
+  virtual uint64_t kind() const = 0;
+
+  /// Why it is left as it is if there is no other of its kind. Nothing if it is rewritten even so.
+  virtual std::optional<SkipReason> ReasonWhenAlone() const = 0;
+
+  /// For files like this one, which is still to be added. What `context` refers to must outlive it.
+  virtual std::unique_ptr<OutputBuilder> NewBuilder(const OutputContext& context) const = 0;
+};
 
 /// A file on its way from the store to an output.
 struct Input {
@@ -15,16 +35,19 @@ struct Input {
   Attributes attributes;
   ObjectStatus object;
 
-  // Once it is decoded, it has one of these three.
-  std::shared_ptr<const pq::InputFile> parquet;
-  std::shared_ptr<const txt::Body> text;
+  // Once it has been read, it has one of these two.
+  std::shared_ptr<const DecodedFile> decoded;
   std::optional<SkipReason> skip;
+
+  /// Its rows as Parquet pages, if it is Parquet or has been converted. Only such rows can be sorted or
+  /// divided.
+  std::shared_ptr<const pq::InputFile> parquet;
 
   bool converted = false;  ///< Its `parquet` was made from text.
   txt::Remarks remarks;
   std::string cause;  ///< For a bad file.
 
-  uint64_t rows() const { return parquet ? parquet->digest().rows : text->digest.rows; }
+  uint64_t rows() const { return decoded->rows(); }
 
   /// Skips a file whose bytes are of no use without a key, or that a run which `deletes` must not take at
   /// `now`.

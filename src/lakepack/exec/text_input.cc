@@ -10,30 +10,36 @@ namespace {
 
 using Opened = std::expected<std::unique_ptr<txt::Reader>, SkipReason>;
 
+// Of the formats that have no FileFormat. A header of CSV may begin with ORC too, but has no control
+// characters.
+std::optional<FileType> TypeByMagic(const Blob& bytes) {
+  Buffer scratch;
+  const std::string_view start = bytes.View(0, std::min(bytes.size(), 4 * kKiB), scratch);
+  if (start.starts_with("Obj\x01")) return FileType::kAvro;
+  const auto is_binary = [](unsigned char c) {
+    return c == 0 || (c > 3 && c < ' ' && !IsSpace(static_cast<char>(c)));
+  };
+  return start.starts_with("ORC") && std::ranges::any_of(start, is_binary) ? std::optional(FileType::kOrc)
+                                                                           : std::nullopt;
+}
+
 Opened OpenIn(const std::string& encoding, const TextReading& text, const std::string& name,
               const Blob& bytes) {
   // A script or a README may well pass for CSV.
-  const std::optional<FileFormat> named = FormatOfName(name);
+  std::optional<FileType> named = FormatOfName(name);
   if (!named) return std::unexpected(SkipReason::kUnknownFormat);
-  if (named == FileFormat::kOrc || named == FileFormat::kAvro)
-    return std::unexpected(named == FileFormat::kOrc ? SkipReason::kOrc : SkipReason::kAvro);
-  const txt::NameHint hint = named == FileFormat::kJson  ? txt::NameHint::kJson
-                             : named == FileFormat::kCsv ? txt::NameHint::kCsv
-                                                         : txt::NameHint::kNone;
+  named = TypeByMagic(bytes).value_or(*named);
+  if (named == FileType::kOrc || named == FileType::kAvro)
+    return std::unexpected(named == FileType::kOrc ? SkipReason::kOrc : SkipReason::kAvro);
+  const txt::NameHint hint = named == FileType::kJson  ? txt::NameHint::kJson
+                             : named == FileType::kCsv ? txt::NameHint::kCsv
+                                                       : txt::NameHint::kNone;
   auto reader = std::make_unique<txt::Reader>(bytes, text.limits, encoding);
   // Nothing in the bytes of these gives them away.
   if (reader->dialect().codec == txt::Codec::kNone && HasUnreadCodec(name))
     return std::unexpected(SkipReason::kUnknownFormat);
-  switch (txt::Sniff(*reader, hint, text.options)) {
-    case txt::Content::kText:
-      return reader;
-    case txt::Content::kOrc:
-      return std::unexpected(SkipReason::kOrc);
-    case txt::Content::kAvro:
-      return std::unexpected(SkipReason::kAvro);
-    default:
-      return std::unexpected(SkipReason::kUnknownFormat);
-  }
+  if (!txt::Sniff(*reader, hint, text.options)) return std::unexpected(SkipReason::kUnknownFormat);
+  return reader;
 }
 
 // CloudTrail's files, under whatever name, are one object that holds all the records.

@@ -1,13 +1,21 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "lakepack/base/clock.h"
+#include "lakepack/model/partition_key.h"
 #include "lakepack/model/schema.h"
 #include "lakepack/model/uri.h"
 
 namespace lakepack {
+
+/// What takes rows out of a file without changing it.
+struct Deletes {
+  std::string deletion_vector;  ///< Its unique id, or empty.
+  uint64_t delete_files = 0;    ///< How many apply to the file, by position or by equality.
+};
 
 /// A file of a partition, as a listing or a log has it.
 struct DataFile {
@@ -16,9 +24,11 @@ struct DataFile {
   uint64_t size = 0;
   Time modified;
   ObjectKind kind = ObjectKind::kRegular;
-  bool has_deletes = false;  ///< Its table has deleted some of its rows, by a record kept apart from it.
+
   bool is_misspelt = false;  ///< A Delta log spells its path so that Spark's VACUUM takes it for an orphan.
-  std::string elsewhere;     ///< Its URI, if a log or a catalog has it outside its partition's folder.
+  std::string
+      location;  ///< Its URI. To save memory, it is empty for a file that lies in its partition's folder.
+  std::shared_ptr<const Deletes> deletes;  ///< Null if all its rows are live.
 };
 
 struct FileTotals {
@@ -35,12 +45,12 @@ struct FileTotals {
 
 /// What the table's store knows it by.
 inline std::string KeyOf(const std::string& folder, const DataFile& file) {
-  return file.elsewhere.empty() ? folder + file.name : file.elsewhere;
+  return file.location.empty() ? folder + file.name : file.location;
 }
 
 /// What users know it by.
 inline std::string Locate(const Uri& folder, const DataFile& file) {
-  return file.elsewhere.empty() ? folder.Spell(folder.prefix + file.name) : file.elsewhere;
+  return file.location.empty() ? folder.Spell(folder.prefix + file.name) : file.location;
 }
 
 /// True if it lies in a folder below its partition.
@@ -48,7 +58,7 @@ inline bool IsNested(const DataFile& file) { return file.name.contains('/'); }
 
 /// About what a file's entry takes in memory, with the allocator's overhead.
 inline uint64_t MemoryOf(const DataFile& file) {
-  return sizeof(file) + file.name.size() + file.etag.size() + file.elsewhere.size() + 48;
+  return sizeof(file) + file.name.size() + file.etag.size() + file.location.size() + 48;
 }
 
 /// How strongly something other than lakepack holds on to a folder's files, from the weakest.
@@ -71,14 +81,17 @@ struct FolderEvidence {
 
 /// A folder that holds data files directly. Files are never merged across partitions.
 struct Partition {
-  std::string folder;           ///< Its key, which ends in a slash.
+  /// What identifies it, ending in a slash. That is its folder, or for a log or a catalog the path of its
+  /// `key` from the root.
+  std::string folder;
   std::vector<DataFile> files;  ///< In key order.
   std::string busy;             ///< Why its files must be left alone for now, if they must.
   bool unsettled = false;       ///< Another run has a swap open here, or died with one open.
   std::optional<Uri> location;  ///< Where a catalog has it, if that is not its folder.
   FolderEvidence evidence;
-  std::string doubled;         ///< How its receipts show that rows are there twice, or empty.
+
   std::string success_marker;  ///< The URI of the _SUCCESS in it or above it, or empty.
+  PartitionKey key;            ///< Without columns if only its folder tells its values.
 };
 
 /// A table whose files another system keeps track of, so that merging them would corrupt it.
@@ -114,7 +127,7 @@ struct Declaration {
   std::string partition_by;  ///< How its keys are worked out from its columns, if it remembers that.
 };
 
-/// The tables at or under a location, at about one time.
+/// The tables at or under a location, at about one time. Once a table has loaded it, nothing changes it.
 struct Snapshot {
   Uri root;
   std::vector<Partition> partitions;  ///< In key order.

@@ -22,13 +22,18 @@ size_t StartOfName(std::string_view key) {
   return slash == nullptr ? 0 : static_cast<const char*>(slash) - key.data() + 1;
 }
 
+// Hadoop has its own names for S3.
+std::optional<Scheme> FindScheme(const std::string& name) {
+  return kSchemeNames.Find(IsOneOf(name, {"s3a", "s3n"}) ? "s3" : name);
+}
+
 Uri ParseLocal(std::string_view text) {
   if (text.empty())
     throw Error(ErrorKind::kUsage, "the location is empty; give a folder or s3://bucket/prefix");
   std::error_code error;
   const auto path = std::filesystem::weakly_canonical(std::filesystem::absolute(text), error);
   if (error) throw Error(ErrorKind::kFailed, fmt::format("cannot resolve {}: {}", text, error.message()));
-  return {"", AsFolder(path.relative_path().native())};
+  return {Scheme::kFile, "", AsFolder(path.relative_path().native())};
 }
 
 }  // namespace
@@ -48,33 +53,35 @@ Uri Uri::Parse(std::string_view text) {
   Require(!HasUserInfo(text),
           "a location must not hold a user name or a password; set AWS_ACCESS_KEY_ID and "
           "AWS_SECRET_ACCESS_KEY, or name a --profile");
-  if (scheme == "file") return ParseLocal(rest);
-  if (scheme != "s3" && scheme != "s3a") {
+  const std::optional<Scheme> known = FindScheme(scheme);
+  if (known == Scheme::kFile) return ParseLocal(rest);
+  if (!known) {
     throw Error(ErrorKind::kUsage, fmt::format("cannot open {}; give a folder or s3://bucket/prefix", text));
   }
   const std::string_view bucket = rest.substr(0, rest.find('/'));
   if (bucket.empty()) throw Error(ErrorKind::kUsage, fmt::format("{} names no bucket", text));
-  return {std::string(bucket), AsFolder(rest.substr(std::min(rest.size(), bucket.size() + 1)))};
+  return {*known, std::string(bucket), AsFolder(rest.substr(std::min(rest.size(), bucket.size() + 1)))};
 }
 
 std::optional<ObjectUri> ObjectUri::Parse(std::string_view text) {
   if (text.starts_with("file:/")) text.remove_prefix(5);
   if (text.starts_with('/'))
-    return ObjectUri{"", std::string(text.substr(std::min(text.find_first_not_of('/'), text.size())))};
+    return ObjectUri{{}, std::string(text.substr(std::min(text.find_first_not_of('/'), text.size())))};
   const size_t scheme_end = text.find("://");
-  const std::string scheme = Lowercase(text.substr(0, scheme_end));
-  if (scheme_end == std::string_view::npos || (scheme != "s3" && scheme != "s3a" && scheme != "s3n"))
+  const std::optional<Scheme> scheme = FindScheme(Lowercase(text.substr(0, scheme_end)));
+  if (scheme_end == std::string_view::npos || scheme.value_or(Scheme::kFile) == Scheme::kFile)
     return std::nullopt;
   text.remove_prefix(scheme_end + 3);
   const std::string_view bucket = text.substr(0, text.find('/'));
   if (bucket.empty()) return std::nullopt;
-  return ObjectUri{std::string(bucket), std::string(text.substr(std::min(text.size(), bucket.size() + 1)))};
+  return ObjectUri{{*scheme, std::string(bucket)},
+                   std::string(text.substr(std::min(text.size(), bucket.size() + 1)))};
 }
 
-Uri ObjectUri::AsFolder() const { return {bucket, lakepack::AsFolder(key)}; }
+Uri ObjectUri::AsFolder() const { return store.At(lakepack::AsFolder(key)); }
 
 std::string Uri::Spell(std::string_view key) const {
-  return local() ? fmt::format("/{}", key) : fmt::format("s3://{}/{}", bucket, key);
+  return local() ? fmt::format("/{}", key) : fmt::format("{}://{}/{}", kSchemeNames[scheme], bucket, key);
 }
 
 std::string Uri::ToString() const {

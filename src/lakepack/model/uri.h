@@ -5,10 +5,18 @@
 #include <string>
 #include <string_view>
 
+#include "lakepack/base/names.h"
+
 namespace lakepack {
+
+/// The kind of store. Engine::Connect opens each.
+enum class Scheme : uint8_t { kFile, kS3 };
+inline constexpr auto kSchemeNames = NameEnum<Scheme>("file", "s3");
 
 /// A folder in a store.
 struct Uri {
+  Scheme scheme = Scheme::kFile;
+
   /// Empty for the local file system, whose keys are absolute paths without the leading slash.
   std::string bucket;
   /// Empty for the store's root; otherwise it ends in a slash.
@@ -17,13 +25,15 @@ struct Uri {
   /// Reads s3://, s3a://, file:// or a local path, whose links it resolves. Throws kUsage.
   static Uri Parse(std::string_view text);
 
-  bool local() const { return bucket.empty(); }
+  bool local() const { return scheme == Scheme::kFile; }
 
   /// Another folder of the same store.
-  Uri At(std::string_view folder) const { return {bucket, std::string(folder)}; }
+  Uri At(std::string_view folder) const { return {scheme, bucket, std::string(folder)}; }
 
   /// True if `other` is this folder or lies below it.
-  bool Contains(const Uri& other) const { return bucket == other.bucket && other.prefix.starts_with(prefix); }
+  bool Contains(const Uri& other) const {
+    return scheme == other.scheme && bucket == other.bucket && other.prefix.starts_with(prefix);
+  }
 
   /// How users spell `key` of this store.
   std::string Spell(std::string_view key) const;
@@ -31,19 +41,19 @@ struct Uri {
   /// How users spell this folder.
   std::string ToString() const;
 
-  bool operator==(const Uri&) const = default;
+  auto operator<=>(const Uri&) const = default;
 };
 
 /// An object, as a log or a catalog names it.
 struct ObjectUri {
-  std::string bucket;
+  Uri store;  ///< Its root.
   std::string key;
 
   /// Reads s3://, s3a://, s3n://, file: or an absolute path, and unescapes nothing.
   static std::optional<ObjectUri> Parse(std::string_view text);
 
   Uri AsFolder() const;
-  std::string ToString() const { return Uri{bucket}.Spell(key); }
+  std::string ToString() const { return store.Spell(key); }
 };
 
 /// True if a user name or a password comes before the host. Such a URL must not be printed.

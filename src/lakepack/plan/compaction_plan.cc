@@ -8,16 +8,18 @@ namespace {
 // The intent, the plan, three changes of phase and the receipt.
 constexpr uint64_t kJournalPutsInSwap = 6;
 
-PartitionPlan PlanPartition(const Snapshot& snapshot, size_t index, const SizePolicy& policy,
-                            const PlanningFacts& facts, uint64_t most_bytes) {
+PartitionTask PlanPartition(const Snapshot& snapshot, size_t index, const PartitionReview& review,
+                            const SizePolicy& policy, const PlanningFacts& facts, uint64_t most_bytes) {
   const Partition& partition = snapshot.partitions[index];
-  PartitionPlan plan{.index = index,
-                     .uri = snapshot.UriOf(partition),
-                     .most_bytes = most_bytes,
-                     .busy = partition.busy,
-                     .unsettled = partition.unsettled};
+  PartitionTask plan{{.uri = snapshot.UriOf(partition),
+                      .most_bytes = most_bytes,
+                      .busy = partition.busy,
+                      .unsettled = partition.unsettled},
+                     index,
+                     {},
+                     review};
   const auto [reasons, obstacle, refusal] =
-      SelectFiles(partition, policy, facts.now, most_bytes, facts.treatment);
+      SelectFiles(partition, review, policy, facts.now, most_bytes, facts.treatment);
   plan.obstacle = obstacle;
   plan.refusal = refusal;
   std::map<FileGroup, FileTotals> groups;
@@ -31,12 +33,12 @@ PartitionPlan PlanPartition(const Snapshot& snapshot, size_t index, const SizePo
     if (!reason) {
       plan.merged.Add(file.size);
       groups[GroupOf(file, partition.evidence, facts.treatment)].Add(file.size);
-    } else if (facts.in_place() && lifted) {
-      plan.copied.Add(file.size);
-    } else {
-      plan.skipped[*reason].Add(file);
-      if (!facts.in_place() && IsCopied(*reason) && obstacle.empty()) plan.copied.Add(file.size);
+      continue;
     }
+    const Disposition disposition = DispositionOf(file, *reason, facts.in_place());
+    if (disposition != Disposition::kMoved) plan.skipped[*reason].Add(file);
+    if (disposition == Disposition::kMoved || (disposition == Disposition::kCopied && obstacle.empty()))
+      plan.copied.Add(file.size);
   }
   for (const auto& [group, merged] : groups)
     plan.outputs +=
@@ -89,24 +91,31 @@ PartitionPlan CompactionPlan::Total() const {
   return total;
 }
 
+void CompactionPlan::Take(Snapshot&& listed) {
+  snapshot = std::move(listed);
+  for (PartitionTask& task : partitions) task.partition = std::move(snapshot.partitions[task.index]);
+  snapshot.partitions = {};
+}
+
 uint64_t CompactionPlan::partitions_with_work() const {
   return std::ranges::count_if(partitions, &PartitionPlan::has_work);
 }
 
-CompactionPlan PlanCompaction(const Snapshot& snapshot, const SizePolicy& policy,
-                              const PlanningFacts& facts) {
+CompactionPlan PlanCompaction(const Snapshot& snapshot, std::span<const PartitionReview> reviews,
+                              const SizePolicy& policy, const PlanningFacts& facts) {
   CompactionPlan plan{.made_at = facts.now};
   for (size_t i = 0; i < snapshot.partitions.size(); ++i)
-    plan.partitions.push_back(PlanPartition(snapshot, i, policy, facts, UINT64_MAX));
+    plan.partitions.push_back(PlanPartition(snapshot, i, reviews[i], policy, facts, UINT64_MAX));
   // Interrupted work leaves rows doubled, so it goes ahead of everything.
   std::ranges::stable_sort(plan.partitions, std::greater(), [](const PartitionPlan& each) {
     return std::pair(each.unsettled, FilesRemovedPerByte(each));
   });
 
   uint64_t bytes_left = facts.max_bytes;
-  for (PartitionPlan& partition : plan.partitions) {
+  for (PartitionTask& partition : plan.partitions) {
     if (facts.max_bytes != UINT64_MAX) {
-      partition = PlanPartition(snapshot, partition.index, policy, facts, bytes_left);
+      partition =
+          PlanPartition(snapshot, partition.index, reviews[partition.index], policy, facts, bytes_left);
       partition.most_bytes = partition.merged.bytes;
       bytes_left -= partition.merged.bytes;
     }

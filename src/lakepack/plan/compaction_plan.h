@@ -12,7 +12,6 @@ uint64_t OutputsOf(const FileTotals& merged, const SizePolicy& policy);
 inline constexpr size_t kMostFilesCopiedInSwap = 256;
 
 struct PartitionPlan {
-  size_t index = 0;  ///< In the snapshot.
   std::string uri;
   FileTotals before;
   FileTotals merged;
@@ -31,12 +30,24 @@ struct PartitionPlan {
   uint64_t files_after() const { return before.files - merged.files + outputs; }
 };
 
+/// A partition, and what to do with it.
+struct PartitionTask : PartitionPlan {
+  size_t index = 0;     ///< In the snapshot.
+  Partition partition;  ///< Empty until the plan has taken the snapshot. Its files go once work on it begins.
+  PartitionReview review;
+};
+
 /// What a compaction will do, as far as a listing can tell.
 struct CompactionPlan {
   Time made_at;
   /// In the order of work: first those that remove the most files for each byte rewritten.
-  std::vector<PartitionPlan> partitions;
+  std::vector<PartitionTask> partitions;
   RequestCounts requests;  ///< Still to come. Local folders take none.
+
+  Snapshot snapshot;  ///< Without its partitions, which the tasks have.
+
+  /// A listing can be most of a run's memory, so it is handed on and not copied.
+  void Take(Snapshot&& listed);
 
   /// The sum of all the partitions.
   PartitionPlan Total() const;
@@ -54,7 +65,9 @@ struct PlanningFacts {
   bool in_place() const { return swap_style != SwapStyle::kCopy; }
 };
 
-CompactionPlan PlanCompaction(const Snapshot& snapshot, const SizePolicy& policy, const PlanningFacts& facts);
+/// There is a review for each partition of the snapshot.
+CompactionPlan PlanCompaction(const Snapshot& snapshot, std::span<const PartitionReview> reviews,
+                              const SizePolicy& policy, const PlanningFacts& facts);
 
 /// The requests of a partition's swaps, on S3.
 RequestCounts EstimateWrites(const PartitionPlan& plan, const PlanningFacts& facts);

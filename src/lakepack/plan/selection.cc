@@ -29,17 +29,17 @@ std::optional<SkipReason> ReasonOf(const DataFile& file, const SizePolicy& polic
                                    const Treatment& treatment) {
   if (file.kind == ObjectKind::kSpecial) return SkipReason::kSpecial;
   if (file.kind == ObjectKind::kArchived) return SkipReason::kArchived;
-  if (file.has_deletes) return SkipReason::kHasDeletes;
+  if (file.deletes) return SkipReason::kHasDeletes;
   if (file.size == 0 && !converted) return SkipReason::kEmpty;
   if (treatment.purpose != Purpose::kCommit) {
     if (IsSetAside(file.name)) return SkipReason::kSetAside;
-    const std::optional<FileFormat> format = FormatOfName(BaseName(file.name));
+    const std::optional<FileType> format = FormatOfName(BaseName(file.name));
     // A conversion reads these too, and reports them.
-    if (!converted && (!format || format == FileFormat::kOrc || format == FileFormat::kAvro))
-      return !format                      ? SkipReason::kUnknownFormat
-             : format == FileFormat::kOrc ? SkipReason::kOrc
-                                          : SkipReason::kAvro;
-    if (!converted && treatment.arranges && format >= FileFormat::kJson) return SkipReason::kNotParquet;
+    if (!converted && (!format || format == FileType::kOrc || format == FileType::kAvro))
+      return !format                    ? SkipReason::kUnknownFormat
+             : format == FileType::kOrc ? SkipReason::kOrc
+                                        : SkipReason::kAvro;
+    if (!converted && treatment.arranges && format >= FileType::kJson) return SkipReason::kNotParquet;
   }
   const bool is_large = file.size >= policy.small_limit() && !converted && !treatment.arranges;
   if (is_large && !IsNested(file)) return SkipReason::kRightSized;
@@ -55,7 +55,7 @@ std::optional<SkipReason> ReasonOf(const DataFile& file, const SizePolicy& polic
 bool IsArranged(const std::vector<DataFile>& files, const Treatment& treatment) {
   std::set<std::string_view> swaps;
   for (const DataFile& file : files) {
-    if (file.size == 0 || file.has_deletes) continue;
+    if (file.size == 0 || file.deletes) continue;
     const std::string_view id = IdOf(file.name);
     if (IsNested(file) || file.is_misspelt ||
         !swaps.insert(id.substr(0, id.find('-'))).first->ends_with(treatment.mark))
@@ -81,8 +81,12 @@ void Cap(const std::vector<DataFile>& files, uint64_t most_bytes,
 // Narrows down which files of one partition are taken, step by step.
 class Selector {
  public:
-  Selector(const Partition& partition, const Treatment& treatment)
-      : partition_(partition), files_(partition.files), treatment_(treatment), reasons_(files_.size()) {}
+  Selector(const Partition& partition, const PartitionReview& review, const Treatment& treatment)
+      : partition_(partition),
+        review_(review),
+        files_(partition.files),
+        treatment_(treatment),
+        reasons_(files_.size()) {}
 
   Selection Select(const SizePolicy& policy, Time now, uint64_t most_bytes) && {
     JudgeEach(policy, now);
@@ -109,7 +113,10 @@ class Selector {
     const bool safe_folder = IsSafeFolder(folder);
     for (size_t i = 0; i < files_.size(); ++i) {
       const DataFile& file = files_[i];
-      if (treatment_.known_reason) reasons_[i] = treatment_.known_reason(partition_, file);
+      if (const auto sampled = review_.unmergeable.find(EndingOf(file.name));
+          sampled != review_.unmergeable.end())
+        reasons_[i] = sampled->second;
+      if (treatment_.Excludes(partition_, file)) reasons_[i] = SkipReason::kExcluded;
       if (!reasons_[i] && treatment_.purpose != Purpose::kCommit && IsUnfinished(file.name))
         reasons_[i] = SkipReason::kUnfinished;
       if (reasons_[i]) continue;
@@ -127,8 +134,7 @@ class Selector {
   // Returns the reason, if it kept any file from being merged or moved.
   std::string LeaveDoubtful() {
     const auto is_taken = [&](size_t i) { return !reasons_[i] || IsLifted(files_[i], *reasons_[i]); };
-    if (partition_.doubled.empty() &&
-        std::ranges::none_of(std::views::iota(size_t{0}, files_.size()), is_taken))
+    if (review_.doubled.empty() && std::ranges::none_of(std::views::iota(size_t{0}, files_.size()), is_taken))
       return {};
     NameEvidence names;
     for (size_t i = 0; i < files_.size(); ++i) {
@@ -136,17 +142,19 @@ class Selector {
       const std::string_view name = BaseName(files_[i].name);
       if (reasons_[i] != SkipReason::kExcluded || IsCompanion(name)) names.Add(name, ReadFileName(name));
     }
+    FolderEvidence evidence = partition_.evidence;
+    if (evidence.against.empty()) evidence.against = review_.owner;
     std::array<std::string, 2> doubts;
     for (const bool of_text : {false, true}) {
-      doubts.at(of_text ? 1 : 0) = !partition_.doubled.empty()
-                                       ? partition_.doubled
-                                       : ReasonToLeave(partition_.evidence, names, of_text,
-                                                       treatment_.purpose, treatment_.assume_plain);
+      doubts.at(of_text ? 1 : 0) =
+          !review_.doubled.empty()
+              ? review_.doubled
+              : ReasonToLeave(evidence, names, of_text, treatment_.purpose, treatment_.assume_plain);
     }
-    std::string refusal = partition_.doubled;
+    std::string refusal = review_.doubled;
     for (size_t i = 0; i < files_.size(); ++i) {
       const std::string& doubt =
-          doubts.at(FormatOfName(BaseName(files_[i].name)) == FileFormat::kParquet ? 0 : 1);
+          doubts.at(FormatOfName(BaseName(files_[i].name)) == FileType::kParquet ? 0 : 1);
       if (doubt.empty() || !is_taken(i)) continue;
       reasons_[i] = SkipReason::kNotPlain;
       refusal = doubt;
@@ -193,6 +201,7 @@ class Selector {
   }
 
   const Partition& partition_;
+  const PartitionReview& review_;
   const std::vector<DataFile>& files_;
   const Treatment& treatment_;
   std::vector<std::optional<SkipReason>> reasons_;
@@ -225,6 +234,16 @@ bool IsLifted(const DataFile& file, SkipReason reason) {
              reason);
 }
 
+Disposition DispositionOf(const DataFile& file, SkipReason reason, bool in_place, bool stays_unconverted) {
+  if (in_place)
+    return IsLifted(file, reason) && (!stays_unconverted || file.is_misspelt) ? Disposition::kMoved
+                                                                              : Disposition::kLeft;
+  if (reason == SkipReason::kNotReached || IsNoPartOfRun(reason)) return Disposition::kLeft;
+  return stays_unconverted || reason == SkipReason::kUnsafeName || reason == SkipReason::kChanged
+             ? Disposition::kMissing
+             : Disposition::kCopied;
+}
+
 Error FoldRefusal(const std::string& uri, const std::string& obstacle) {
   return {ErrorKind::kFailed,
           fmt::format(
@@ -233,15 +252,15 @@ Error FoldRefusal(const std::string& uri, const std::string& obstacle) {
               uri, obstacle)};
 }
 
-Selection SelectFiles(const Partition& partition, const SizePolicy& policy, Time now, uint64_t most_bytes,
-                      const Treatment& treatment) {
-  if (!treatment.mark.empty() && partition.doubled.empty() && IsArranged(partition.files, treatment)) {
+Selection SelectFiles(const Partition& partition, const PartitionReview& review, const SizePolicy& policy,
+                      Time now, uint64_t most_bytes, const Treatment& treatment) {
+  if (!treatment.mark.empty() && review.doubled.empty() && IsArranged(partition.files, treatment)) {
     Selection none;
     for (const DataFile& file : partition.files)
       none.reasons.emplace_back(file.size == 0 ? SkipReason::kEmpty : SkipReason::kArranged);
     return none;
   }
-  return Selector(partition, treatment).Select(policy, now, most_bytes);
+  return Selector(partition, review, treatment).Select(policy, now, most_bytes);
 }
 
 }  // namespace lakepack

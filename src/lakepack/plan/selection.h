@@ -5,6 +5,7 @@
 #include "lakepack/base/error.h"
 #include "lakepack/base/units.h"
 #include "lakepack/model/hive/plain_evidence.h"
+#include "lakepack/model/partition_filter.h"
 #include "lakepack/plan/skips.h"
 
 namespace lakepack {
@@ -41,8 +42,21 @@ struct Treatment {
   bool flattens = false;  ///< Nested files are taken however few they are.
   Purpose purpose = Purpose::kDelete;
   bool assume_plain = false;
-  /// Why a file is left, where its listing does not show that: it is excluded, or a sample was read.
-  std::function<std::optional<SkipReason>(const Partition&, const DataFile&)> known_reason;
+  std::vector<std::string> exclude;  ///< Globs, as Excludes takes them from `root`.
+  Uri root;
+
+  bool Excludes(const Partition& partition, const DataFile& file) const {
+    return !exclude.empty() &&
+           lakepack::Excludes(exclude, root, partition.folder.substr(root.prefix.size()) + file.name);
+  }
+};
+
+/// What reading has shown of a partition, beyond its listing.
+struct PartitionReview {
+  std::string owner;    ///< How a footer of its table shows that a table format owns the files, or empty.
+  std::string doubled;  ///< How its receipts show that rows are there twice, or empty.
+  std::map<std::string, SkipReason, std::less<>>
+      unmergeable;  ///< Why, to go by a sample, all its files of some ending would be left.
 };
 
 struct Selection {
@@ -64,8 +78,8 @@ struct FileGroup {
 FileGroup GroupOf(const DataFile& file, const FolderEvidence& folder, const Treatment& treatment);
 
 /// The files that are merged come to at most `most_bytes`.
-Selection SelectFiles(const Partition& partition, const SizePolicy& policy, Time now, uint64_t most_bytes,
-                      const Treatment& treatment);
+Selection SelectFiles(const Partition& partition, const PartitionReview& review, const SizePolicy& policy,
+                      Time now, uint64_t most_bytes, const Treatment& treatment);
 
 /// Says that the partition at `uri` is not folded, because of `obstacle`.
 Error FoldRefusal(const std::string& uri, const std::string& obstacle);
@@ -79,11 +93,17 @@ constexpr bool IsNoPartOfRun(SkipReason reason) {
   return reason == SkipReason::kExcluded || reason == SkipReason::kUnfinished;
 }
 
-/// True if a file that is skipped for this reason belongs in a copy of its partition, and can be put there.
-constexpr bool IsCopied(SkipReason reason) {
-  return reason != SkipReason::kNotReached && reason != SkipReason::kUnsafeName &&
-         reason != SkipReason::kChanged && !IsNoPartOfRun(reason);
-}
+/// What becomes of a file that is not merged.
+enum class Disposition : uint8_t {
+  kLeft,
+  kMoved,    ///< As IsLifted has it.
+  kCopied,   ///< As it is, to a copy of its partition.
+  kMissing,  ///< It belongs in that copy, and cannot be put there.
+};
+
+/// The plan and the run both ask this. Only the run can find that text `stays_unconverted`.
+Disposition DispositionOf(const DataFile& file, SkipReason reason, bool in_place,
+                          bool stays_unconverted = false);
 
 /// True if a file that may be text, and is skipped for this reason, might leave a folder in mixed formats.
 constexpr bool LeavesUnconverted(SkipReason reason) {

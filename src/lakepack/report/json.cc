@@ -151,7 +151,7 @@ void JsonReport::SetPlan(const Compaction& compaction) {
                {"hazards", ToJson(compaction.hazards(), compaction.options().accept)},
                {"hidden_files", snapshot.hidden_files},
                {"requests", ToJson(compaction.plan().requests, prices())},
-               {"warnings", snapshot.warnings},
+               {"warnings", compaction.warnings()},
                {"refused", refused},
                {"schema", compaction.options().to ? ToJson(compaction.schema()) : Json()}});
   plan["partitions"] = std::move(partitions);

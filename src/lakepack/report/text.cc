@@ -184,8 +184,8 @@ std::string PlanText(const Compaction& compaction) {
   WritePassedOver(out, plan);
   for (const ManagedTable& table : snapshot.managed)
     Line(out, "Refused: {}: {}.", snapshot.root.At(table.folder).ToString(), table.advice);
-  if (!snapshot.warnings.empty()) Line(out, "Warnings:");
-  for (const std::string& warning : snapshot.warnings) Line(out, "  {}", warning);
+  if (!compaction.warnings().empty()) Line(out, "Warnings:");
+  for (const std::string& warning : compaction.warnings()) Line(out, "  {}", warning);
   WriteHazards(out, compaction.hazards(), compaction.options().accept);
   return out;
 }

@@ -61,10 +61,15 @@ std::shared_ptr<Engine> Engine::Shared(const EngineSettings& settings) {
 
 std::shared_ptr<ObjectStore> Engine::Connect(const Uri& uri, const AwsSettings& aws) {
   if (surroundings_.open_store) return surroundings_.open_store(uri);
-  if (uri.local()) return nullptr;
   const std::scoped_lock lock(mutex_);
-  return Share(stores_, uri.Spell(""), aws,
-               [&] { return OpenS3Store(uri.bucket, aws, memory_.connections()); });
+  switch (uri.scheme) {
+    case Scheme::kFile:
+      break;
+    case Scheme::kS3:
+      return Share(stores_, uri.Spell(""), aws,
+                   [&] { return OpenS3Store(uri.bucket, aws, memory_.connections()); });
+  }
+  return nullptr;
 }
 
 GlueService Engine::ConnectToGlue(const AwsSettings& aws) {

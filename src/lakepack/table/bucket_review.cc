@@ -148,7 +148,7 @@ void Replaced::Add(const DataFile& file) {
 }
 
 const BucketSettings::Rules& BucketSettings::Read(const Uri& folder, BucketSetting setting) {
-  const auto [entry, added] = buckets_.try_emplace(folder.bucket);
+  const auto [entry, added] = buckets_.try_emplace(folder.Spell(""));
   auto& settings = entry->second;
   ObjectStore& store = run_.StoreOf(folder);
   if (added) {

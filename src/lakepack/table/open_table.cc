@@ -11,10 +11,14 @@
 #include "lakepack/table/folder/reading/settled_listing.h"
 #include "lakepack/table/folder/table_copy.h"
 #include "lakepack/table/glue/glue_table.h"
-#include "lakepack/table/iceberg/external_table.h"
+#include "lakepack/table/hudi/file_slices.h"
+#include "lakepack/table/iceberg/iceberg_table.h"
 
 namespace lakepack {
 namespace {
+
+constexpr std::string_view kDelta = "delta";
+constexpr std::string_view kHudi = "hudi";
 
 // What is known of a table before its files are listed.
 struct Target {
@@ -44,7 +48,7 @@ struct Target {
   }
 };
 
-Target Resolve(Run& run, const Address& address) {
+Target FindTarget(Run& run, const Address& address) {
   if (const Uri* folder = address.folder()) return {*folder};
   const glue::Description entry(glue::Catalog(run).GetTable(std::get<CatalogName>(address)));
   if (std::string fault = entry.managed ? "" : entry.FaultOf(entry.entry.storage); !fault.empty())
@@ -56,13 +60,13 @@ Target Resolve(Run& run, const Address& address) {
 std::unique_ptr<Table> DeltaTableOf(Run& run, const Snapshot& snapshot) {
   if (snapshot.managed.size() != 1) return nullptr;
   const ManagedTable& owner = snapshot.managed.front();
-  if (owner.kind != "delta" || !snapshot.root.prefix.starts_with(owner.folder)) return nullptr;
+  if (owner.kind != kDelta || !snapshot.root.prefix.starts_with(owner.folder)) return nullptr;
   return std::make_unique<DeltaTable>(run, snapshot.root.At(owner.folder),
                                       snapshot.root.prefix.substr(owner.folder.size()));
 }
 
-std::unique_ptr<Table> OpenInPlace(Run& run, const Target& target,
-                                   const std::optional<PointerSettings>& pointer = {}) {
+std::unique_ptr<InPlaceTable> OpenInPlace(Run& run, const Target& target,
+                                          const std::optional<PointerSettings>& pointer) {
   if (target.is_listed_by_catalog()) return std::make_unique<GlueTable>(run, target.entry.value(), pointer);
   return std::make_unique<PlainTable>(run, target.root);
 }
@@ -97,7 +101,7 @@ void CheckChangeable(const Target& target, const Snapshot& snapshot) {
 
 // A log lists the files, so no listing has shown the markers in its folders.
 void FindIgnored(Run& run, Snapshot& snapshot) {
-  std::map<std::pair<std::string, std::string>, bool> is_ignored;  // By bucket and folder.
+  std::map<Uri, bool> is_ignored;
   const auto for_each_above = [&](const Partition& partition, const auto& visit) {
     const Uri location = snapshot.LocationOf(partition);
     for (std::string_view folder = location.prefix;; folder = ParentFolder(folder)) {
@@ -106,14 +110,13 @@ void FindIgnored(Run& run, Snapshot& snapshot) {
     }
   };
   for (const Partition& partition : snapshot.partitions) {
-    if (partition.files.size() > 1)
-      for_each_above(partition, [&](const Uri& folder) { is_ignored[{folder.bucket, folder.prefix}]; });
+    if (partition.files.size() > 1) for_each_above(partition, [&](const Uri& folder) { is_ignored[folder]; });
   }
   const std::vector places(std::from_range, std::views::keys(is_ignored));
   run.requests().ParallelFor(places.size(), [&](size_t i) {
-    const std::string key = places[i].second + std::string(kIgnoreMarker);
+    const std::string key = places[i].prefix + std::string(kIgnoreMarker);
     try {
-      is_ignored.at(places[i]) = std::ranges::contains(ListKeys(run.StoreOf({places[i].first}), key), key);
+      is_ignored.at(places[i]) = std::ranges::contains(ListKeys(run.StoreOf(places[i]), key), key);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kDenied) throw;
     }
@@ -121,7 +124,7 @@ void FindIgnored(Run& run, Snapshot& snapshot) {
   for (Partition& partition : snapshot.partitions) {
     partition.evidence.is_named = true;
     for_each_above(partition, [&](const Uri& folder) {
-      if (is_ignored[{folder.bucket, folder.prefix}])
+      if (is_ignored[folder])
         AddClaim(ClaimByFile(folder.prefix + std::string(kIgnoreMarker)).value(), folder, partition.evidence);
     });
   }
@@ -145,100 +148,138 @@ void CheckTakesRows(const Target& target, const Snapshot& snapshot) {
                             target.entry->name()));
 }
 
-}  // namespace
+void CheckReadable(const Target& target, const Snapshot& snapshot) {
+  if (snapshot.managed.empty()) return;
+  const ManagedTable& table = snapshot.managed.front();
+  throw Error(ErrorKind::kFailed, fmt::format("cannot scan {}: {} shows a table of the kind {}, whose files "
+                                              "read as they lie would give wrong rows; {}",
+                                              target.NameOf(table), target.SignOf(table), table.kind,
+                                              table.kind == kDelta ? "scan that table alone"
+                                                                   : "read it with an engine that knows it"));
+}
 
-LoadedTable LoadForChange(Run& run, const Address& address, const PartitionFilter& filter,
-                          const Route& route) {
-  LoadedTable loaded;
-  if (const auto* facts = std::get_if<std::shared_ptr<const ExternalTableFacts>>(&address)) {
-    Require(!route.output, "--output would copy files that mean nothing without their table");
-    loaded.table = std::make_unique<ExternalTable>(run, *facts);
-    loaded.snapshot = loaded.table->Load(filter);
-    FindIgnored(run, loaded.snapshot);
-    return loaded;
-  }
-  const Target target = Resolve(run, address);
-  Require(!route.pointer || target.entry,
-          "--swap catalog needs the table by its name, as glue://database/table");
-  if (route.pointer && target.entry && target.entry->is_projected && !target.entry->managed) {
+// Why a table whose changes take effect in this way cannot have that rewrite, or empty.
+std::string_view RefusalOfRewrite(SwapStyle style, Rewrite rewrite) {
+  if (style == SwapStyle::kCatalog && rewrite != Rewrite::kUnify && rewrite != Rewrite::kKeepOriginals)
+    return "--swap catalog shows readers the same rows in the same format throughout";
+  if (style != SwapStyle::kCommit) return {};
+  if (rewrite == Rewrite::kFold)
+    return "its commits promise readers that no row changes; use MERGE in an engine";
+  if (rewrite == Rewrite::kUnify)
+    return "its readers fit each file to the table's schema, which uniting by name could defeat";
+  if (rewrite == Rewrite::kKeepOriginals) return "no file is deleted, and its own history has the originals";
+  return "it lists its Parquet files itself, wherever they lie";
+}
+
+// The gate. A table format's own protocol has been checked as it was loaded.
+void CheckAllowed(const Address& address, const Target& target, const OpenedTable& opened,
+                  const TableAccess& access) {
+  constexpr auto kFlags =
+      NameEnum<Rewrite>("--to", "--key", "--flatten", "--unify-schemas", "--keep-originals");
+  const Snapshot& snapshot = opened.snapshot;
+  if (access.use <= Use::kReadFiles) CheckReadable(target, snapshot);
+  if (access.use == Use::kReadFiles && snapshot.declared.binds_files) {
     throw Error(ErrorKind::kFailed,
-                fmt::format("{} uses partition projection, so its readers would not follow the "
-                            "catalog to an image; leave out --swap catalog",
+                fmt::format("cannot repartition {}: its files mean nothing without its log; pipe 'lakepack "
+                            "scan --format arrow' to 'lakepack write'",
                             address.ToString()));
   }
-  loaded.snapshot = target.List([&] {
-    loaded.table =
-        route.output ? OpenCopy(run, target, *route.output) : OpenInPlace(run, target, route.pointer);
-    return loaded.table->Load(filter);
-  });
-  if (std::unique_ptr<Table> delta = route.output ? nullptr : DeltaTableOf(run, loaded.snapshot)) {
-    loaded.snapshot = delta->Load(filter);
-    loaded.table = std::move(delta);
-    FindIgnored(run, loaded.snapshot);
+  if (access.use == Use::kWrite) CheckTakesRows(target, snapshot);
+  if ((access.use == Use::kCompact || access.use == Use::kUndo) &&
+      !std::holds_alternative<ExternalName>(address))
+    CheckChangeable(target, snapshot);
+  for (const Rewrite rewrite : access.rewrites) {
+    const std::string_view refusal = RefusalOfRewrite(opened.table->swap_style(), rewrite);
+    Require(refusal.empty(),
+            fmt::format("{} cannot be used on {}: {}", kFlags[rewrite], address.ToString(), refusal));
   }
-  CheckChangeable(target, loaded.snapshot);
-  return loaded;
 }
 
-LoadedTable LoadForWriting(Run& run, const Address& address, bool assume_plain) {
-  const Target target = Resolve(run, address);
-  if (std::error_code error; target.root.local() && std::filesystem::exists(target.root.ToString(), error))
-    CheckExists(target.root);
-  LoadedTable loaded{OpenInPlace(run, target)};
-  loaded.snapshot =
-      target.List([&] { return loaded.table->Load({.for_writing = true, .assume_plain = assume_plain}); });
-  CheckTakesRows(target, loaded.snapshot);
-  return loaded;
-}
-
-Snapshot LoadForReading(Run& run, const Address& address, const std::vector<Comparison>& where) {
-  const Target target = Resolve(run, address);
+Snapshot ListToRead(Run& run, const Target& target, const PartitionFilter& filter) {
   CheckExists(target.root);
-  const PartitionFilter filter{.where = where, .for_reading = true};
-  Snapshot snapshot = target.List([&] {
+  return target.List([&] {
     const auto list = std::bind_front(ListForReading, std::ref(run));
     if (!target.is_listed_by_catalog()) return list(target.root, filter);
     const glue::Description& entry = target.entry.value();
     return ListSites(run, entry, {glue::Catalog(run), entry}, filter, list, glue::IfFaulty::kRefuse);
   });
-  if (const std::unique_ptr<Table> delta = DeltaTableOf(run, snapshot)) return delta->Load(filter);
-  if (snapshot.managed.empty()) return snapshot;
-  const ManagedTable& table = snapshot.managed.front();
-  throw Error(
-      ErrorKind::kFailed,
-      fmt::format("cannot scan {}: {} shows a table of the kind {}, whose files read as they lie would give "
-                  "wrong rows; {}",
-                  target.NameOf(table), target.SignOf(table), table.kind,
-                  table.kind == "delta" ? "scan that table alone" : "read it with an engine that knows it"));
 }
 
-std::unique_ptr<Table> OpenForRecovery(Run& run, const Address& address) {
-  return OpenInPlace(run, Resolve(run, address));
-}
-
-std::vector<Uri> PlacesOf(Run& run, const Address& address) {
-  const Target target = Resolve(run, address);
-  if (!target.is_listed_by_catalog()) return {target.root};
-  return GlueTable(run, target.entry.value(), std::nullopt).Places();
-}
-
-Snapshot LoadOrRefuse(Table& table, const PartitionFilter& filter) {
-  Snapshot snapshot = table.Load(filter);
-  CheckChangeable({snapshot.root}, snapshot);
-  return snapshot;
-}
-
-Snapshot LoadForWriting(Table& table) {
-  Snapshot snapshot = table.Load({.for_writing = true});
-  CheckTakesRows({snapshot.root}, snapshot);
-  return snapshot;
-}
-
-void CheckExists(const Uri& uri) {
-  if (std::error_code error; uri.local() && !std::filesystem::is_directory(uri.ToString(), error)) {
-    throw Error(ErrorKind::kFailed,
-                fmt::format("{} is not a folder; give the folder of a table or partition", uri.ToString()));
+// As folders of files, which may turn out to be a table format's.
+OpenedTable OpenAsFolders(Run& run, const Target& target, const TableAccess& access) {
+  if (access.use <= Use::kReadFiles) return {.snapshot = ListToRead(run, target, access.filter)};
+  Require(!access.pointer || target.entry,
+          "--swap catalog needs the table by its name, as glue://database/table");
+  if (access.pointer && target.entry && target.entry->is_projected && !target.entry->managed) {
+    throw Error(ErrorKind::kFailed, fmt::format("{} uses partition projection, so its readers would not "
+                                                "follow the catalog to an image; leave out --swap catalog",
+                                                target.entry->name()));
   }
+  if (std::error_code error; access.use == Use::kWrite && target.root.local() &&
+                             std::filesystem::exists(target.root.ToString(), error))
+    CheckExists(target.root);
+  OpenedTable opened;
+  if (!access.output) {
+    std::unique_ptr<InPlaceTable> table = OpenInPlace(run, target, access.pointer);
+    opened = {.in_place = table.get()};
+    opened.table = std::move(table);
+  }
+  if (access.use == Use::kRecover) return opened;
+  opened.snapshot = target.List([&] {
+    if (access.output) opened.table = OpenCopy(run, target, *access.output);
+    return opened.table->Load(access.filter);
+  });
+  return opened;
+}
+
+}  // namespace
+
+OpenedTable OpenTable(Run& run, const Address& address, const TableAccess& access) {
+  TableAccess own = access;
+  own.filter.for_reading = access.use <= Use::kReadFiles;
+  own.filter.for_writing = access.use == Use::kWrite;
+  Target target;
+  OpenedTable opened;
+  std::unique_ptr<Table> versioned;
+  if (const auto* external = std::get_if<ExternalName>(&address)) {
+    Require(!access.output, "--output would copy files that mean nothing without their table");
+    versioned = std::make_unique<IcebergTable>(run, *external);
+  } else {
+    target = FindTarget(run, address);
+    opened = OpenAsFolders(run, target, own);
+    if (access.use <= Use::kCompact && !access.output) versioned = DeltaTableOf(run, opened.snapshot);
+  }
+  if (versioned) {
+    opened = {.snapshot = versioned->Load(own.filter)};
+    if (access.use == Use::kCompact) {
+      opened.table = std::move(versioned);
+      FindIgnored(run, opened.snapshot);
+    }
+  }
+  CheckAllowed(address, target, opened, own);
+  return opened;
+}
+
+bool CanListLiveFiles(const ManagedTable& format) { return format.kind == kDelta || format.kind == kHudi; }
+
+LiveFiles ListLiveFiles(Run& run, const Uri& uri, ManagedTable format, uint64_t small_size,
+                        uint64_t target_size) {
+  const Uri root = uri.At(format.folder);
+  if (format.kind == kHudi) {
+    hudi::LatestSlices latest = hudi::ListLatestSlices(run, root, uri.prefix);
+    format.is_counted_exactly = latest.is_exact;
+    format.advice = hudi::Advice(latest.settings, small_size, target_size);
+    return {std::move(latest.snapshot), std::move(format)};
+  }
+  DeltaTable table(run, root, uri.prefix.substr(root.prefix.size()));
+  Snapshot snapshot = table.Load({.for_reading = true});
+  const std::string obstacle = table.obstacle();
+  format.is_counted_exactly = true;
+  format.can_be_compacted = obstacle.empty();
+  format.advice = obstacle.empty()
+                      ? "lakepack compact commits to its log"
+                      : fmt::format("it is a Delta Lake table, and {}; run OPTIMIZE on it", obstacle);
+  return {std::move(snapshot), std::move(format), obstacle.empty() ? table.Review().hazards : Hazards()};
 }
 
 }  // namespace lakepack

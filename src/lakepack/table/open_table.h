@@ -1,47 +1,60 @@
 #pragma once
 
-// The one place that tells the kinds of table apart. Each function throws kFailed for a table that cannot be
-// used so, and names the way in if there is another.
-
 #include "lakepack/catalog/address.h"
+#include "lakepack/table/location_checks.h"
 #include "lakepack/table/table.h"
 
 namespace lakepack {
 
-struct LoadedTable {
-  std::unique_ptr<Table> table;
-  Snapshot snapshot;
+// The one place that knows the classes of the kinds of table, and the one gate for what each allows.
+
+/// What a command opens a table for.
+enum class Use : uint8_t {
+  /// The snapshot has each row exactly once, but for a swap that has just ended: both its sides may be there,
+  /// and then its removed files are already
+  /// gone. No partition is empty. Conditions on anything but a partition key are ignored. There is no Table.
+  kRead,
+  kReadFiles,  ///< The same, for files that are to be read without their table.
+  kCompact,    ///< It may be many tables under a prefix.
+  kWrite,      ///< One table, which may be absent unless it is a catalog's.
+  kUndo,
+  kRecover,  ///< Nothing is listed.
 };
 
-/// Where changes go, if not straight into the table.
-struct Route {
-  std::optional<Uri> output;
+/// What a compaction may do beside merging and sorting.
+enum class Rewrite : uint8_t { kConvert, kFold, kFlatten, kUnify, kKeepOriginals };
+
+struct TableAccess {
+  Use use = Use::kRead;
+  PartitionFilter filter;
+
+  // For a compaction.
+  std::set<Rewrite> rewrites;
+  std::optional<Uri> output;  ///< Its changes go to a copy there.
   std::optional<PointerSettings> pointer;
 };
 
-/// The tables at an address, whose files are to be rewritten.
-LoadedTable LoadForChange(Run& run, const Address& address, const PartitionFilter& filter,
-                          const Route& route = {});
+struct OpenedTable {
+  std::unique_ptr<Table> table;
+  InPlaceTable* in_place = nullptr;  ///< The same, if it is one. It is for kWrite, kUndo and kRecover.
+  Snapshot snapshot;
+};
 
-/// The one table that rows are to be added to, which may be absent unless it is a catalog's.
-LoadedTable LoadForWriting(Run& run, const Address& address, bool assume_plain);
+/// Throws kFailed or kUsage for a table that cannot be used so, and names the way in if there is another.
+OpenedTable OpenTable(Run& run, const Address& address, const TableAccess& access);
 
-/// Each row exactly once, but for a swap that has just ended: both its sides may be there, and then its
-/// removed files are already gone. No partition is empty. Conditions on anything but a partition key are
-/// ignored.
-Snapshot LoadForReading(Run& run, const Address& address, const std::vector<Comparison>& where);
+/// What a table format says of its files, for an audit.
+struct LiveFiles {
+  Snapshot snapshot;
+  ManagedTable format;  ///< With its advice brought up to date.
+  Hazards hazards;
+};
 
-/// For Table::FindInterrupted.
-std::unique_ptr<Table> OpenForRecovery(Run& run, const Address& address);
+/// True for a format whose live files lakepack can tell from the store alone.
+bool CanListLiveFiles(const ManagedTable& format);
 
-/// The outermost folders that hold its files.
-std::vector<Uri> PlacesOf(Run& run, const Address& address);
-
-// The same checks, for a table that is open already.
-Snapshot LoadOrRefuse(Table& table, const PartitionFilter& filter);
-Snapshot LoadForWriting(Table& table);
-
-/// Throws kFailed for a local path that is not a folder. A prefix in a bucket can only be empty.
-void CheckExists(const Uri& uri);
+/// For such a format. `uri` is the table, or lies in it. The sizes are those that the advice aims for.
+LiveFiles ListLiveFiles(Run& run, const Uri& uri, ManagedTable format, uint64_t small_size,
+                        uint64_t target_size);
 
 }  // namespace lakepack

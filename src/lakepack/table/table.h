@@ -44,17 +44,6 @@ class Transaction {
   /// False if Refresh left out files that earlier runs have dealt with.
   virtual bool has_all_files() const { return true; }
 
-  /// The last batch of this one's lineage that was committed here.
-  virtual std::optional<Batch> FindPublished(const Batch& /*batch*/) const { return std::nullopt; }
-
-  /// Whether the partition still has the rows of that batch, in its own files or in those that they were
-  /// merged into. Throws kConflict if another program may have moved them.
-  virtual bool StillHolds(const Batch& /*batch*/) const { return true; }
-
-  /// Why none of its files may be deleted now, from a new look at its folder and those above it, or empty.
-  /// Commit asks this again.
-  virtual std::string ReasonToKeepFiles() { return {}; }
-
   /// Throws kHeld if the partition has been taken over.
   virtual void KeepAlive() {}
 
@@ -64,6 +53,21 @@ class Transaction {
   /// Follows a compaction's last commit. Returns a note on what is left for a later run, or nothing. If the
   /// run `is_stopping`, nothing long is begun.
   virtual std::string Finish(bool /*is_stopping*/) { return {}; }
+};
+
+/// One under a lease, whose journal keeps a receipt of each commit.
+class LeasedTransaction : public Transaction {
+ public:
+  /// The last batch of this one's lineage that was committed here.
+  virtual std::optional<Batch> FindPublished(const Batch& batch) const = 0;
+
+  /// Whether the partition still has the rows of that batch, in its own files or in those that they were
+  /// merged into. Throws kConflict if another program may have moved them.
+  virtual bool StillHolds(const Batch& batch) const = 0;
+
+  /// Why none of its files may be deleted now, from a new look at its folder and those above it, or empty.
+  /// Commit asks this again.
+  virtual std::string ReasonToKeepFiles() = 0;
 };
 
 /// How a change takes effect.
@@ -81,8 +85,11 @@ struct PointerSettings {
   Duration quiet;  ///< A partition with a younger file is still being written, and is left alone.
 };
 
-/// What a compaction may do beside merging and sorting.
-enum class Rewrite : uint8_t { kConvert, kFold, kFlatten, kUnify, kKeepOriginals };
+/// What its owner should know before a table is changed.
+struct Consequences {
+  std::vector<std::string> warnings;
+  Hazards hazards;  ///< Those that lie in the table itself. Its bucket may have more.
+};
 
 /// What to do about a partition that another run holds.
 enum class IfHeld : uint8_t {
@@ -103,7 +110,7 @@ class Table {
 
   virtual ~Table() = default;
 
-  /// Only reads. Must come first.
+  /// Only reads. It comes first, and may come again.
   virtual Snapshot Load(const PartitionFilter& filter) = 0;
 
   /// The store that holds the snapshot's files.
@@ -112,23 +119,13 @@ class Table {
   virtual SwapStyle swap_style() const = 0;
   bool in_place() const { return swap_style() != SwapStyle::kCopy; }
 
-  /// Why that cannot be done to this table, or empty.
-  virtual std::string ObjectionTo(Rewrite /*rewrite*/) const { return {}; }
-
   /// A folder from which a finished output for a partition can be published without a copy, or empty.
-  virtual std::string NearbySpoolDir(const std::string& /*folder*/) const { return {}; }
+  virtual std::string NearbySpoolDir(const std::string& folder) const = 0;
 
-  /// What its owner should know before it is changed.
-  virtual std::vector<std::string> Warnings() { return {}; }
-
-  /// Those that lie in the table itself. Its bucket may have more.
-  virtual Hazards FindHazards() { return {}; }
+  virtual Consequences Review() = 0;
 
   /// Throws unless changes can be made safely. Precedes Begin.
-  virtual void CheckWritable() {}
-
-  /// Deletes what earlier runs kept for a time that has passed.
-  virtual void RemoveExpired() {}
+  virtual void CheckWritable() = 0;
 
   /// Takes a partition, and settles what an earlier run left there. Throws kHeld, kConflict or kUnsettled.
   /// Thread-safe.
@@ -136,13 +133,31 @@ class Table {
 
   /// Ends the commits that are pending, and tells by id how each ended. One that is absent came to nothing.
   virtual Outcomes Flush() { return {}; }
+};
+
+class StateDirectory;
+
+/// A table of folders whose files lakepack replaces itself, by the journalled swap.
+class InPlaceTable : public Table {
+ public:
+  std::unique_ptr<Transaction> Begin(const std::string& folder) final { return BeginLeased(folder); }
+  virtual std::unique_ptr<LeasedTransaction> BeginLeased(const std::string& folder) = 0;
+
+  /// The outermost folders that hold its files.
+  virtual std::vector<Uri> Places() const = 0;
+
+  /// Where the journal of a folder that has been loaded is.
+  virtual const StateDirectory& StateOf(const Uri& folder) = 0;
+
+  /// Deletes what earlier runs kept for a time that has passed.
+  virtual void RemoveExpired() = 0;
 
   /// In place of Load: the folders that have a swap open or left behind, or a lease that was not released.
-  virtual std::vector<Uri> FindInterrupted() { return {}; }
+  virtual std::vector<Uri> FindInterrupted() = 0;
 
   /// Settles the interrupted work in one of those, and nothing else. With `abandon`, a swap that ends in a
   /// conflict is closed with its files as they are. Thread-safe.
-  virtual Recovery Recover(const Uri& /*folder*/, IfHeld /*if_held*/, bool /*abandon*/) { return {}; }
+  virtual Recovery Recover(const Uri& folder, IfHeld if_held, bool abandon) = 0;
 };
 
 }  // namespace lakepack

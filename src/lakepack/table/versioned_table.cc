@@ -30,19 +30,6 @@ class VersionedTable::Staging final : public Transaction {
 VersionedTable::VersionedTable(Run& run, Uri root)
     : run_(run), root_(std::move(root)), store_(run.StoreOfTable(root_)) {}
 
-std::string VersionedTable::ObjectionTo(Rewrite rewrite) const {
-  switch (rewrite) {
-    case Rewrite::kFold:
-      return "its commits promise readers that no row changes; use MERGE in an engine";
-    case Rewrite::kUnify:
-      return "its readers fit each file to the table's schema, which uniting by name could defeat";
-    case Rewrite::kKeepOriginals:
-      return "no file is deleted, and its own history has the originals";
-    default:
-      return "it lists its Parquet files itself, wherever they lie";
-  }
-}
-
 std::unique_ptr<Transaction> VersionedTable::Begin(const std::string& folder) {
   return std::make_unique<Staging>(*this, folder);
 }
@@ -66,7 +53,7 @@ Settlement VersionedTable::Stage(const std::string& folder, Change change) {
     const std::string name =
         OutputName(MergedName(change, i, change.sources.back().file.name, replacement.id));
     replacement.added.push_back(
-        {{place.bucket, place.prefix + name}, file.bytes.size(), file.rows, StatisticsOf(file)});
+        {{place.At(""), place.prefix + name}, file.bytes.size(), file.rows, StatisticsOf(file)});
     Store(place, name, file);
   }
   replacement.removed = std::move(change.sources);
@@ -106,7 +93,7 @@ void VersionedTable::RefuseVanished(std::vector<Replacement>& replacements) {
   std::vector<std::string> gone(replacements.size());
   run_.requests().ParallelFor(replacements.size(), [&](size_t i) {
     for (const Replacement::Output& output : replacements[i].added) {
-      if (!IsListed(run_.StoreOf({output.uri.bucket}), output.uri.key, output.size))
+      if (!IsListed(run_.StoreOf(output.uri.store), output.uri.key, output.size))
         gone[i] = output.uri.ToString();
     }
   });
@@ -145,7 +132,7 @@ std::expected<Settlement, Error> VersionedTable::Conclude(const Replacement& rep
   }
   try {
     for (const Replacement::Output& output : replacement.added)
-      run_.StoreOf({output.uri.bucket}).Delete(std::array{Deletion{output.uri.key}});
+      run_.StoreOf(output.uri.store).Delete(std::array{Deletion{output.uri.key}});
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): no version has it, so it is only wasted space.
   }
   return std::unexpected(Error(

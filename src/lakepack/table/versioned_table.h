@@ -35,7 +35,7 @@ class VersionedTable : public Table {
  public:
   ObjectStore& store() final { return store_; }
   SwapStyle swap_style() const final { return SwapStyle::kCommit; }
-  std::string ObjectionTo(Rewrite rewrite) const final;
+
   std::string NearbySpoolDir(const std::string& /*folder*/) const final {
     return root_.local() ? root_.ToString() : "";
   }
@@ -72,6 +72,20 @@ class VersionedTable : public Table {
   uint64_t staged_bytes_ = 0;
   uint64_t staged_files_ = 0;
   Outcomes outcomes_;
+};
+
+/// A table whose versions the caller keeps, as PyIceberg does for lakepack.iceberg.
+struct ExternalTableFacts {
+  ManagedTable format;
+  Uri root;
+  Schema keys;  ///< Those of all its partition specs.
+
+  /// Its live files. Each partition has its `key`, and the `location` that its outputs go to. Its `folder` is
+  /// empty, or names an older spec.
+  std::vector<Partition> partitions;
+
+  /// As VersionedTable has it.
+  std::function<std::vector<Verdict>(std::span<const Replacement>)> publish;
 };
 
 }  // namespace lakepack

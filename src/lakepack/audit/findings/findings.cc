@@ -29,7 +29,7 @@ bool Subject::MayCompact() const {
 }
 
 std::string Subject::CompactCommand() const {
-  if (!MayCompact() || table.format == FileFormat::kOrc || table.format == FileFormat::kAvro ||
+  if (!MayCompact() || table.format == FileType::kOrc || table.format == FileType::kAvro ||
       table.measures.files_after == table.measures.files)
     return {};
   const SizePolicy& sizes = context.policy.sizes;
@@ -54,8 +54,8 @@ std::string Subject::FlattenCommand() const {
 
 std::string Subject::RepartitionCommand() const {
   const std::optional<AdvisedLayout> layout = AdviseLayout(table);
-  if (!layout || table.managed || !MayCompact() || table.format == FileFormat::kOrc ||
-      table.format == FileFormat::kAvro || table.uri.prefix.empty())
+  if (!layout || table.managed || !MayCompact() || table.format == FileType::kOrc ||
+      table.format == FileType::kAvro || table.uri.prefix.empty())
     return {};
   const Uri beside = Beside("_v2");
   std::string command = fmt::format("{} {} --partition-by {}", Command("repartition"),
@@ -71,8 +71,8 @@ Uri Subject::Beside(std::string_view suffix) const {
 }
 
 std::string Subject::FoldedCopyCommands() const {
-  if (table.managed || !MayCompact() || table.uri.prefix.empty() || table.format == FileFormat::kOrc ||
-      table.format == FileFormat::kAvro)
+  if (table.managed || !MayCompact() || table.uri.prefix.empty() || table.format == FileType::kOrc ||
+      table.format == FileType::kAvro)
     return {};
   const std::string copy = ShellWord(Beside("_current").ToString());
   return fmt::format(
@@ -87,9 +87,8 @@ std::string Subject::Timestamp() const {
 }
 
 std::string Stopgap(const Subject& subject) {
-  const FileFormat format = subject.table.format;
-  const bool columnar =
-      format == FileFormat::kParquet || format == FileFormat::kOrc || format == FileFormat::kAvro;
+  const FileType format = subject.table.format;
+  const bool columnar = format == FileType::kParquet || format == FileType::kOrc || format == FileType::kAvro;
   return fmt::format(
       R"(In Glue, read with {{"groupFiles": "inPartition", "groupSize": "{}"}}{}. Spark 3.5 and Hadoop 3.4 drop repeated footer reads and folder probes. Each file still costs a GET.)",
       subject.context.policy.sizes.target_size,

@@ -9,7 +9,7 @@ namespace lakepack {
 namespace {
 
 void Measure(const TableCensus& census, const AuditContext& context, TableAudit& table) {
-  std::array<uint64_t, kFileFormatNames.names.size()> formats{};
+  std::array<uint64_t, kFileTypeNames.names.size()> formats{};
   table.partitions.reserve(census.partitions.size());
   for (const PartitionCensus& partition : census.partitions) {
     PartitionPlan merge = PlanMerge(partition, context.policy.sizes);
@@ -26,7 +26,7 @@ void Measure(const TableCensus& census, const AuditContext& context, TableAudit&
       ++table.files_by_day[static_cast<uint32_t>(file.written / kSecondsInDay)];
     }
   }
-  table.format = static_cast<FileFormat>(std::ranges::max_element(formats) - formats.begin());
+  table.format = static_cast<FileType>(std::ranges::max_element(formats) - formats.begin());
   table.measures.median_size = MedianSize(census.partitions);
   MeasureGrowth(census.partitions, context.now, table.measures);
 }

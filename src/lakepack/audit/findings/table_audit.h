@@ -87,7 +87,7 @@ struct TableAudit {
   std::optional<ManagedTable> managed;
   std::string refusal;  ///< Why compact would leave some of its folders, or empty.
   Hazards hazards;      ///< That compact would ask its owner to accept, as far as they were looked for.
-  FileFormat format = FileFormat::kUnknown;
+  FileType format = FileType::kUnknown;
   Measures measures;
   Cost cost;
   Partitioning partitioning;

@@ -255,11 +255,11 @@ std::vector<Finding> FindWriters(const Subject& subject) {
       finding.fix += fmt::format(" As for the files that are there: {}.", table.managed->advice);
     } else if (!table.refusal.empty()) {
       finding.fix += fmt::format(" lakepack would leave the files that are there: {}.", table.refusal);
-    } else if (table.format >= FileFormat::kJson && !finding.command.empty()) {
+    } else if (table.format >= FileType::kJson && !finding.command.empty()) {
       finding.fix += " Add --to parquet and --output to the command for a copy that scans far less.";
-    } else if (table.format > FileFormat::kParquet && table.format < FileFormat::kJson && excess > 0) {
+    } else if (table.format > FileType::kParquet && table.format < FileType::kJson && excess > 0) {
       finding.fix += fmt::format(" lakepack merges Parquet, JSON and CSV, and these files are named as {}.",
-                                 kFileFormatNames[table.format]);
+                                 kFileTypeNames[table.format]);
     }
   }
   return findings;

@@ -45,11 +45,11 @@ PartitionPlan PlanMerge(const PartitionCensus& partition, const SizePolicy& size
     const size_t end =
         folder < partition.folder_ends.size() ? partition.folder_ends[folder] : partition.files.size();
     // By format and bucket, which are never merged.
-    std::map<std::pair<FileFormat, int>, FileTotals> groups;
+    std::map<std::pair<FileType, int>, FileTotals> groups;
     for (; next < end; ++next) {
       const FileFacts& file = partition.files[next];
       if (file.size > 0 && file.size < sizes.small_limit() && file.kind != ObjectKind::kArchived)
-        groups[{FileFormat{file.format}, file.in_bucket != 0 ? static_cast<int>(file.shard) : -1}].Add(
+        groups[{FileType{file.format}, file.in_bucket != 0 ? static_cast<int>(file.shard) : -1}].Add(
             file.size);
     }
     for (const auto& [group, small] : groups) {

@@ -57,7 +57,7 @@ bool IsStray(const TableCensus& table, const TableCensus& next) {
          table.partitions[0].folder == table.uri.prefix &&
          table.partitions[0].files.size() <= kMostStrayFiles &&
          std::ranges::none_of(table.partitions[0].files,
-                              [](const FileFacts& file) { return file.format == FileFormat::kParquet; });
+                              [](const FileFacts& file) { return file.format == FileType::kParquet; });
 }
 
 }  // namespace
@@ -71,7 +71,7 @@ CensusTaker::CensusTaker(Uri root, size_t sample_size, uint64_t memory, std::vec
       claims_(root_.prefix) {}
 
 void CensusTaker::Add(std::string_view key, uint64_t size, Time modified, ObjectKind kind,
-                      std::string_view elsewhere) {
+                      std::string_view location) {
   census_.newest = std::max(census_.newest, modified);
   if (const size_t at = FindStateFolder(key); at != std::string_view::npos) return AddStateKey(key, at);
   if (!key.starts_with(root_.prefix)) {
@@ -116,10 +116,10 @@ void CensusTaker::Add(std::string_view key, uint64_t size, Time modified, Object
   }
   saw_lakepack_output_ |= facts->style == NameStyle::kLakepack;
   Keep(folder, *facts);
-  if (folder.sample != nullptr && facts->format <= FileFormat::kParquet && kind != ObjectKind::kArchived &&
+  if (folder.sample != nullptr && facts->format <= FileType::kParquet && kind != ObjectKind::kArchived &&
       size > 0)
     Offer(*folder.sample, StableHash(key),
-          {.key = std::string(elsewhere.empty() ? key : elsewhere), .size = size});
+          {.key = std::string(location.empty() ? key : location), .size = size});
 }
 
 void CensusTaker::NoteAncestry(const Ancestry& ancestry) {
@@ -285,7 +285,7 @@ std::string CensusTaker::RefusalOf(const std::string& path, const Folder& folder
       owner != nullptr && owner->claim == Claim::kFormat ? Purpose::kCommit : Purpose::kDelete;
   for (const bool of_text : {false, true}) {
     const auto is_such = [&](const FileFacts& file) {
-      return (file.format != FileFormat::kParquet) == of_text;
+      return (file.format != FileType::kParquet) == of_text;
     };
     if (evidence.against.empty() && std::ranges::count_if(folder.files, is_such) < 2) continue;
     if (std::string reason = ReasonToLeave(evidence, folder.names, of_text, purpose, false); !reason.empty())

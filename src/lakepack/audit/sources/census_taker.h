@@ -18,9 +18,9 @@ class CensusTaker {
   /// It counts no file that `exclude` matches.
   CensusTaker(Uri root, size_t sample_size, uint64_t memory, std::vector<std::string> exclude = {});
 
-  /// A key outside the root is ignored, unless it is of a journal. `elsewhere` is as in DataFile.
+  /// A key outside the root is ignored, unless it is of a journal. `location` is as in DataFile.
   void Add(std::string_view key, uint64_t size, Time modified, ObjectKind kind,
-           std::string_view elsewhere = {});
+           std::string_view location = {});
 
   // What the keys under the root cannot show.
   void NoteOwner(const ManagedTable& table) { owner_ = table; }

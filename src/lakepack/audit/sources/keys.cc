@@ -82,8 +82,8 @@ Census FromStore(Run& run, const AuditOptions& options, Audit& audit) {
 
 Census FromListing(Run& run, const AuditOptions& options, Audit& audit) {
   audit.source = KeySource::kListing;
-  const Uri& root =
-      audit.root.emplace(options.root ? *options.root->folder() : Uri{std::string(kUnknownBucket)});
+  const Uri& root = audit.root.emplace(options.root ? *options.root->folder()
+                                                    : Uri{Scheme::kS3, std::string(kUnknownBucket)});
   CensusTaker taker = NewTaker(run, options, root);
   const ListingSummary summary = Reading(options.listing, [&] {
     return ReadSavedListing(ReadNamedFile(run, options.listing),
@@ -127,7 +127,8 @@ Census FromInventory(Run& run, const AuditOptions& options, Audit& audit) {
     if (text.size() > run.memory().total / 32) ThrowBadInput("it is too large for a manifest.json");
     return InventoryManifest::Parse(text.ToString());
   });
-  const Uri& root = audit.root.emplace(options.root ? *options.root->folder() : Uri{manifest.source_bucket});
+  const Uri& root =
+      audit.root.emplace(options.root ? *options.root->folder() : Uri{Scheme::kS3, manifest.source_bucket});
   if (root.bucket != manifest.source_bucket) {
     throw Error(ErrorKind::kUsage, fmt::format("{} is an inventory of s3://{}, not of s3://{}",
                                                options.inventory, manifest.source_bucket, root.bucket));

@@ -4,9 +4,8 @@
 
 #include "lakepack/audit/sources/catalog_census.h"
 #include "lakepack/model/hive/markers.h"
-#include "lakepack/table/delta/delta_table.h"
-#include "lakepack/table/hudi/file_slices.h"
-#include "lakepack/table/iceberg/external_table.h"
+#include "lakepack/table/open_table.h"
+#include "lakepack/table/versioned_table.h"
 
 namespace lakepack {
 namespace {
@@ -23,48 +22,32 @@ TableCensus CensusOf(Run& run, const AuditOptions& options, const Snapshot& live
   taker.NoteOwner(format);
   for (const Partition& partition : live.partitions) {
     for (const DataFile& file : partition.files)
-      taker.Add(partition.folder + file.name, file.size, file.modified, file.kind, file.elsewhere);
+      taker.Add(partition.folder + file.name, file.size, file.modified, file.kind, file.location);
   }
   return std::move(std::move(taker).Finish().tables.front());
 }
 
-// Nothing for a format that lakepack does not read. `uri` is the table, or lies in it.
-std::optional<TableCensus> CountLive(Run& run, const AuditOptions& options, const Uri& uri,
-                                     ManagedTable format) {
-  const Uri root = uri.At(format.folder);
-  format.is_counted_exactly = true;
-  if (format.kind == "delta") {
-    DeltaTable table(run, root, uri.prefix.substr(root.prefix.size()));
-    const Snapshot live = table.Load({.for_reading = true});
-    format.can_be_compacted = table.obstacle().empty();
-    format.advice =
-        format.can_be_compacted
-            ? "lakepack compact commits to its log"
-            : fmt::format("it is a Delta Lake table, and {}; run OPTIMIZE on it", table.obstacle());
-    TableCensus census = CensusOf(run, options, live, format);
-    for (const Partition& partition : live.partitions) {
-      for (const DataFile& file : partition.files) {
-        if (file.is_misspelt)
-          census.misspelt +=
-              {.folders = 1,
-               .files = 1,
-               .example = std::string(ObjectUri::Parse(Locate(root.At(partition.folder), file)).value().key)};
-      }
+// `uri` is the table, or lies in it.
+TableCensus CountLive(Run& run, const AuditOptions& options, const Uri& uri, const ManagedTable& format) {
+  const SizePolicy& sizes = options.policy.sizes;
+  const LiveFiles live = ListLiveFiles(run, uri, format, sizes.small_limit(), sizes.target_size);
+  TableCensus census = CensusOf(run, options, live.snapshot, live.format);
+  census.hazards = live.hazards;
+  for (const Partition& partition : live.snapshot.partitions) {
+    for (const DataFile& file : partition.files) {
+      if (file.is_misspelt)
+        census.misspelt +=
+            {.folders = 1,
+             .files = 1,
+             .example = ObjectUri::Parse(Locate(live.snapshot.root.At(partition.folder), file)).value().key};
     }
-    if (format.can_be_compacted) census.hazards = table.FindHazards();
-    return census;
   }
-  if (format.kind != "hudi") return std::nullopt;
-  const hudi::LatestSlices latest = hudi::ListLatestSlices(run, root, uri.prefix);
-  format.is_counted_exactly = latest.is_exact;
-  format.advice =
-      hudi::Advice(latest.settings, options.policy.sizes.small_limit(), options.policy.sizes.target_size);
-  return CensusOf(run, options, latest.snapshot, format);
+  return census;
 }
 
 Census CensusOfEntry(Run& run, const AuditOptions& options, const glue::Description& table, Audit& audit) {
   // CountLiveFiles has no need of a listing.
-  if (table.managed && (table.managed->kind == "delta" || table.managed->kind == "hudi"))
+  if (table.managed && CanListLiveFiles(*table.managed))
     return {.tables = {{.uri = table.root, .managed = table.managed}}};
   const auto new_taker = [&] {
     CensusTaker taker = TakerOfOneTable(run, options, table.root);
@@ -100,23 +83,23 @@ Census CensusOfCatalog(Run& run, const AuditOptions& options, const CatalogName&
 Census TakeCensusByName(Run& run, const AuditOptions& options, Audit& audit) {
   const Address& address = options.root.value();
   audit.as_of = run.clock().Now();
-  if (const auto* name = std::get_if<CatalogName>(&address))
-    return CensusOfCatalog(run, options, *name, audit);
-  const auto& facts = std::get<std::shared_ptr<const ExternalTableFacts>>(address);
-  Census census{.tables = {CensusOf(run, options, ExternalTable(run, facts).Load({}), facts->format)}};
-  census.tables.front().name = facts->name;
+  if (const auto* entry = std::get_if<CatalogName>(&address))
+    return CensusOfCatalog(run, options, *entry, audit);
+  const auto& [name, facts] = std::get<ExternalName>(address);
+  Census census{.tables = {CensusOf(run, options, OpenTable(run, address, {}).snapshot, facts->format)}};
+  census.tables.front().name = name;
   return census;
 }
 
 void CountLiveFiles(Run& run, const AuditOptions& options, Census& census, Audit& audit) {
   for (TableCensus& table : census.tables) {
-    if (!table.managed || table.managed->is_counted_exactly) continue;
+    if (!table.managed || table.managed->is_counted_exactly || !CanListLiveFiles(*table.managed)) continue;
     try {
-      std::optional<TableCensus> live = CountLive(run, options, table.uri, *table.managed);
-      if (!live) continue;
-      live->name = table.name.empty() && live->uri != table.uri ? table.uri.ToString() : table.name;
-      live->refusal = table.refusal;
-      table = std::move(*live);
+      TableCensus live = CountLive(run, options, table.uri, *table.managed);
+
+      live.name = table.name.empty() && live.uri != table.uri ? table.uri.ToString() : table.name;
+      live.refusal = table.refusal;
+      table = std::move(live);
     } catch (const Error& error) {
       run.stop().ThrowIfCancelled();
       if (error.transient()) throw;

@@ -158,6 +158,7 @@ Description::Description(TableEntry table)
   declared.has_keys = !is_projected;
   for (const Column& key : entry.keys)
     declared.keys.push_back(FieldOf(key).value_or(Field{.name = key.name}));
+  key_columns_ = std::make_shared<const Schema>(declared.keys);
 }
 
 bool Description::is_parquet() const { return Lowercase(entry.storage.serde).contains("parquet"); }
@@ -202,11 +203,12 @@ void Description::AddEvidence(const Storage& storage, FolderEvidence& evidence) 
   if (evidence.documents.empty() && !storage.serde.empty()) evidence.documents = ReasonForDocuments(storage);
 }
 
-std::string Description::FolderOf(const Values& values) const {
-  NullableValues nullable;
+PartitionKey Description::KeyOf(const Values& values) const {
+  PartitionKey key{key_columns_};
   for (const std::string& value : values)
-    nullable.push_back(value == kNullPartition ? std::nullopt : std::optional(value));
-  return root.prefix + PathOf(declared.keys, nullable);
+    key.values.push_back(value == kNullPartition ? std::nullopt : std::optional(value));
+  key.values.resize(key_columns_->size());
+  return key;
 }
 
 std::optional<Values> Description::ValuesOf(const std::string& folder) const {
@@ -220,7 +222,7 @@ std::optional<Values> Description::ValuesOf(const std::string& folder) const {
 
 std::optional<Uri> ParseLocation(const std::string& location) {
   const std::optional<ObjectUri> uri = ObjectUri::Parse(location);
-  return uri && !uri->bucket.empty() ? std::optional(uri->AsFolder()) : std::nullopt;
+  return uri && !uri->store.local() ? std::optional(uri->AsFolder()) : std::nullopt;
 }
 
 std::optional<Time> EmptySince(ObjectStore& store, const std::string& folder) {

@@ -22,7 +22,8 @@ struct Description {
   /// What the catalog says for and against merging files that are stored so.
   void AddEvidence(const Storage& storage, FolderEvidence& evidence) const;
 
-  std::string FolderOf(const Values& values) const;
+  PartitionKey KeyOf(const Values& values) const;
+  std::string FolderOf(const Values& values) const { return root.prefix + KeyOf(values).Path(); }
   /// Nothing for a folder that lacks one of the keys.
   std::optional<Values> ValuesOf(const std::string& folder) const;
 
@@ -32,6 +33,9 @@ struct Description {
   std::optional<ManagedTable> managed;
   /// Athena works out its partitions from their names, and ignores the catalog's.
   bool is_projected = false;
+
+ private:
+  std::shared_ptr<const Schema> key_columns_;
 };
 
 /// Nothing unless it is on S3.

@@ -12,7 +12,8 @@ constexpr size_t kMostSitesListedApart = 8;
 constexpr size_t kPlacesAtOnce = 16;
 
 Site SiteOf(const Description& table, PartitionEntry entry) {
-  Site site{.folder = table.FolderOf(entry.values),
+  Site site{.key = table.KeyOf(entry.values),
+            .folder = table.FolderOf(entry.values),
             .home = entry.values.empty() ? table.root : ParseLocation(entry.storage.home()),
             .is_at_image = !entry.storage.origin.empty(),
             .created = entry.created,
@@ -58,6 +59,7 @@ void AddPartition(const Site& site, const Uri& found_at, Partition partition, Sn
     partition.location = found_at;
     Relocate(folder, found_at, partition.files);
   }
+  partition.key = site.key;
   partition.evidence.is_named = partition.evidence.in_catalog = true;
   partition.evidence.documents = site.evidence.documents;
   if (!site.overlap.empty())
@@ -153,15 +155,12 @@ std::vector<const Site*> Sites::Holding(const Uri& folder) const {
 Snapshot ListSites(Run& run, const Description& table, const Sites& sites, const PartitionFilter& filter,
                    const PlaceLister& list, IfFaulty if_faulty) {
   CheckKeys(filter, table.declared.keys, table.name());
-  CheckLiterals(filter, table.declared.keys,
-                {std::from_range, sites.all() | std::views::transform([&](const Site& site) {
-                                    return site.folder.substr(table.root.prefix.size());
-                                  })});
+  CheckLiterals(filter, std::vector(std::from_range, sites.all() | std::views::transform(&Site::key)));
   Snapshot snapshot{.root = table.root, .plain_tables = 1, .declared = table.declared};
   std::vector<const Site*> selected;
   size_t taken = 0;
   for (const Site& site : sites.all()) {
-    if (!Selects(filter, table.declared.keys, site.folder.substr(table.root.prefix.size()))) continue;
+    if (!Selects(filter, site.key)) continue;
     ++taken;
     if (site.fault.empty()) {
       selected.push_back(&site);
@@ -201,7 +200,7 @@ Snapshot ListSites(Run& run, const Description& table, const Sites& sites, const
 
 void Relocate(const Uri& folder, const Uri& home, std::vector<DataFile>& files) {
   if (folder == home) return;
-  for (DataFile& file : files) file.elsewhere = home.Spell(home.prefix + file.name);
+  for (DataFile& file : files) file.location = home.Spell(home.prefix + file.name);
 }
 
 }  // namespace lakepack::glue

@@ -9,6 +9,7 @@ namespace lakepack::glue {
 /// A partition of the catalog, or the whole of a table that has no keys.
 struct Site {
   Values values;
+  PartitionKey key;
   std::string folder;       ///< In a snapshot.
   std::optional<Uri> home;  ///< Where its files lie, if that is on S3. It is never an image.
   bool is_at_image = false;

@@ -4,7 +4,7 @@
 
 #include "lakepack/base/text.h"
 #include "lakepack/commands/common/table_columns.h"
-#include "lakepack/exec/fetcher.h"
+#include "lakepack/exec/input_loop.h"
 #include "lakepack/exec/scan/file_opener.h"
 #include "lakepack/format/text/values/ddl.h"
 #include "lakepack/model/hive/file_name.h"
@@ -47,13 +47,11 @@ ConversionSchema Infer(Run& run, ObjectStore& store, const Snapshot& snapshot, c
   };
   uint64_t unread = 0;
   std::string example;
-  Fetcher fetcher(run, store, snapshot.root, std::move(files), {run.memory().total / 4}, run.SpoolDir(),
-                  survey);
-  while (const std::optional<Input> input = fetcher.Next()) {
-    run.stop().ThrowIfCancelled();
-    if (input->skip == SkipReason::kBad && unread++ == 0)
-      example = fmt::format("{}: {}", uri_of(*input), input->cause);
-  }
+  ForEachInput({run, store, snapshot.root, {run.memory().total / 4}, run.SpoolDir()}, std::move(files),
+               survey, [&](const Input& input) {
+                 if (input.skip == SkipReason::kBad && unread++ == 0)
+                   example = fmt::format("{}: {}", uri_of(input), input.cause);
+               });
   auto [columns, notes] = inference.Conclude(earlier);
   if (!earlier.empty())
     notes.insert(notes.begin(), "The columns of an earlier conversion here keep their types.");
@@ -87,11 +85,11 @@ Schema EarlierSchema(Run& run, const Snapshot& snapshot, bool skips_damaged) {
   return earlier;
 }
 
-void DropSideFiles(Snapshot& snapshot) {
+Snapshot WithoutSideFiles(Snapshot snapshot) {
   std::vector<Partition>& partitions = snapshot.partitions;
-  if (partitions.size() < 2) return;
+  if (partitions.size() < 2) return snapshot;
   Partition& top = partitions.front();
-  if (top.unsettled || TableRoot(partitions[1].folder) != top.folder) return;
+  if (top.unsettled || TableRoot(partitions[1].folder) != top.folder) return snapshot;
   std::erase_if(top.files, [&](const DataFile& file) {
     if (!IsSideFile(file.name)) return false;
     snapshot.warnings.push_back(
@@ -100,6 +98,7 @@ void DropSideFiles(Snapshot& snapshot) {
     return true;
   });
   if (top.files.empty()) partitions.erase(partitions.begin());
+  return snapshot;
 }
 
 ConversionSchema PlanConversion(Run& run, ObjectStore& store, const Snapshot& snapshot,

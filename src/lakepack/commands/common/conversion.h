@@ -18,7 +18,7 @@ Schema EarlierSchema(Run& run, const Snapshot& snapshot, bool skips_damaged = fa
 
 /// Leaves out, with a warning, the likes of a schema.json at the root of a partitioned table. Any other file
 /// there has rows of the table, as DMS's full load does.
-void DropSideFiles(Snapshot& snapshot);
+Snapshot WithoutSideFiles(Snapshot snapshot);
 
 using FileTest = std::function<bool(const Partition&, const DataFile&)>;
 

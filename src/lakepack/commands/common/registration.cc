@@ -79,7 +79,7 @@ void RegisterOrThrow(Run& run, const CatalogName& name, const Address& written, 
                      RunResult& run_result) {
   if (run_result.exit_code() != ExitCode::kDone || run_result.stopped != StopCause::kNone)
     throw Error(ErrorKind::kFailed, "the run left work undone");
-  const Snapshot snapshot = LoadForReading(run, written, {});
+  const Snapshot snapshot = OpenTable(run, written, {}).snapshot;
   if (std::ranges::all_of(snapshot.partitions, HasText))
     throw Error(ErrorKind::kFailed, "it has no Parquet partition");
   const glue::Catalog catalog(run);

@@ -75,7 +75,7 @@ void SettlePending(Table& table, RunResult& run_result) {
   }
 }
 
-void RemoveExpired(Table& table, RunResult& run_result) {
+void RemoveExpired(InPlaceTable& table, RunResult& run_result) {
   if (run_result.stopped == StopCause::kInterrupted || run_result.stopped == StopCause::kStoreFailing) return;
   try {
     table.RemoveExpired();

@@ -61,6 +61,6 @@ struct RunTotals {
 void SettlePending(Table& table, RunResult& run_result);
 
 /// Ends a run by removing expired archives. A failure there is only a warning, and must not hide the result.
-void RemoveExpired(Table& table, RunResult& run_result);
+void RemoveExpired(InPlaceTable& table, RunResult& run_result);
 
 }  // namespace lakepack

@@ -16,7 +16,7 @@ Schema SampleColumns(Run& run, ObjectStore& store, const Snapshot& snapshot) {
   std::vector<std::pair<const Partition*, const DataFile*>> files;
   for (const Partition& partition : snapshot.partitions) {
     for (const DataFile& file : partition.files) {
-      if (file.size > 0 && FormatOfName(file.name) <= FileFormat::kParquet &&
+      if (file.size > 0 && FormatOfName(file.name) <= FileType::kParquet &&
           WithoutCodec(file.name) == file.name)
         files.emplace_back(&partition, &file);
     }

@@ -5,14 +5,16 @@
 #include "lakepack/commands/common/conversion.h"
 #include "lakepack/commands/common/run_result.h"
 #include "lakepack/commands/compact/compact_options.h"
-#include "lakepack/commands/compact/plan_review.h"
-#include "lakepack/exec/rewrite/partition_compactor.h"
+#include "lakepack/exec/rewrite/compact_partition.h"
+#include "lakepack/exec/rewrite/rewrite_partition.h"
+#include "lakepack/plan/compaction_plan.h"
+#include "lakepack/store/wrappers/attribute_store.h"
 #include "lakepack/store/wrappers/keeping_store.h"
 
 namespace lakepack {
 
 /// Rewrites small files as right-sized ones. Making one only plans, though to convert text with no
-/// schema given it must read it all. Run changes things.
+/// schema given it must read it all. Execute changes things.
 class Compaction {
  public:
   /// Throws kUsage, or kFailed if there is no table here that may be compacted.
@@ -26,10 +28,11 @@ class Compaction {
   /// Empty unless text is converted.
   const ConversionSchema& schema() const { return schema_; }
 
-  /// Without its files, once Run has begun.
-  const Snapshot& snapshot() const { return snapshot_; }
+  /// Without its partitions, which the plan has.
+  const Snapshot& snapshot() const { return plan_.snapshot; }
+  const std::vector<std::string>& warnings() const { return warnings_; }
 
-  /// Run throws unless the options accept them all, or AcceptHazards has been called.
+  /// Execute throws unless the options accept them all, or AcceptHazards has been called.
   const Hazards& hazards() const { return hazards_; }
   void AcceptHazards() { options_.accept.insert_range(std::views::keys(hazards_)); }
 
@@ -43,31 +46,27 @@ class Compaction {
   RunResult Execute();
 
  private:
-  Compaction(Run& run, const CompactOptions& options, LoadedTable loaded);
+  Compaction(Run& run, const CompactOptions& options, OpenedTable loaded);
 
-  void Review();
-  CompactionPlan MakePlan() const;
-  void CheckSomethingMayChange() const;
-  std::optional<Error> RefusalOf(const PartitionPlan& plan) const;
+  void Plan(const Snapshot& snapshot);
+  void PlanSchema(const Snapshot& snapshot);
+  void CheckSomethingMayChange(const Snapshot& snapshot) const;
+  std::optional<Error> RefusalOf(const PartitionTask& task) const;
   RunResult RunPartitions(bool is_trial);
-  void CompactPartition(const CompactionJob& job, const PartitionPlan& plan, const PartitionMemory& memory,
-                        bool is_trial, PartitionResult& result);
-  void Refresh(Transaction& transaction, Partition& partition) const;
-
-  bool IsExcluded(const Partition& partition, const DataFile& file) const;
+  void RunTask(RewriteJob& job, PartitionTask& task, const PartitionMemory& memory, bool is_trial,
+               PartitionResult& result);
   void NoteUncopied(const PartitionPlan& plan, PartitionResult& result) const;
-
-  Treatment treatment() const;
-  void PlanSchema();
+  Treatment TreatmentOf(const Uri& root) const;
 
   Run& run_;
   CompactOptions options_;
   const std::unique_ptr<Table> table_;
+  InPlaceTable* const in_place_;
   KeepingStore kept_;
   AttributeStore store_;
-  Snapshot snapshot_;
+  const Treatment treatment_;
   const TextReading text_;
-  PlanReview review_;
+  std::vector<std::string> warnings_;
   CompactionPlan plan_;
   bool is_previewed_ = false;
   Hazards hazards_;

@@ -34,19 +34,6 @@ void CheckAndComplete(CompactOptions& options) {
   options.filter.whole_partitions = options.request.flatten || options.arrangement.folds();
 }
 
-void CheckAllowed(const Table& table, const CompactOptions& options) {
-  const auto check = [&](bool is_asked, Rewrite rewrite, std::string_view flag) {
-    if (const std::string objection = is_asked ? table.ObjectionTo(rewrite) : ""; !objection.empty())
-      throw Error(ErrorKind::kUsage,
-                  fmt::format("{} cannot be used on {}: {}", flag, options.table.ToString(), objection));
-  };
-  check(options.to.has_value(), Rewrite::kConvert, "--to");
-  check(options.arrangement.folds(), Rewrite::kFold, "--key");
-  check(options.request.flatten, Rewrite::kFlatten, "--flatten");
-  check(options.request.unify_schemas, Rewrite::kUnify, "--unify-schemas");
-  check(options.keep_originals.has_value(), Rewrite::kKeepOriginals, "--keep-originals");
-}
-
 // Writers date their folders in more ways than engines take for partitions, and DMS puts a full load above
 // its changes.
 Uri WholeTableOf(Run& run, const Uri& root) {
@@ -100,16 +87,20 @@ SwapStyle ParseSwapStyle(const std::string& text) {
   return kSwapStyleNames.Find(text).value();
 }
 
-LoadedTable LoadForCompaction(Run& run, CompactOptions& options) {
+OpenedTable LoadForCompaction(Run& run, CompactOptions& options) {
   CheckAndComplete(options);
   if (options.max_time) run.stop().SetDeadline(run.started() + *options.max_time);
-  Route route{options.output};
+  TableAccess access{.use = Use::kCompact, .filter = options.filter, .output = options.output};
   if (options.swap == SwapStyle::kCatalog)
-    route.pointer = {options.grace.value_or(kUsualGrace), options.files.sizes.min_age};
-  LoadedTable loaded = LoadForChange(run, options.table, options.filter, route);
-  CheckAllowed(*loaded.table, options);
+    access.pointer = {options.grace.value_or(kUsualGrace), options.files.sizes.min_age};
+  if (options.to) access.rewrites.insert(Rewrite::kConvert);
+  if (options.arrangement.folds()) access.rewrites.insert(Rewrite::kFold);
+  if (options.request.flatten) access.rewrites.insert(Rewrite::kFlatten);
+  if (options.request.unify_schemas) access.rewrites.insert(Rewrite::kUnify);
+  if (options.keep_originals) access.rewrites.insert(Rewrite::kKeepOriginals);
+  OpenedTable loaded = OpenTable(run, options.table, access);
   CheckDeletesAreWhole(run, options, loaded.snapshot);
-  if (options.to) DropSideFiles(loaded.snapshot);
+  if (options.to) loaded.snapshot = WithoutSideFiles(std::move(loaded.snapshot));
   if (options.register_as)
     CheckRegistrable(run, *options.register_as, options.output.value_or(loaded.snapshot.root));
   return loaded;

@@ -47,6 +47,6 @@ Error DeletesInDoubt(const std::string& table);
 
 /// Checks the options, by themselves and against the table, and fills in their defaults. Throws kUsage, or
 /// kFailed if there is no table here that may be compacted so.
-LoadedTable LoadForCompaction(Run& run, CompactOptions& options);
+OpenedTable LoadForCompaction(Run& run, CompactOptions& options);
 
 }  // namespace lakepack

@@ -8,11 +8,10 @@ namespace lakepack {
 
 // A job that overwrites the table lists it, and then deletes what it listed, _SUCCESS too. An output that
 // appeared in between stays, with the old rows, and nothing else in the store shows that.
-void CheckNotOverwritten(Run& run, const Snapshot& snapshot, const CompactionPlan& planned,
-                         RunResult& run_result) {
+void CheckNotOverwritten(Run& run, const CompactionPlan& planned, RunResult& run_result) {
   std::map<std::string, std::vector<PartitionResult*>> by_marker;
   for (const auto& [plan, result] : std::views::zip(planned.partitions, run_result.partitions)) {
-    const std::string& marker = snapshot.partitions[plan.index].success_marker;
+    const std::string& marker = plan.partition.success_marker;
     if (!marker.empty() && !result.swaps.empty() && !result.problem) by_marker[marker].push_back(&result);
   }
   const std::vector markers(std::from_range, std::views::keys(by_marker));
@@ -20,7 +19,7 @@ void CheckNotOverwritten(Run& run, const Snapshot& snapshot, const CompactionPla
     const std::vector<PartitionResult*>& results = by_marker.at(markers[i]);
     NoteProblem(*results.front(), [&] {
       const ObjectUri marker = ObjectUri::Parse(markers[i]).value();
-      if (std::ranges::contains(ListKeys(run.StoreOf({marker.bucket}), marker.key), marker.key)) return;
+      if (std::ranges::contains(ListKeys(run.StoreOf(marker.store), marker.key), marker.key)) return;
       for (PartitionResult* result : results) {
         std::vector<std::string> outputs;
         for (const SwapResult& swap : result->swaps) outputs.append_range(swap.settlement.outputs);

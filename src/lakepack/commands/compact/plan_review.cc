@@ -69,10 +69,9 @@ void PlanReview::Sample(const std::function<Selection(const Partition&)>& select
   run_.requests().ParallelFor(all.size(), kReadsAtOnce, [&](size_t i) {
     SampleGroup(all[i]->first.first, all[i]->first.second, all[i]->second, treatment, joined);
   });
-  for (Partition& partition : snapshot_.partitions) {
-    if (const auto found = foreign_.find(TableOf(partition));
-        found != foreign_.end() && partition.evidence.against.empty())
-      partition.evidence.against = found->second;
+  for (const auto& [partition, review] : std::views::zip(snapshot_.partitions, reviews_)) {
+    if (const auto found = foreign_.find(TableOf(partition)); found != foreign_.end())
+      review.owner = found->second;
   }
 }
 
@@ -151,7 +150,7 @@ void PlanReview::SampleEachPartition(const std::string& ending, const Group& gro
       shared = reason;
     }
     const std::scoped_lock lock(mutex_);
-    unmergeable_[{snapshot_.partitions[taken.partition].folder, ending}] = shared.value();
+    reviews_[taken.partition].unmergeable[ending] = shared.value();
   });
 }
 
@@ -179,14 +178,8 @@ void PlanReview::FindLoneFiles(const TextReading& joined) {
       samples.push_back(std::move(sample));
     }
     const std::scoped_lock lock(mutex_);
-    unmergeable_.try_emplace({snapshot_.partitions[taken->partition].folder, ending}, SkipReason::kAlone);
+    reviews_[taken->partition].unmergeable.try_emplace(ending, SkipReason::kAlone);
   });
-}
-
-std::optional<SkipReason> PlanReview::ReasonFor(const Partition& partition, const DataFile& file) const {
-  if (unmergeable_.empty()) return std::nullopt;
-  const auto found = unmergeable_.find({partition.folder, std::string(EndingOf(file.name))});
-  return found == unmergeable_.end() ? std::nullopt : std::optional(found->second);
 }
 
 void PlanReview::ReadReceipts() {
@@ -195,7 +188,7 @@ void PlanReview::ReadReceipts() {
     for (const Taken& taken : group.partitions) with_work.insert(taken.partition);
   }
   run_.requests().ParallelFor(snapshot_.partitions.size(), kReadsAtOnce, [&](size_t i) {
-    Partition& partition = snapshot_.partitions[i];
+    const Partition& partition = snapshot_.partitions[i];
     // Where nothing would be merged, only a file that is newer than an output is worth the requests.
     Time oldest_output = Time::max();
     Time newest_other = Time::min();
@@ -210,9 +203,8 @@ void PlanReview::ReadReceipts() {
         (!with_work.contains(i) && !snapshot_.root.local() && newest_other < oldest_output))
       return;
     try {
-      const std::vector<DataFile> returned =
-          FindReturnedFiles(run_, snapshot_.LocationOf(partition), partition.files);
-      if (!returned.empty()) partition.doubled = DescribeReturned(returned);
+      reviews_[i].doubled =
+          DescribeReturned(FindReturnedFiles(run_, snapshot_.LocationOf(partition), partition.files));
     } catch (const Error& error) {
       // A plan needs no right to the state. The run asks again, under the lease.
       if (error.kind() != ErrorKind::kDenied && error.kind() != ErrorKind::kConflict) throw;
@@ -257,7 +249,7 @@ void PlanReview::CheckColumns(const Arrangement& arrangement, const Schema& conv
 
 void PlanReview::WarnOfReplacedAttributes(const Attributes& inherited) {
   const auto warn = [&](const std::string& warning) {
-    if (!std::ranges::contains(snapshot_.warnings, warning)) snapshot_.warnings.push_back(warning);
+    if (!std::ranges::contains(warnings_, warning)) warnings_.push_back(warning);
   };
   const WriteHeaders& demanded = run_.settings().aws.writes;
   // S3 names a key by its ARN, which ends in its id.
@@ -297,10 +289,10 @@ Hazards PlanReview::FindHazards(const std::vector<size_t>& partitions, bool in_p
   }
   auto [hazards, warnings, unreadable] =
       BucketSettings(run_).Review(replaced, treatment.purpose == Purpose::kDelete);
-  snapshot_.warnings.append_range(unreadable);
-  snapshot_.warnings.append_range(warnings);
+  warnings_.append_range(unreadable);
+  warnings_.append_range(warnings);
   if (infrequent.files > 0)
-    snapshot_.warnings.push_back(ChargesFor(infrequent, treatment.purpose == Purpose::kDelete));
+    warnings_.push_back(ChargesFor(infrequent, treatment.purpose == Purpose::kDelete));
   if (!hidden_tags_.empty()) hazards[Hazard::kTags] = TagsAreHidden(hidden_tags_);
   return hazards;
 }

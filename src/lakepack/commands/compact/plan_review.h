@@ -15,10 +15,17 @@ namespace lakepack {
 /// each table's files, the receipts of its partitions, and the settings of its buckets.
 class PlanReview {
  public:
-  /// It notes its doubts in the snapshot's partitions, and its warnings in the snapshot. All the references
-  /// must outlive it.
-  PlanReview(Run& run, Snapshot& snapshot, AttributeStore& store, ObjectStore& unfiltered)
-      : run_(run), snapshot_(snapshot), store_(store), unfiltered_(unfiltered) {}
+  /// All the references must outlive it.
+  PlanReview(Run& run, const Snapshot& snapshot, AttributeStore& store, ObjectStore& unfiltered)
+      : run_(run),
+        snapshot_(snapshot),
+        store_(store),
+        unfiltered_(unfiltered),
+        reviews_(snapshot.partitions.size()) {}
+
+  /// One for each partition of the snapshot.
+  const std::vector<PartitionReview>& reviews() const { return reviews_; }
+  const std::vector<std::string>& warnings() const { return warnings_; }
 
   /// `select` says which files would be taken. With `joined`, text is to be joined and not converted.
   void Sample(const std::function<Selection(const Partition&)>& select, const Treatment& treatment,
@@ -32,9 +39,6 @@ class PlanReview {
 
   /// Throws kUsage if no file that would be taken has one of the columns, and nor have `converted`.
   void CheckColumns(const Arrangement& arrangement, const Schema& converted);
-
-  /// Why a sample shows that this file would be left, if it does.
-  std::optional<SkipReason> ReasonFor(const Partition& partition, const DataFile& file) const;
 
   /// Those of replacing the files of these partitions, or with `in_place` false of copying them.
   Hazards FindHazards(const std::vector<size_t>& partitions, bool in_place, const Treatment& treatment);
@@ -60,14 +64,15 @@ class PlanReview {
   std::string TableOf(const Partition& partition) const;
 
   Run& run_;
-  Snapshot& snapshot_;
+  const Snapshot& snapshot_;
   AttributeStore& store_;
   ObjectStore& unfiltered_;  // The same store, which does not hide that tags may not be read.
   std::map<std::pair<std::string, std::string>, Group> groups_;  // By table and ending.
   std::mutex mutex_;
-  std::map<std::pair<std::string, std::string>, SkipReason> unmergeable_;  // By folder and ending.
-  std::map<std::string, std::string> foreign_;                             // What a footer showed, by table.
-  std::string hidden_tags_;  // The URI of a file whose tags may not be read.
+  std::vector<PartitionReview> reviews_;
+  std::vector<std::string> warnings_;
+  std::map<std::string, std::string> foreign_;  // What a footer showed, by table.
+  std::string hidden_tags_;                     // The URI of a file whose tags may not be read.
 };
 
 }  // namespace lakepack

@@ -9,7 +9,6 @@
 #include "lakepack/commands/common/table_columns.h"
 #include "lakepack/commands/repartition/repartition_step.h"
 #include "lakepack/model/hive/layout.h"
-#include "lakepack/table/folder/table_copy.h"
 #include "lakepack/table/open_table.h"
 
 namespace lakepack {
@@ -27,13 +26,7 @@ RepartitionOptions Checked(RepartitionOptions options) {
 }
 
 Snapshot LoadSource(Run& run, const RepartitionOptions& options) {
-  Snapshot source = LoadForReading(run, options.source, {});
-  if (source.declared.binds_files) {
-    throw Error(ErrorKind::kFailed,
-                fmt::format("cannot repartition {}: its files mean nothing without its log; pipe "
-                            "'lakepack scan --format arrow' to 'lakepack write'",
-                            options.source.ToString()));
-  }
+  Snapshot source = WithoutSideFiles(OpenTable(run, options.source, {.use = Use::kReadFiles}).snapshot);
   CheckApart(source.root, options.destination);
   for (const Partition& partition : source.partitions) {
     if (partition.location) CheckApart(*partition.location, options.destination);
@@ -55,7 +48,7 @@ Step Relocated(Step step, const Snapshot& source) {
     const auto partition =
         std::ranges::lower_bound(source.partitions, ParentFolder(key), {}, &Partition::folder);
     if (partition != source.partitions.end() && partition->folder == ParentFolder(key) && partition->location)
-      input.file.elsewhere = source.UriOf(*partition) + '/' + std::string(BaseName(key));
+      input.file.location = source.UriOf(*partition) + '/' + std::string(BaseName(key));
   }
   return step;
 }
@@ -68,16 +61,14 @@ Repartition::Repartition(Run& run, RepartitionOptions options)
       snapshot_(LoadSource(run, options_)),
       text_(PrepareTextReading(run, options_.text, snapshot_.declared)),
       source_(run, snapshot_),
-      store_(source_.store(), run.SpoolDir(), PartitionMemory{run.memory().total / 2}.kept_in_spool()),
-      destination_(run, options_.destination),
-      existing_(LoadForWriting(destination_)),
-      log_(std::in_place, destination_.state(), options_.destination) {
+      store_(source_.store(), run.SpoolDir(), PartitionMemory{run.memory().total / 2}.kept_in_spool()) {
+  OpenDestination();
   const std::string source = options_.source.ToString();
   if (snapshot_.partitions.empty()) throw Error(ErrorKind::kFailed, source + " holds no data files");
   Require(snapshot_.plain_tables <= 1, fmt::format("{} holds {}; repartition each by itself", source,
                                                    Counted(snapshot_.plain_tables, "table")));
   plan_.source = snapshot_.root;
-  DropSideFiles(snapshot_);
+
   ChooseSpec();
   Resume();
   PlanColumns();
@@ -86,6 +77,11 @@ Repartition::Repartition(Run& run, RepartitionOptions options)
   plan_.warnings.append_range(options_.files.Warnings());
   plan_.row_group_size = options_.files.row_group_size.value_or(std::min(
       kUsualRowGroupSize, plan_.sort_by.empty() ? UINT64_MAX : RowGroupSizeToPrune(snapshot_.partitions)));
+}
+
+void Repartition::OpenDestination() {
+  destination_ = OpenTable(run_, options_.destination, {.use = Use::kWrite});
+  log_.emplace(destination_.in_place->StateOf(options_.destination), options_.destination);
 }
 
 void Repartition::ChooseSpec() {
@@ -98,7 +94,7 @@ void Repartition::ChooseSpec() {
     const std::optional<AdvisedLayout> advice =
         audit.tables.empty() ? std::nullopt : AdviseLayout(audit.tables.front());
     // The advice may change as the source grows, but a table keeps one partitioning.
-    const bool continues = HasFiles(existing_) && !log_->steps().empty();
+    const bool continues = HasFiles(destination_.snapshot) && !log_->steps().empty();
     if (!advice && !continues) {
       throw Error(ErrorKind::kFailed,
                   fmt::format("the audit advises no other partitioning for {}; name one with --partition-by",
@@ -118,11 +114,12 @@ void Repartition::Resume() {
            log_->steps().back().partition_by == Spell(plan_.spec);
   };
   // The receipts are read before the listing that counts, so a first file that is just appearing is seen.
-  if (!HasFiles(existing_) && (!is_ours() || log_->HasPublished())) {
-    existing_ = LoadForWriting(destination_);
-    if (!HasFiles(existing_)) log_->Restart();
+  if (!HasFiles(destination_.snapshot) &&
+      (!is_ours() || log_->HasPublished(destination_.in_place->StateOf(options_.destination)))) {
+    destination_ = OpenTable(run_, options_.destination, {.use = Use::kWrite});
+    if (!HasFiles(destination_.snapshot)) log_->Restart();
   }
-  if (HasFiles(existing_) && !is_ours()) {
+  if (HasFiles(destination_.snapshot) && !is_ours()) {
     throw Error(
         ErrorKind::kFailed,
         fmt::format(
@@ -166,13 +163,14 @@ void Repartition::Resume() {
 void Repartition::PlanColumns() {
   const Snapshot unread{.root = snapshot_.root,
                         .partitions = log_->unfinished() != nullptr ? snapshot_.partitions : left_,
-                        .newest_outputs = existing_.newest_outputs};
+                        .newest_outputs = destination_.snapshot.newest_outputs};
   ConversionSchema converted = PlanConversion(run_, store_, unread, text_, options_.destination);
   text_schema_ = std::move(converted.columns);
   plan_.notes = std::move(converted.notes);
   Schema columns = SampleColumns(run_, store_, snapshot_);
-  txt::AddMissing(text_schema_.empty() && columns.empty() ? EarlierSchema(run_, existing_) : text_schema_,
-                  columns);
+  txt::AddMissing(
+      text_schema_.empty() && columns.empty() ? EarlierSchema(run_, destination_.snapshot) : text_schema_,
+      columns);
 
   std::vector<std::string> folders;
   for (const Partition& partition : snapshot_.partitions)
@@ -209,19 +207,20 @@ RunResult Repartition::Execute() {
 
 void Repartition::RunSteps(RunResult& run_result) {
   CreateDestination(snapshot_.root, options_.destination);
-  destination_.CheckWritable();
-  destination_.state().Prepare(options_.destination.prefix);
-  if (std::ranges::any_of(existing_.partitions, &Partition::unsettled)) {
-    for (const Partition& partition : existing_.partitions) {
+  destination_.table->CheckWritable();
+  destination_.in_place->StateOf(options_.destination).Prepare(options_.destination.prefix);
+  if (std::ranges::any_of(destination_.snapshot.partitions, &Partition::unsettled)) {
+    for (const Partition& partition : destination_.snapshot.partitions) {
       if (!partition.unsettled) continue;
-      run_result.partitions.push_back({.uri = existing_.root.At(partition.folder).ToString(),
-                                       .recovered = destination_.Begin(partition.folder)->recovered()});
+      run_result.partitions.push_back(
+          {.uri = destination_.snapshot.root.At(partition.folder).ToString(),
+           .recovered = destination_.table->Begin(partition.folder)->recovered()});
     }
-    existing_ = LoadForWriting(destination_);
-    log_.emplace(destination_.state(), options_.destination);
+    OpenDestination();
     Resume();
   }
-  StepRunner runner(run_, {options_, plan_, text_, text_schema_}, store_, destination_, *log_, run_result);
+  StepRunner runner(run_, {options_, plan_, text_, text_schema_}, store_, *destination_.in_place, *log_,
+                    run_result);
   if (const Step* step = log_->unfinished(); step != nullptr && !runner.Resume(Relocated(*step, snapshot_)))
     return;
   for (const std::vector<size_t>& step :

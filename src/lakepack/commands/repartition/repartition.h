@@ -10,8 +10,8 @@
 #include "lakepack/runtime/run.h"
 #include "lakepack/store/wrappers/keeping_store.h"
 #include "lakepack/table/folder/journal/step_log.h"
-#include "lakepack/table/folder/plain_table.h"
 #include "lakepack/table/folder/reading/table_reader.h"
+#include "lakepack/table/open_table.h"
 
 namespace lakepack {
 
@@ -57,6 +57,7 @@ class Repartition {
   RunResult Execute();
 
  private:
+  void OpenDestination();
   void ChooseSpec();
   void PlanColumns();
   void Resume();
@@ -64,12 +65,11 @@ class Repartition {
 
   Run& run_;
   const RepartitionOptions options_;
-  Snapshot snapshot_;
+  const Snapshot snapshot_;
   const TextReading text_;
   TableReader source_;
   KeepingStore store_;
-  PlainTable destination_;
-  Snapshot existing_;
+  OpenedTable destination_;
   std::optional<StepLog> log_;
   std::vector<Partition> left_;  // The files that no step has.
   Schema text_schema_;

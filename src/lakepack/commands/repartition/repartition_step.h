@@ -3,8 +3,7 @@
 #include <deque>
 
 #include "lakepack/commands/repartition/repartition.h"
-#include "lakepack/exec/formats/input_decoder.h"
-#include "lakepack/exec/rewrite/shuffler.h"
+#include "lakepack/exec/rewrite/rewrite_partition.h"
 
 namespace lakepack {
 
@@ -20,7 +19,7 @@ class StepRunner {
   };
 
   /// All the references must outlive it.
-  StepRunner(Run& run, const Job& job, ObjectStore& source, Table& destination, StepLog& log,
+  StepRunner(Run& run, const Job& job, ObjectStore& source, InPlaceTable& destination, StepLog& log,
              RunResult& run_result);
 
   // Each returns whether the step is finished, and notes in the run why it is not.
@@ -29,27 +28,25 @@ class StepRunner {
   bool Resume(const Step& step);
 
  private:
+  class Sink;
+
   bool Execute(std::deque<DataFile> files, const Step* recorded);
-  std::vector<SourceFile> Read(std::deque<DataFile> files, bool needs_all, Shuffler& shuffler,
-                               PartitionResult& source);
+
   uint64_t Publish(const std::string& folder, std::vector<Candidate> outputs, Batch batch,
                    PartitionResult& result);
 
   Run& run_;
   const Job job_;
   ObjectStore& source_;
-  Table& destination_;
+  InPlaceTable& destination_;
   StepLog& log_;
 
   RunResult& run_result_;
 
-  const pq::Workspace workspace_;
-  Verifier verifier_;
-  const std::unique_ptr<txt::Converter> converter_;
-  InputDecoder decoder_;
+  RewriteJob rewrite_;
   shuffle::Partitioner partitioner_;
   const MemoryBudget::Allowance listing_;
-  PartitionMemory memory_{};
+
   const std::string spool_dir_;
 };
 

@@ -69,7 +69,7 @@ std::set<std::string> ImpliedNames(const TableReader& table, const Snapshot& sna
   if (where.empty()) return names;
   for (const Partition& partition : snapshot.partitions) {
     PartitionValues implied = table.ImpliedValuesOf(partition.folder);
-    for (const FolderValue& value : table.ValuesOf(partition.folder)) implied.erase(Lowercase(value.name));
+    for (const FolderValue& value : table.ValuesOf(partition)) implied.erase(Lowercase(value.name));
     for (const Comparison& comparison : where) {
       if (implied.contains(Lowercase(comparison.name))) names.insert(Lowercase(comparison.name));
     }
@@ -112,7 +112,8 @@ std::vector<std::string> ParseColumnNames(const std::string& text) {
 uint64_t ParseWholeFileThreshold(std::string_view text) { return text == "-1" ? 0 : ParseSize(text); }
 
 Scan::Scan(Run& run, const ScanOptions& options, Purpose purpose)
-    : Scan(run, options, LoadForReading(run, options.table, options.where), nullptr, purpose) {}
+    : Scan(run, options, OpenTable(run, options.table, {.filter = {.where = options.where}}).snapshot,
+           nullptr, purpose) {}
 
 Scan::Scan(Run& run, const ScanOptions& options, ScanTask task)
     : Scan(run, options, std::move(task.snapshot), &task.outputs, Purpose::kRows) {}

@@ -14,7 +14,7 @@ std::vector<ScanFile> SelectForScan(const TableReader& table, std::vector<Partit
     const auto folder = std::make_shared<ScanFolder>(partition.folder);
     PartitionValues known = implied.empty() ? PartitionValues() : table.ImpliedValuesOf(partition.folder);
     std::erase_if(known, [&](const auto& entry) { return !implied.contains(entry.first); });
-    for (const auto& [name, value] : table.ValuesOf(partition.folder))
+    for (const auto& [name, value] : table.ValuesOf(partition))
       known[Lowercase(name)] = folder->constants[name] = value;
     bool passes = true;
     for (const Comparison& comparison : where) {
@@ -27,7 +27,7 @@ std::vector<ScanFile> SelectForScan(const TableReader& table, std::vector<Partit
     if (!passes) continue;
     if (listed_outputs.contains(partition.folder)) folder->outputs = listed_outputs.at(partition.folder);
     for (DataFile& file : std::exchange(partition.files, {})) {
-      if (file.has_deletes) {
+      if (file.deletes) {
         throw Error(ErrorKind::kFailed, Locate(table.root().At(partition.folder), file) +
                                             " has a deletion vector, which lakepack does not apply; read the "
                                             "table with an engine, or run REORG TABLE ... APPLY (PURGE)");
@@ -45,7 +45,7 @@ std::vector<std::pair<std::string, rows::ConstantType>> PathColumnsOf(const Tabl
   std::map<std::string, std::set<rows::ConstantType>> types;
   for (const std::vector<Partition>* partitions : {&snapshot.partitions, &snapshot.passed_over}) {
     for (const Partition& partition : *partitions) {
-      for (const auto& [name, value] : table.ValuesOf(partition.folder)) {
+      for (const auto& [name, value] : table.ValuesOf(partition)) {
         if (types.try_emplace(name).second) names.push_back(name);
         if (value) types[name].insert(rows::TypeOfConstant(*value));
       }

@@ -56,8 +56,11 @@ std::string ScanTask::Encode() const {
   for (const Partition& partition : snapshot.partitions) {
     Json files = Json::array();
     for (const DataFile& file : partition.files)
-      files.push_back({file.name, file.etag, file.size, file.kind, file.elsewhere});
-    partitions.push_back({partition.folder, outputs.at(partition.folder), std::move(files)});
+      files.push_back({file.name, file.etag, file.size, file.kind, file.location});
+    Json values = Json::array();
+    for (const auto& value : partition.key.values) values.push_back(ToJson(value));
+    partitions.push_back(
+        {partition.folder, outputs.at(partition.folder), std::move(files), std::move(values)});
   }
   const Declaration& declared = snapshot.declared;
   std::string encoded;
@@ -65,7 +68,7 @@ std::string ScanTask::Encode() const {
       {snapshot.root.bucket, snapshot.root.prefix, std::move(partitions), ToJson(declared.columns),
        ToJson(declared.keys), declared.has_keys, declared.binds_files, ToJson(declared.header),
        ToJson(declared.separator), declared.csv_rules.by_position, declared.csv_rules.hive_nulls,
-       declared.csv_rules.keeps_quotes, declared.csv_rules.has_escapes},
+       declared.csv_rules.keeps_quotes, declared.csv_rules.has_escapes, snapshot.root.scheme},
       encoded);
   return encoded;
 }
@@ -73,7 +76,7 @@ std::string ScanTask::Encode() const {
 ScanTask ScanTask::Decode(std::string_view encoded) {
   const Json document = Json::from_msgpack(encoded);
   ScanTask task{
-      {.root = {document.at(0), document.at(1)},
+      {.root = {document.at(13), document.at(0), document.at(1)},
        .declared = {.columns = SchemaOf(document.at(3)),
                     .keys = SchemaOf(document.at(4)),
                     .has_keys = document.at(5),
@@ -81,15 +84,18 @@ ScanTask ScanTask::Decode(std::string_view encoded) {
                     .header = OptionalOf<bool>(document.at(7)),
                     .separator = OptionalOf<char>(document.at(8)),
                     .csv_rules = {document.at(9), document.at(10), document.at(11), document.at(12)}}}};
+  const auto columns = std::make_shared<const Schema>(task.snapshot.declared.keys);
   for (const Json& entry : document.at(2)) {
     Partition& partition = task.snapshot.partitions.emplace_back(entry.at(0).get<std::string>());
+    if (task.snapshot.declared.has_keys) partition.key.columns = columns;
+    for (const Json& value : entry.at(3)) partition.key.values.push_back(OptionalOf<std::string>(value));
     entry.at(1).get_to(task.outputs[partition.folder]);
     for (const Json& file : entry.at(2)) {
       partition.files.push_back({.name = file.at(0),
                                  .etag = file.at(1),
                                  .size = file.at(2),
                                  .kind = file.at(3),
-                                 .elsewhere = file.at(4)});
+                                 .location = file.at(4)});
     }
   }
   return task;
@@ -99,7 +105,7 @@ std::vector<ScanTask> PlanScanTasks(Run& run, const ScanOptions& options,
                                     std::vector<std::string>& warnings) {
   // Opening a file costs about as much as reading this many bytes of one.
   constexpr uint64_t kLeastFileSize = 32 * kKiB;
-  Snapshot snapshot = LoadForReading(run, options.table, options.where);
+  Snapshot snapshot = OpenTable(run, options.table, {.filter = {.where = options.where}}).snapshot;
   const TableReader table(run, snapshot);
   warnings = std::move(snapshot.warnings);
 
@@ -113,7 +119,10 @@ std::vector<ScanTask> PlanScanTasks(Run& run, const ScanOptions& options,
     }
     ScanTask& task = tasks.back();
     if (task.outputs.try_emplace(each.folder->key, each.folder->outputs).second)
-      task.snapshot.partitions.push_back({.folder = each.folder->key});
+      task.snapshot.partitions.push_back(
+          {.folder = each.folder->key,
+           .key =
+               std::ranges::lower_bound(snapshot.partitions, each.folder->key, {}, &Partition::folder)->key});
     task.snapshot.partitions.back().files.push_back(std::move(each.file));
     bytes += size;
   }

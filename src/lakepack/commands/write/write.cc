@@ -72,16 +72,16 @@ std::string SpoolBase(Run& run, const std::string& nearby) {
 
 TableWriter::TableWriter(Run& run, WriteOptions options)
     : run_(Publishing(run)),
-      loaded_(LoadForWriting(run_, Checked(options).table, options.request.assume_plain)),
+      loaded_(OpenTable(run, Checked(options).table,
+                        {Use::kWrite, {.assume_plain = options.request.assume_plain}})),
       root_(loaded_.snapshot.root),
       options_(FitToTable(std::move(options), run_, loaded_.snapshot)),
       checks_(run, loaded_.table->store(), loaded_.snapshot, options_),
 
-      workspace_{run.cpu(), run.page_budget(), run.memory().limits()},
+      workspace_(WorkspaceOf(run)),
       job_{run,
-           *loaded_.table,
+           *loaded_.in_place,
            root_,
-           workspace_,
            run.SpoolDir(loaded_.table->NearbySpoolDir(root_.prefix)),
            checks_.store(),
            std::bind_front(&WriteChecks::ProtectionOf, &checks_),
@@ -163,7 +163,7 @@ void TableWriter::PublishDue() {
   if (const Time now = run_.clock().Now(); options_.settings.arrangement.folds() && now >= next_clean_up_) {
     next_clean_up_ = now + std::chrono::hours(1);
     RunResult unreported;
-    RemoveExpired(*loaded_.table, unreported);
+    RemoveExpired(*loaded_.in_place, unreported);
   }
 }
 
@@ -302,7 +302,7 @@ WriteResult TableWriter::Close(bool is_whole) {
   for (auto& [folder, partition] : results_) result.run.partitions.push_back(std::move(partition));
   result.run.partly_done = has_own_left || (records_.accepted == 0 && !result.run.warnings.empty());
   result.run.warnings.append_range(options_.settings.files.Warnings());
-  if (options_.settings.arrangement.folds()) RemoveExpired(*loaded_.table, result.run);
+  if (options_.settings.arrangement.folds()) RemoveExpired(*loaded_.in_place, result.run);
   result.records = records_;
   return result;
 }

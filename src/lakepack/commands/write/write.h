@@ -67,7 +67,7 @@ class TableWriter {
 
   Run& run_;
 
-  const LoadedTable loaded_;
+  const OpenedTable loaded_;
   const Uri& root_;
   const WriteOptions options_;
   WriteChecks checks_;

@@ -113,7 +113,7 @@ void WriteChecks::CheckLayout() const {
   const Arrangement& arrangement = options_.settings.arrangement;
   for (const Partition& partition : model().partitions) {
     for (const DataFile& file : partition.files | std::views::filter(IsData)) {
-      if (FormatOfName(file.name) > FileFormat::kParquet || WithoutCodec(file.name) != file.name)
+      if (FormatOfName(file.name) > FileType::kParquet || WithoutCodec(file.name) != file.name)
         RefuseFormat(snapshot_, partition, file);
       if (!BucketOf(file.name) || partition.evidence.in_catalog || options_.request.assume_plain) continue;
       throw Error(ErrorKind::kFailed,
@@ -176,7 +176,7 @@ FileSample WriteChecks::Sample(const std::string& folder, DataFile file) {
   for (int tries = 1;; ++tries) {
     if (store_.traits().remote && !store_.GetAcl(KeyOf(folder, file)).empty()) store_.ReadAcls();
     FileSample sample = SampleFile(store_, folder, file, run_.memory().limits());
-    if (sample.input.skip != SkipReason::kChanged || tries == kMostTries || !file.elsewhere.empty())
+    if (sample.input.skip != SkipReason::kChanged || tries == kMostTries || !file.location.empty())
       return sample;
     const Partition now{folder, ListDataFiles(store_, run_.requests(), folder)};
     if (NewestIn(now) == nullptr) return sample;
@@ -283,7 +283,8 @@ Attributes WriteChecks::ProtectionOf(const std::string& folder) {
   return protections_[folder] = sample.input.skip ? protection_ : sample.input.attributes.Protection();
 }
 
-Partition WriteChecks::PartitionOf(const std::string& folder, std::vector<DataFile> files) {
+std::pair<Partition, PartitionReview> WriteChecks::PartitionOf(const std::string& folder,
+                                                               std::vector<DataFile> files) {
   // Its markers are looked for again, under the lease.
   const Partition* listed = Find(folder);
   Partition partition{.folder = folder,
@@ -293,10 +294,10 @@ Partition WriteChecks::PartitionOf(const std::string& folder, std::vector<DataFi
                                    .in_catalog = listed != nullptr && listed->evidence.in_catalog}};
   Replaced replaced{.folder = listed != nullptr ? snapshot_.LocationOf(*listed) : snapshot_.root.At(folder),
                     .tags = protection_.tags};
-  if (const auto returned = FindReturnedFiles(run_, replaced.folder, partition.files); !returned.empty())
-    partition.doubled = DescribeReturned(returned);
+  const PartitionReview review{
+      .doubled = DescribeReturned(FindReturnedFiles(run_, replaced.folder, partition.files))};
   for (const DataFile& file : partition.files) replaced.Add(file);
-  if (partition.files.empty() || options_.accept.contains(Hazard::kLifecycle)) return partition;
+  if (partition.files.empty() || options_.accept.contains(Hazard::kLifecycle)) return {partition, review};
   const std::scoped_lock lock(mutex_);
   const Hazards hazards = settings_.Review({replaced}, /*deletes=*/true).hazards;
   if (const auto found = hazards.find(Hazard::kLifecycle); found != hazards.end()) {
@@ -304,7 +305,7 @@ Partition WriteChecks::PartitionOf(const std::string& folder, std::vector<DataFi
     partition.evidence.against =
         Describe(found->first, found->second) + " To go ahead, pass --accept lifecycle";
   }
-  return partition;
+  return {partition, review};
 }
 
 }  // namespace lakepack

@@ -5,6 +5,7 @@
 #include "lakepack/exec/file_sample.h"
 #include "lakepack/exec/ingest/frame.h"
 #include "lakepack/model/hazards.h"
+#include "lakepack/plan/selection.h"
 #include "lakepack/runtime/run.h"
 #include "lakepack/store/wrappers/attribute_store.h"
 #include "lakepack/table/bucket_review.h"
@@ -38,7 +39,7 @@ class WriteChecks {
   Attributes ProtectionOf(const std::string& folder);
 
   /// The folder with these files, and what stands against merging new rows into them.
-  Partition PartitionOf(const std::string& folder, std::vector<DataFile> files);
+  std::pair<Partition, PartitionReview> PartitionOf(const std::string& folder, std::vector<DataFile> files);
 
  private:
   const Snapshot& model() const { return siblings_ ? *siblings_ : snapshot_; }

@@ -274,9 +274,9 @@ bool WriteInputs::IsArrow(std::string_view start) const {
 
 txt::NameHint WriteInputs::HintFor(const std::string& name) const {
   const std::optional<InputFormat> told = writer_.options().format;
-  const std::optional<FileFormat> named = FormatOfName(name);
-  if (told ? told == InputFormat::kJson : named == FileFormat::kJson) return txt::NameHint::kJson;
-  return told || named == FileFormat::kCsv ? txt::NameHint::kCsv : txt::NameHint::kNone;
+  const std::optional<FileType> named = FormatOfName(name);
+  if (told ? told == InputFormat::kJson : named == FileType::kJson) return txt::NameHint::kJson;
+  return told || named == FileType::kCsv ? txt::NameHint::kCsv : txt::NameHint::kNone;
 }
 
 TextIntake& WriteInputs::intake() {

@@ -16,7 +16,7 @@ constexpr size_t kReadSize = 64 * kKiB;
 void SniffOrRefuse(txt::Reader& reader, txt::NameHint hint, const TextReading& text) {
   if (reader.ahead().text.starts_with("PAR1"))
     ThrowBadInput("it is Parquet; copy it into the table, and compact that");
-  if (txt::Sniff(reader, hint, text.options) != txt::Content::kText)
+  if (!txt::Sniff(reader, hint, text.options))
     ThrowBadInput(
         "it is not JSON, CSV or Arrow that lakepack recognises; --format can say which it is, and --encoding "
         "how text is encoded");

@@ -2,20 +2,25 @@
 
 #include <fmt/format.h>
 
-#include "lakepack/exec/fetcher.h"
-#include "lakepack/exec/rewrite/tar_writer.h"
-
 namespace lakepack {
 
 namespace {
 
-InputDecoder::Settings SettingsOf(const Publisher::Job& job) {
-  InputDecoder::Settings settings;
-  settings.deletes = true;
-  settings.assume_plain = job.assume_plain;
-  settings.now = job.run.clock().Now();
-  return settings;
-}
+// A top-up can do without a stored file that cannot be read. An upsert cannot.
+struct Outputs final : RewriteSink {
+  Outputs(const std::string& partition, bool needs_all) : uri(partition), folds(needs_all) {}
+
+  void OnOutputs(uint32_t /*folder*/, std::vector<Candidate> outputs) override {
+    candidates = std::move(outputs);
+  }
+  void OnLeft(DataFile file, SkipReason reason, const std::string& cause) override {
+    if (folds) throw FoldRefusal(uri, WhyLeft(file.name, reason, cause));
+  }
+
+  const std::string& uri;
+  const bool folds;
+  std::vector<Candidate> candidates;
+};
 
 }  // namespace
 
@@ -28,8 +33,8 @@ Publisher::Publisher(const Job& job, const Spool& spool, const std::string& fold
       backlog_(backlog),
       memory_(memory),
       result_(result),
-      verifier_(settings_.files.verify, job.workspace),
-      decoder_(SettingsOf(job), verifier_, job.workspace) {}
+      rewrite_(job.run, settings_.files.verify,
+               {.deletes = true, .assume_plain = job.assume_plain, .now = job.run.clock().Now()}) {}
 
 bool Publisher::MayFillFile(const Spool::Backlog& backlog, const WriteSettings& settings) {
   return static_cast<double>(backlog.bytes) * backlog.shrinkage.value_or(1) >=
@@ -49,7 +54,7 @@ void Publisher::PublishFull() {
     std::vector<Candidate> outputs = Encode(pieces, 2 * target, /*with_stored=*/false);
     uint64_t size = 0;
     for (const Candidate& candidate : outputs) {
-      for (const Blob& file : candidate.files()) size += file.size();
+      for (const Blob& file : candidate.product->bodies()) size += file.size();
     }
     backlog_.shrinkage = static_cast<double>(size) / bytes;
     if (size < target - (target / 20)) continue;
@@ -73,9 +78,9 @@ uint64_t Publisher::PublishAll() {
   return earlier;
 }
 
-Transaction& Publisher::transaction() {
+LeasedTransaction& Publisher::transaction() {
   if (!transaction_) {
-    transaction_ = job_.table.Begin(folder_.prefix);
+    transaction_ = job_.table.BeginLeased(folder_.prefix);
     if (transaction_->recovered()) result_.recovered = transaction_->recovered();
   }
   return *transaction_;
@@ -94,7 +99,7 @@ std::optional<uint64_t> Publisher::Digest() {
   std::atomic<uint64_t> sum = 0;
   ForEachScratch(
       {backlog_.pieces.cbegin(), backlog_.pieces.cend()},
-      [&](const auto& file, size_t /*number*/) { sum += shuffle::SumValues(*file, job_.workspace); });
+      [&](const auto& file, size_t /*number*/) { sum += shuffle::SumValues(*file, rewrite_.workspace); });
   return digest_ = sum;
 }
 
@@ -136,15 +141,15 @@ void Publisher::ForEachScratch(const Pieces& pieces, const ScratchVisitor& visit
     }
     groups.back() = {groups.back().begin(), piece + 1};
   }
-  job_.workspace.cpu.ParallelFor(groups.size(), [&](size_t i) {
+  rewrite_.workspace.cpu.ParallelFor(groups.size(), [&](size_t i) {
     shuffle::PackedRows rows;
     shuffle::RowSum accepted;
     for (const Spool::Piece& piece : groups[i]) {
       spool_.Read(piece, rows);
       accepted += piece.sum;
     }
-    const auto file = shuffle::Unpack(*groups[i].front().shape, rows, job_.workspace);
-    if (verifier_.compares_values() && shuffle::SumRows(*file, job_.workspace) != accepted)
+    const auto file = shuffle::Unpack(*groups[i].front().shape, rows, rewrite_.workspace);
+    if (rewrite_.verifier.compares_values() && shuffle::SumRows(*file, rewrite_.workspace) != accepted)
       throw Error(ErrorKind::kFailed,
                   fmt::format("verification failed: rows changed in {}; please report this", spool_.path()));
     visit(file, i);
@@ -161,62 +166,41 @@ std::vector<Candidate> Publisher::Encode(const Pieces& pieces, uint64_t file_siz
       with_stored ? ChooseStored(pieces, folds ? &upsert : nullptr) : std::vector<Stored>();
   const pq::Unifier unifier = Unite(stored, pieces);
   if (folds && !unifier.reasons().empty()) throw FoldRefusal(result_.uri, unifier.reasons().front());
-  pq::MergeSettings merge = settings_.files.ForMerge(memory_, job_.spool_dir);
-  merge.target_size = file_size;
-  Shuffler shuffler(arrangement, std::move(merge), memory_, job_.workspace, folds ? &upsert : nullptr);
-
-  std::deque<DataFile> files;
-  for (const Stored& each : stored) files.push_back(each.file);
-  std::vector<size_t> family_of(files.size());
-  std::map<size_t, std::vector<SourceFile>> sources;
-  const auto take = [&](uint64_t keep_bytes, Input& input) {
-    decoder_.DecodeToMove(
-        {folder_, job_.spool_dir, &unifier}, keep_bytes, input,
-        [&](const Shuffler::Source& rows) { family_of[input.number] = shuffler.Add(rows); });
+  const auto add = [&](Shuffler& shuffler) {
+    const Attributes attributes =
+        stored.empty() ? job_.protection_of(folder_.prefix) : stored.front().attributes;
+    ForEachScratch(pieces, [&](std::shared_ptr<const pq::InputFile> file, size_t number) {
+      if (const pq::Adaptation* adaptation = unifier.Find(*file->shape()))
+        file = std::make_shared<const pq::InputFile>(file, *adaptation, rewrite_.workspace);
+      shuffler.Add({.file = *file,
+                    .name = spool_.path(),
+                    .number = stored.size() + number,
+                    .attributes = attributes,
+                    .is_new = true});
+    });
+    if (folds && shuffler.families() > 1)
+      throw FoldRefusal(result_.uri,
+                        "the files that hold its keys differ in KMS key, storage class, tags or owner");
   };
-  std::optional<TarWriter> archive;
-  if (folds && !files.empty() && job_.keep_originals > Duration::zero()) archive.emplace(job_.spool_dir);
-  Fetcher fetcher(job_.run, job_.store, folder_, std::move(files), memory_, job_.spool_dir, take);
-  while (std::optional<Input> input = fetcher.Next()) {
-    if (input->skip && folds)
-      throw FoldRefusal(result_.uri, WhyLeft(input->file.name, *input->skip, input->cause));
-    if (input->skip) continue;
-    SourceFile& source =
-        sources[family_of[input->number]].emplace_back(std::move(input->file), input->rows());
-    if (archive) archive->Add(input->bytes, input->attributes, source);
-  }
-
-  const Attributes attributes =
-      stored.empty() ? job_.protection_of(folder_.prefix) : stored.front().attributes;
-  ForEachScratch(pieces, [&](std::shared_ptr<const pq::InputFile> file, size_t number) {
-    if (const pq::Adaptation* adaptation = unifier.Find(*file->shape()))
-      file = std::make_shared<const pq::InputFile>(file, *adaptation, job_.workspace);
-    shuffler.Add({.file = *file,
-                  .name = spool_.path(),
-                  .number = stored.size() + number,
-                  .attributes = attributes,
-                  .is_new = true});
-  });
-  if (folds && shuffler.families() > 1)
-    throw FoldRefusal(result_.uri,
-                      "the files that hold its keys differ in KMS key, storage class, tags or owner");
-  std::vector<Candidate> outputs;
-  const auto collect = [&](uint32_t /*folder*/, std::map<size_t, Candidate> made) {
-    for (auto& [family, candidate] : made)
-      outputs.emplace_back(std::move(candidate)).sources = std::move(sources[family]);
-  };
-  shuffler.Finish(collect, [] { return true; });
-  if (archive)
-    outputs.front().archive = {std::move(*archive).Finish(), job_.run.clock().Now() + job_.keep_originals};
-  return outputs;
+  const NewRows new_rows{unifier, folds ? &upsert : nullptr, add};
+  RewriteTask task{.source = source(),
+                   .settings = {.output = {.merge = settings_.files.ForMerge(memory_, job_.spool_dir)}},
+                   .arrangement = arrangement,
+                   .new_rows = &new_rows};
+  task.settings.output.merge.target_size = file_size;
+  if (folds && job_.keep_originals > Duration::zero())
+    task.settings.keep_originals_until = job_.run.clock().Now() + job_.keep_originals;
+  Outputs outputs(result_.uri, folds);
+  RewritePartition(rewrite_, task, {std::from_range, stored | std::views::transform(&Stored::file)}, outputs);
+  return std::move(outputs.candidates);
 }
 
 void Publisher::Commit(const Pieces& pieces, std::vector<Candidate> outputs) {
   Batch batch = BatchOf(pieces);
   batch.digest = Digest();
   const shuffle::FoldCounts folded = outputs.front().folded;
-  Change change = verifier_.ApproveWrite(std::move(outputs), batch, result_.uri);
-  Transaction& open = transaction();
+  Change change = rewrite_.verifier.ApproveWrite(std::move(outputs), batch, result_.uri);
+  LeasedTransaction& open = transaction();
   backlog_.in_doubt = true;
   CommitAndNote(open, std::move(change), result_);
   result_.folded += folded;

@@ -3,7 +3,9 @@
 #include "lakepack/exec/formats/input_decoder.h"
 #include "lakepack/exec/ingest/spool.h"
 #include "lakepack/exec/partition_result.h"
+#include "lakepack/exec/rewrite/rewrite_partition.h"
 #include "lakepack/exec/rewrite/shuffler.h"
+#include "lakepack/plan/selection.h"
 
 namespace lakepack {
 
@@ -13,15 +15,17 @@ class Publisher {
   /// What the folders of one writer share.
   struct Job {
     Run& run;
-    Table& table;
+    InPlaceTable& table;
     const Uri& root;
-    const pq::Workspace& workspace;
+
     std::string spool_dir;  ///< For temporary files.
     ObjectStore& store;     ///< The table's.
     /// What new files in a folder take from the table's own. Thread-safe.
     std::function<Attributes(const std::string& folder)> protection_of;
     /// What is known of a folder that new rows are merged into. Thread-safe.
-    std::function<Partition(const std::string& folder, std::vector<DataFile> files)> partition_of;
+    std::function<std::pair<Partition, PartitionReview>(const std::string& folder,
+                                                        std::vector<DataFile> files)>
+        partition_of;
     bool assume_plain = false;
     Duration keep_originals{};  ///< Those of an upsert.
   };
@@ -48,7 +52,10 @@ class Publisher {
   using Pieces = std::ranges::subrange<std::deque<Spool::Piece>::const_iterator>;
   using ScratchVisitor = std::function<void(const std::shared_ptr<const pq::InputFile>&, size_t number)>;
 
-  Transaction& transaction();
+  LeasedTransaction& transaction();
+  InputSource source() const {
+    return {job_.run, job_.store, folder_, memory_, job_.spool_dir, transaction_.get()};
+  }
   Batch BatchOf(const Pieces& pieces) const;
   uint64_t ForgetPublished();
   std::optional<uint64_t> Digest();
@@ -67,9 +74,8 @@ class Publisher {
   Spool::Backlog& backlog_;
   const PartitionMemory memory_;
   PartitionResult& result_;
-  Verifier verifier_;
-  InputDecoder decoder_;
-  std::unique_ptr<Transaction> transaction_;
+  RewriteJob rewrite_;
+  std::unique_ptr<LeasedTransaction> transaction_;
   std::optional<uint64_t> digest_;
 };
 

@@ -4,6 +4,7 @@
 
 #include "lakepack/base/text.h"
 #include "lakepack/base/units.h"
+#include "lakepack/exec/verify/text_proof.h"
 #include "lakepack/format/text/io/splitters.h"
 
 namespace lakepack {
@@ -100,7 +101,7 @@ void TextIntake::Convert(const std::string& name, const txt::Dialect& dialect, R
   }
   const txt::Converter::Result converted =
       converter_->Convert(*ReaderOf(dialect, records), SpillWriter::InMemory(0));
-  verifier_.CheckConverted(dialect, name, [&](uint64_t rows) {
+  CheckConverted(verifier_, dialect, name, [&](uint64_t rows) {
     return converter_->FindDifference(*ReaderOf(dialect, records), converted.parquet, rows);
   });
   sinks.rows(*pq::OpenScratch(converted.parquet, converter_->shape(), workspace_));

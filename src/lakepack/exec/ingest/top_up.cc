@@ -1,7 +1,6 @@
 // The part of Publisher that chooses the stored files which new rows are merged into.
 
 #include "lakepack/base/bytes/checksum.h"
-#include "lakepack/exec/fetcher.h"
 #include "lakepack/exec/ingest/publisher.h"
 #include "lakepack/model/hive/file_name.h"
 
@@ -29,7 +28,7 @@ Shuffler::Upsert Publisher::KeysOf(const Pieces& pieces) const {
   std::vector<uint64_t> keys;
   ForEachScratch(pieces, [&](const std::shared_ptr<const pq::InputFile>& file, size_t /*number*/) {
     shuffle::KeyEncoder encoder(*file->shape(), settings_.arrangement.key);
-    pq::ForEachBlock(*file, job_.workspace, [&](const pq::RowBlock& block) {
+    pq::ForEachBlock(*file, rewrite_.workspace, [&](const pq::RowBlock& block) {
       const std::scoped_lock lock(mutex);
       ForEachKey(encoder, block, [&](uint64_t hash) { keys.push_back(hash); });
     });
@@ -40,9 +39,9 @@ Shuffler::Upsert Publisher::KeysOf(const Pieces& pieces) const {
 
 // For an upsert that is every file, and otherwise the largest few that are small.
 std::vector<Publisher::Stored> Publisher::Survey(const Shuffler::Upsert* upsert, const pq::Shape& own) {
-  const Partition partition = job_.partition_of(folder_.prefix, transaction().Refresh({}));
+  const auto [partition, review] = job_.partition_of(folder_.prefix, transaction().Refresh({}));
   const auto [reasons, obstacle, refusal] =
-      SelectFiles(partition, {.min_age = {}}, {}, UINT64_MAX,
+      SelectFiles(partition, review, {.min_age = {}}, {}, UINT64_MAX,
                   {.arranges = true, .folds = upsert != nullptr, .assume_plain = job_.assume_plain});
   const std::string kept = partition.files.empty() ? "" : transaction().ReasonToKeepFiles();
   // A top-up can do without the stored files. An upsert cannot.
@@ -63,28 +62,31 @@ std::vector<Publisher::Stored> Publisher::Survey(const Shuffler::Upsert* upsert,
   const Order& key = settings_.arrangement.key;
   std::vector<Stored> stored(files.size());
   const auto look = [&](uint64_t /*keep_bytes*/, Input& input) {
-    decoder_.VisitFooter(input, [&](const pq::Footer& footer, const std::shared_ptr<const pq::Shape>& shape) {
-      shuffle::KeyEncoder encoder(*shape, key);
-      bool holds_key = false;
-      if (upsert != nullptr && encoder.columns().size() == key.size()) {
-        if (encoder.signature() != shuffle::KeyEncoder(own, key).signature())
-          ThrowBadInput("its key is of another type than the new rows'");
-        pq::ForEachBlock(
-            input.bytes, footer, *shape, encoder.columns(), job_.workspace, [&](const pq::RowBlock& block) {
-              ForEachKey(encoder, block,
-                         [&](uint64_t hash) { holds_key |= std::ranges::binary_search(upsert->keys, hash); });
-            });
-      }
-      stored[input.number] = {input.file, shape, input.attributes, holds_key};
-    });
+    rewrite_.decoder.VisitFooter(
+        input, [&](const pq::Footer& footer, const std::shared_ptr<const pq::Shape>& shape) {
+          shuffle::KeyEncoder encoder(*shape, key);
+          bool holds_key = false;
+          if (upsert != nullptr && encoder.columns().size() == key.size()) {
+            if (encoder.signature() != shuffle::KeyEncoder(own, key).signature())
+              ThrowBadInput("its key is of another type than the new rows'");
+            pq::ForEachBlock(input.bytes, footer, *shape, encoder.columns(), rewrite_.workspace,
+                             [&](const pq::RowBlock& block) {
+                               ForEachKey(encoder, block, [&](uint64_t hash) {
+                                 holds_key |= std::ranges::binary_search(upsert->keys, hash);
+                               });
+                             });
+          }
+          stored[input.number] = {input.file, shape, input.attributes, holds_key};
+        });
   };
-  Fetcher fetcher(job_.run, job_.store, folder_, std::move(files), memory_, job_.spool_dir, look);
-  while (const std::optional<Input> input = fetcher.Next()) {
-    if (upsert == nullptr && input->skip == SkipReason::kNotPlain) return {};
-    if (upsert != nullptr && !stored[input->number].shape)
-      throw FoldRefusal(result_.uri, WhyLeft(input->file.name, input->skip.value_or(SkipReason::kNotParquet),
-                                             input->cause));
-  }
+  bool is_plain = true;
+  ForEachInput(source(), std::move(files), look, [&](const Input& input) {
+    is_plain &= input.skip != SkipReason::kNotPlain;
+    if (upsert != nullptr && !stored[input.number].shape)
+      throw FoldRefusal(result_.uri,
+                        WhyLeft(input.file.name, input.skip.value_or(SkipReason::kNotParquet), input.cause));
+  });
+  if (!is_plain) return {};
   std::erase_if(stored, [](const Stored& each) { return !each.shape; });
   return stored;
 }

@@ -59,7 +59,7 @@ std::list<RollingWriter::Output>::iterator RollingWriter::Find(const Input& inpu
 
 std::list<RollingWriter::Output>::iterator RollingWriter::Open(const Input& first) {
   const auto output = open_.emplace(
-      open_.end(), OutputBuilder::For(first, settings_.output, spill_, workspace_), first.attributes);
+      open_.end(), first.decoded->NewBuilder({settings_.output, spill_, workspace_}), first.attributes);
   if (settings_.keep_originals_until) output->archive.emplace(settings_.output.merge.spool_dir);
   return output;
 }

@@ -3,7 +3,7 @@
 #include <deque>
 #include <list>
 
-#include "lakepack/exec/formats/output_builder.h"
+#include "lakepack/exec/formats/file_format.h"
 #include "lakepack/exec/rewrite/tar_writer.h"
 #include "lakepack/runtime/memory_plan.h"
 

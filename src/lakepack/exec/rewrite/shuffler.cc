@@ -4,6 +4,7 @@
 
 #include "lakepack/base/bytes/checksum.h"
 #include "lakepack/exec/rewrite/packed_writer.h"
+#include "lakepack/exec/verify/parquet_proof.h"
 
 namespace lakepack {
 namespace {
@@ -180,13 +181,14 @@ bool Shuffler::Finish(const Sink& sink, const std::function<bool()>& go_on) {
       if (rows++ % kRowsBetweenChecks == 0 && !go_on()) return false;
       writer.Add(record->row());
     }
-    MovedParquet product{.shape = family.shape,
-                         .expected = sum - fold_.dropped(),
-                         .key = arrangement_.key,
-                         .witness = witness_};
-    product.files = std::move(writer).Finish();
-    product.codec = pq::kCodecNames[settings_.codec.value_or(family.heritage.codecs.front())];
-    outputs[bucket % kMostFamilies] = {.product = std::move(product),
+    const auto product = std::make_shared<MovedParquet>();
+    product->shape = family.shape;
+    product->expected = sum - fold_.dropped();
+    product->key = arrangement_.key;
+    product->witness = witness_;
+    product->files = std::move(writer).Finish();
+    product->codec = pq::kCodecNames[settings_.codec.value_or(family.heritage.codecs.front())];
+    outputs[bucket % kMostFamilies] = {.product = product,
                                        .attributes = family.attributes,
                                        .order = arrangement_.order(),
                                        .folded = fold_.counts()};

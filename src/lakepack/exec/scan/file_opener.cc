@@ -15,7 +15,7 @@ constexpr uint64_t kLargestTextInMemory = 4 * kMiB;
 constexpr uint64_t kUsualExpansion = 8;
 
 bool IsNamedAsText(const DataFile& file) {
-  return FormatOfName(file.name) >= FileFormat::kJson ||
+  return FormatOfName(file.name) >= FileType::kJson ||
          (MayBeText(file) && WithoutCodec(file.name) != file.name);
 }
 

@@ -1,35 +1,13 @@
 #include "lakepack/exec/verify/verifier.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
-#include "lakepack/base/bytes/checksum.h"
 #include "lakepack/base/error.h"
-#include "lakepack/base/units.h"
-#include "lakepack/format/parquet/merge/merger.h"
-#include "lakepack/format/parquet/verify/reference_reader.h"
 
 namespace lakepack {
 namespace {
 
 constexpr uint64_t kSampleInterval = 255;  // Odd, so that inputs which are checked twice take turns.
-constexpr uint64_t kRowsSampled = 1000;
-
-// Empty if there is no difference.
-std::string DescribeDifference(const pq::Digest& expected, const pq::Digest& actual, const pq::Shape& shape) {
-  if (actual.rows != expected.rows)
-    return fmt::format("{} rows where there should be {}", actual.rows, expected.rows);
-  if (actual.columns.size() != expected.columns.size()) return "another number of columns";
-  for (size_t i = 0; i < expected.columns.size(); ++i) {
-    const pq::ColumnDigest& want = expected.columns[i];
-    const pq::ColumnDigest& got = actual.columns[i];
-    if (want == got) continue;
-    const bool same_levels = want.definitions == got.definitions && want.repetitions == got.repetitions;
-    return fmt::format("other {} in column {}", same_levels ? "values" : "nulls or nesting",
-                       fmt::join(shape.columns[i].path, "."));
-  }
-  return {};
-}
 
 bool HoldsOriginal(const Blob& archive, const SourceFile& source) {
   return source.archive_offset <= archive.size() &&
@@ -37,7 +15,6 @@ bool HoldsOriginal(const Blob& archive, const SourceFile& source) {
          archive.Slice(source.archive_offset, source.file.size).Crc32() == source.crc32;
 }
 
-// Returns the rows of its sources that the outputs must have.
 // User metadata that describes the sources' bytes is shared where there is only one source.
 Attributes InheritedBy(const Candidate& candidate) {
   Attributes attributes = candidate.attributes;
@@ -53,6 +30,7 @@ Attributes InheritedBy(const Candidate& candidate) {
   return attributes;
 }
 
+// Returns the rows of its sources that the outputs must have.
 uint64_t CheckSources(const Candidate& candidate) {
   uint64_t rows = 0;
   for (const SourceFile& source : candidate.sources) {
@@ -61,12 +39,6 @@ uint64_t CheckSources(const Candidate& candidate) {
       ThrowBadInput("its archive differs from " + source.file.name);
   }
   return rows - candidate.folded.superseded - candidate.folded.deleted;
-}
-
-void CheckSchema(const Blob& bytes, const pq::Shape& shape) {
-  if (pq::Sniff(bytes) != pq::Magic::kParquet) ThrowBadInput("it is not Parquet");
-  if (Buffer scratch; pq::ReadFooter(bytes, {.footer_bytes = UINT32_MAX}, scratch).schema != shape.schema)
-    ThrowBadInput("it has another schema");
 }
 
 // A receipt tells where a source's rows went only if they follow in key order, and the sources lie beside
@@ -79,63 +51,6 @@ void OrderSources(Change& change) {
 }
 
 }  // namespace
-
-std::vector<Blob> Candidate::files() const {
-  if (const auto* text = std::get_if<JoinedText>(&product)) return {text->bytes};
-  std::vector<Blob> blobs;
-  const auto* merged = std::get_if<MergedParquet>(&product);
-  for (const pq::OutputFile& file : merged != nullptr ? merged->files : std::get<MovedParquet>(product).files)
-    blobs.push_back(file.bytes);
-  return blobs;
-}
-
-void Verifier::CheckInput(const pq::InputFile& input, const std::string& uri) {
-  Sample(input.variety(), uri, [&] {
-    const pq::Digest reference = compares_values()
-                                     ? pq::ReferenceDigest(input.bytes(), input.page_memory(), workspace_)
-                                     : pq::Digest{.rows = pq::ReferenceRowCount(input.bytes())};
-    return DescribeDifference(input.digest(), reference, *input.shape());
-  });
-}
-
-void Verifier::CheckWidened(const std::shared_ptr<const pq::InputFile>& input, const std::string& spool_dir,
-                            const std::string& uri) {
-  if (!compares_values()) return;
-  Sample(input->variety(), uri, [&] {
-    const pq::MergeSettings settings{.target_size = kGiB,
-                                     .row_group_size = 8 * kMiB,
-                                     .codec = pq::Codec::kSnappy,
-                                     .working_memory = 4 * kMiB,
-                                     .spool_dir = spool_dir};
-    pq::PageSpill spill(kMiB, spool_dir);
-    pq::Merger merger(input->shape(), settings, spill, workspace_);
-    merger.Add(input);
-    const Blob widened = std::move(merger).Finish().bytes;
-    const MemoryBudget::Reservation memory(workspace_.pages, 64 * kMiB);
-    return pq::CompareWidened(input->bytes(), widened);
-  });
-}
-
-void Verifier::CheckConverted(const txt::Dialect& dialect, const std::string& uri,
-                              const std::function<std::string(uint64_t)>& find_difference) {
-  if (!compares_values() || dialect.blank) return;
-  const uint64_t variety = StableHash(
-      fmt::format("{} {} {}", std::to_underlying(dialect.format), dialect.separator, dialect.Head()));
-  Sample(variety, uri,
-         [&] { return find_difference(level_ == VerifyLevel::kFull ? UINT64_MAX : kRowsSampled); });
-}
-
-void Verifier::CheckMoved(const Input& input, const std::string& uri) {
-  const pq::InputFile& file = *input.parquet;
-  // What is widened or converted has no bytes that another reader would see the same rows in.
-  if (!compares_values() || file.original() != nullptr || file.is_scratch()) return;
-  Sample(~file.variety(), uri, [&] {
-    const pq::OutputFile stored{file.bytes(), file.page_memory()};
-    const bool same = shuffle::ReadBack({&stored, 1}, *file.shape(), {}, workspace_).front() ==
-                      shuffle::SumRows(file, workspace_);
-    return same ? "" : "other rows";
-  });
-}
 
 void Verifier::Sample(uint64_t variety, const std::string& uri,
                       const std::function<std::string()>& find_difference) {
@@ -174,15 +89,13 @@ Change Verifier::Approve(std::span<Candidate> candidates, uint64_t new_rows,
     uint64_t rows = new_rows;
     for (Candidate& candidate : candidates) {
       rows += CheckSources(candidate);
-      for (NewFile& file : std::visit([&](const auto& product) { return Prove(product, candidate.order); },
-                                      candidate.product)) {
+      for (NewFile& file : candidate.product->Prove(*this, candidate.order)) {
         rows -= file.rows;
         file.attributes = InheritedBy(candidate);
         file.named_like = candidate.named_like;
         change.added.push_back(std::move(file));
       }
-      change.reordered |=
-          std::holds_alternative<MovedParquet>(candidate.product) && !candidate.sources.empty();
+      change.reordered |= !candidate.product->keeps_order() && !candidate.sources.empty();
       std::ranges::move(std::exchange(candidate.sources, {}), std::back_inserter(change.sources));
       change.archive = std::move(candidate.archive);
       if (change.archive) change.archive->attributes = candidate.attributes;
@@ -228,64 +141,6 @@ Change Verifier::ApproveRestore(const std::string& swap_id, std::vector<SourceFi
                             .original_name = original.file.name});
   }
   return change;
-}
-
-std::vector<NewFile> Verifier::Prove(const MergedParquet& product, const Order& order) const {
-  std::vector<NewFile> files;
-  pq::Digest actual;
-  for (const auto& [bytes, page_memory] : product.files) {
-    CheckSchema(bytes, *product.shape);
-    const pq::Digest digest = compares_values() ? pq::ReferenceDigest(bytes, page_memory, workspace_)
-                                                : pq::Digest{.rows = pq::ReferenceRowCount(bytes)};
-    files.push_back(
-        {.bytes = bytes, .rows = digest.rows, .digest = digest.Fingerprint(), .codec = product.codec});
-    actual.Append(digest);
-  }
-  if (const std::string difference = DescribeDifference(product.expected, actual, *product.shape);
-      !difference.empty())
-    ThrowBadInput("it has " + difference);
-  if (compares_values() && !order.empty())
-    shuffle::ReadBack(product.files, *product.shape, {.sums = false, .order = order}, workspace_);
-  return files;
-}
-
-// A fold drops rows on purpose, so a count would prove nothing, and its values are compared at every level.
-std::vector<NewFile> Verifier::Prove(const MovedParquet& product, const Order& order) const {
-  const bool sums = compares_values() || product.witness;
-  std::vector<shuffle::RowSum> found;
-  for (const pq::OutputFile& file : product.files) {
-    CheckSchema(file.bytes, *product.shape);
-    if (!sums) found.push_back({pq::ReferenceRowCount(file.bytes)});
-  }
-  if (sums) {
-    found =
-        shuffle::ReadBack(product.files, *product.shape,
-                          {.order = order, .key = product.key, .witness = product.witness.get()}, workspace_);
-  }
-  std::vector<NewFile> files;
-  shuffle::RowSum actual;
-  for (const auto& [file, sum] : std::views::zip(product.files, found)) {
-    actual += sum;
-    files.push_back({.bytes = file.bytes,
-                     .rows = sum.rows,
-                     .digest = sums ? fmt::format("{:016x}", sum.hashes) : "",
-                     .codec = product.codec});
-  }
-  if (actual.rows != product.expected.rows)
-    ThrowBadInput(fmt::format("it has {} rows where there should be {}", actual.rows, product.expected.rows));
-  if (sums && actual != product.expected) ThrowBadInput("it has other rows");
-  return files;
-}
-
-// Counting records costs as much as comparing them, so that is done at every level.
-std::vector<NewFile> Verifier::Prove(const JoinedText& product, const Order& /*order*/) {
-  const txt::Digest actual = txt::DigestJoined(product.bytes, product.dialect);
-  if (actual.rows != product.expected.rows)
-    ThrowBadInput(fmt::format("it has {} rows where there should be {}", actual.rows, product.expected.rows));
-  if (actual != product.expected) ThrowBadInput("it has other records");
-  return {{.bytes = product.bytes,
-           .rows = actual.rows,
-           .digest = fmt::format("{:016x}", actual.records.value())}};
 }
 
 }  // namespace lakepack

@@ -2,45 +2,37 @@
 
 #include <mutex>
 #include <set>
-#include <variant>
 
 #include "lakepack/exec/file_settings.h"
 #include "lakepack/exec/input.h"
-#include "lakepack/format/parquet/merge/file_writer.h"
-#include "lakepack/format/parquet/read/input_file.h"
-#include "lakepack/format/rows/read_back.h"
-#include "lakepack/format/text/join.h"
+#include "lakepack/format/parquet/workspace.h"
+#include "lakepack/format/rows/fold.h"
 #include "lakepack/table/change.h"
 
 namespace lakepack {
 
-struct MergedParquet {
-  std::shared_ptr<const pq::Shape> shape;
-  pq::Digest expected;  ///< The sources' digests, one after another.
-  std::vector<pq::OutputFile> files;
-  std::string codec;
-};
+class Verifier;
 
-/// Files whose rows have been sorted, folded or divided.
-struct MovedParquet {
-  std::shared_ptr<const pq::Shape> shape;
-  shuffle::RowSum expected;  ///< That of the rows that went in, less those that a fold dropped.
-  Order key;                 ///< Of a fold, with its witness.
-  std::shared_ptr<shuffle::FoldWitness> witness;
-  std::vector<pq::OutputFile> files;
-  std::string codec;
-};
+/// Files in some format, with what they must hold. Each kind proves that with a reader that did not write
+/// them.
+class Product {
+ public:
+  virtual ~Product() = default;
 
-struct JoinedText {
-  txt::Dialect dialect;
-  txt::Digest expected;
-  Blob bytes;
+  virtual std::vector<Blob> bodies() const = 0;
+  virtual uint64_t rows() const = 0;
+
+  /// False unless its rows are its sources', one after another.
+  virtual bool keeps_order() const { return true; }
+
+  /// Throws kBadInput with the fault.
+  virtual std::vector<NewFile> Prove(const Verifier& verifier, const Order& order) const = 0;
 };
 
 /// Outputs that have yet to prove that they hold their sources' rows.
 struct Candidate {
   std::vector<SourceFile> sources;
-  std::variant<MergedParquet, MovedParquet, JoinedText> product;
+  std::shared_ptr<const Product> product;
   Attributes attributes;
   std::string named_like;  ///< As in NewFile.
   bool changes_format =
@@ -49,8 +41,6 @@ struct Candidate {
   std::optional<Archive> archive;
   Order order;  ///< That its rows must be in.
   shuffle::FoldCounts folded;
-
-  std::vector<Blob> files() const;
 };
 
 /// The gate before every change. Its refusals throw kFailed. Thread-safe.
@@ -62,21 +52,12 @@ class Verifier {
   Verifier(VerifyLevel level, const pq::Workspace& workspace) : level_(level), workspace_(workspace) {}
 
   bool compares_values() const { return level_ != VerifyLevel::kRows; }
+  VerifyLevel level() const { return level_; }
+  const pq::Workspace& workspace() const { return workspace_; }
 
-  /// Checks that libparquet finds in it what lakepack's decoder did. Throws kBadInput if libparquet cannot
-  /// read it.
-  void CheckInput(const pq::InputFile& input, const std::string& uri);
-
-  /// For an input that has taken on a wider schema.
-  void CheckWidened(const std::shared_ptr<const pq::InputFile>& input, const std::string& spool_dir,
-                    const std::string& uri);
-
-  /// `find_difference` compares so many of its first rows.
-  void CheckConverted(const txt::Dialect& dialect, const std::string& uri,
-                      const std::function<std::string(uint64_t rows)>& find_difference);
-
-  /// For an input whose rows are about to move: libparquet must find the same rows in it.
-  void CheckMoved(const Input& input, const std::string& uri);
+  /// Checks an input, if it is the first of its `variety` or its turn has come. `find_difference` reads it by
+  /// other means, and says what differs.
+  void Sample(uint64_t variety, const std::string& uri, const std::function<std::string()>& find_difference);
 
   Change ApproveMerge(Candidate candidate, const std::string& partition_uri) const;
 
@@ -93,11 +74,6 @@ class Verifier {
                                const Blob& archive, bool reordered);
 
  private:
-  void Sample(uint64_t variety, const std::string& uri, const std::function<std::string()>& find_difference);
-  // Each throws kBadInput with the fault.
-  std::vector<NewFile> Prove(const MergedParquet& product, const Order& order) const;
-  std::vector<NewFile> Prove(const MovedParquet& product, const Order& order) const;
-  static std::vector<NewFile> Prove(const JoinedText& product, const Order& order);
   Change Approve(std::span<Candidate> candidates, uint64_t new_rows, const std::string& partition_uri) const;
 
   const VerifyLevel level_;

@@ -39,12 +39,11 @@ std::optional<Format> JsonFormatOf(const Chunk& start) {
 
 }  // namespace
 
-Content Sniff(Reader& reader, NameHint hint, const ReadOptions& options) {
+bool Sniff(Reader& reader, NameHint hint, const ReadOptions& options) {
   const Chunk start = reader.ahead();
   Dialect dialect = reader.dialect();
   const bool binary = IsBinary(start.text);
-  if (binary && start.text.starts_with("ORC")) return Content::kOrc;
-  if (start.text.starts_with("Obj\x01")) return Content::kAvro;
+
   // No file of JSON or CSV has a zero byte, and in UTF-16 every letter of ASCII has one.
   if (hint != NameHint::kNone && start.text.substr(0, kBytesJudged).contains('\0')) ThrowBadInput(kNotUtf8);
   if (Trim(start.text).empty()) {
@@ -53,10 +52,10 @@ Content Sniff(Reader& reader, NameHint hint, const ReadOptions& options) {
     dialect.format = *format;
   } else if (hint != NameHint::kJson) {
     const bool is_csv = !binary && SniffCsv(start, hint == NameHint::kCsv, options, dialect);
-    if (!is_csv) return Content::kUnknown;
+    if (!is_csv) return false;
   }
   reader.Begin(std::move(dialect));
-  return Content::kText;
+  return true;
 }
 
 }  // namespace lakepack::txt

@@ -63,7 +63,7 @@ bool IsHiddenMetadata(std::string_view name) {
 // As a table's data is named, and no format's metadata.
 bool IsNamedLikeTable(std::string_view name) {
   const std::optional<FileFacts> facts = ReadFileName(name);
-  return facts && (facts->format == FileFormat::kParquet || facts->format == FileFormat::kCsv ||
+  return facts && (facts->format == FileType::kParquet || facts->format == FileType::kCsv ||
                    (facts->style != NameStyle::kPlain && facts->style != NameStyle::kChange));
 }
 

@@ -197,30 +197,30 @@ std::optional<uint32_t> BucketOf(std::string_view name) {
   return std::stoul(std::string(number));
 }
 
-std::optional<FileFormat> FormatOfName(std::string_view name) {
+std::optional<FileType> FormatOfName(std::string_view name) {
   if (IsUnfinished(name)) return std::nullopt;
-  if (IsNamedLikeParquet(name)) return FileFormat::kParquet;
+  if (IsNamedLikeParquet(name)) return FileType::kParquet;
   if (WithoutCodec(name) != name || HasUnreadCodec(name)) return FormatOfName(WithoutExtension(name));
   // Redshift and Athena list what they have written in a manifest, beside it.
   if (name.ends_with("manifest") || name.ends_with("manifest.json") || name == "manifest.csv" ||
       name.ends_with("-manifest.csv") || name == "README" || name == "README.txt")
     return std::nullopt;
   const std::string extension = ExtensionOf(name);
-  if (IsOneOf(extension, {"json", "jsonl", "ndjson"})) return FileFormat::kJson;
-  if (IsOneOf(extension, {"csv", "tsv"})) return FileFormat::kCsv;
-  if (extension == "orc") return FileFormat::kOrc;
-  if (extension == "avro") return FileFormat::kAvro;
+  if (IsOneOf(extension, {"json", "jsonl", "ndjson"})) return FileType::kJson;
+  if (IsOneOf(extension, {"csv", "tsv"})) return FileType::kCsv;
+  if (extension == "orc") return FileType::kOrc;
+  if (extension == "avro") return FileType::kAvro;
   const bool foreign = IsOneOf(
       extension, {"crc", "css",      "doc",  "docx", "gif", "html", "ipynb", "jar", "jpeg", "jpg", "js",
                   "md",  "metadata", "mov",  "mp3",  "mp4", "pdf",  "png",   "py",  "sh",   "sql", "svg",
                   "tar", "tgz",      "webp", "whl",  "xls", "xlsx", "yaml",  "yml", "zip"});
-  return foreign ? std::nullopt : std::optional(FileFormat::kUnknown);
+  return foreign ? std::nullopt : std::optional(FileType::kUnknown);
 }
 
 bool MayBeText(const DataFile& file) {
-  const std::optional<FileFormat> format = FormatOfName(file.name);
-  return format && format != FileFormat::kParquet && !IsCompanion(file.name) &&
-         (file.size > 0 || format >= FileFormat::kJson);
+  const std::optional<FileType> format = FormatOfName(file.name);
+  return format && format != FileType::kParquet && !IsCompanion(file.name) &&
+         (file.size > 0 || format >= FileType::kJson);
 }
 
 std::string_view WithoutCodec(std::string_view name) {
@@ -240,7 +240,7 @@ std::string AsParquetName(std::string_view name) {
 }
 
 std::optional<FileFacts> ReadFileName(std::string_view name) {
-  const std::optional<FileFormat> format = FormatOfName(name);
+  const std::optional<FileType> format = FormatOfName(name);
   if (!format) return std::nullopt;
   const std::optional<uint32_t> bucket = BucketOf(name);
   FileFacts facts{

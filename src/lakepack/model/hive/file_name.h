@@ -15,9 +15,8 @@ constexpr bool IsStream(NameStyle style) {
 }
 
 /// As a name's extension claims.
-enum class FileFormat : uint8_t { kUnknown, kParquet, kOrc, kAvro, kJson, kCsv };
-inline constexpr auto kFileFormatNames =
-    NameEnum<FileFormat>("unknown", "parquet", "orc", "avro", "json", "csv");
+enum class FileType : uint8_t { kUnknown, kParquet, kOrc, kAvro, kJson, kCsv };
+inline constexpr auto kFileTypeNames = NameEnum<FileType>("unknown", "parquet", "orc", "avro", "json", "csv");
 
 struct FileFacts {
   static constexpr uint64_t kLargestSize = (uint64_t{1} << 46) - 1;  // S3 allows 50 TB.
@@ -28,7 +27,7 @@ struct FileFacts {
   uint64_t shard : 12 = 0;  ///< The writer's task or stream partition, or a hash of it.
 
   ObjectKind kind : 3 = ObjectKind::kRegular;
-  FileFormat format : 3 = FileFormat::kUnknown;
+  FileType format : 3 = FileType::kUnknown;
   uint32_t job : 27 = 0;       ///< A hash of the job's id in its name, or 0.
   uint32_t in_bucket : 1 = 0;  ///< Its shard may be a bucket of Hive's or Trino's.
   NameStyle style : 4 = NameStyle::kPlain;
@@ -40,7 +39,7 @@ struct FileFacts {
 std::optional<FileFacts> ReadFileName(std::string_view name);
 
 /// The format alone.
-std::optional<FileFormat> FormatOfName(std::string_view name);
+std::optional<FileType> FormatOfName(std::string_view name);
 
 /// True for a table's file that is not named as Parquet: one that a conversion must look into. If it has no
 /// bytes, it must be named as JSON or CSV.

@@ -88,8 +88,8 @@ void NameEvidence::Add(std::string_view name, const std::optional<FileFacts>& fa
     return;
   }
   if (IsSetAside(name)) return;
-  const bool is_data = facts && facts->format != FileFormat::kOrc && facts->format != FileFormat::kAvro;
-  const size_t place = !is_data ? 2 : facts->format == FileFormat::kParquet ? 0 : 1;
+  const bool is_data = facts && facts->format != FileType::kOrc && facts->format != FileType::kAvro;
+  const size_t place = !is_data ? 2 : facts->format == FileType::kParquet ? 0 : 1;
   const std::string_view stem = name.substr(0, name.size() - EndingOf(name).size());
   const auto hash = static_cast<uint32_t>(StableHash(stem));
   Stems& stems = stems_.at(place);

@@ -77,7 +77,7 @@ Json ToJson(const TableAudit& table, const AuditPolicy& policy) {
       {"advice", table.managed ? Json(table.managed->advice) : Json()},
       {"refusal", table.refusal.empty() ? Json() : Json(table.refusal)},
       {"hazards", ToJson(table.hazards, {})},
-      {"format", kFileFormatNames[table.format]},
+      {"format", kFileTypeNames[table.format]},
       {"grain", kGrainNames[table.partitioning.grain]},
       {"advised_grain", table.better_grain ? Json(kGrainNames[table.better_grain->grain]) : Json()}};
   Add(table.measures, object);

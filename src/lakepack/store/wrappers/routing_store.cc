@@ -12,22 +12,25 @@ GetResult RoutingStore::Get(const GetRequest& request) {
   if (!object) return inner()->Get(request);
   GetRequest routed = request;
   routed.key = object->key;
-  return store_of_({object->bucket}).Get(routed);
+  return store_of_(object->store).Get(routed);
 }
 
 std::map<std::string, std::string> RoutingStore::GetTags(const std::string& key) {
   const std::optional<ObjectUri> object = Route(key);
-  return object ? store_of_({object->bucket}).GetTags(object->key) : inner()->GetTags(key);
+  return object ? store_of_(object->store).GetTags(object->key) : inner()->GetTags(key);
 }
 
 Acl RoutingStore::GetAcl(const std::string& key) {
   const std::optional<ObjectUri> object = Route(key);
-  return object ? store_of_({object->bucket}).GetAcl(object->key) : inner()->GetAcl(key);
+  return object ? store_of_(object->store).GetAcl(object->key) : inner()->GetAcl(key);
 }
 
 std::optional<ObjectUri> RoutingStore::Route(std::string_view key) const {
-  if (!key.starts_with("s3://") && !(is_local_ && key.starts_with('/'))) return std::nullopt;
-  return ObjectUri::Parse(key);
+  std::optional<ObjectUri> object =
+      key.starts_with('/') || key.contains("://") ? ObjectUri::Parse(key) : std::nullopt;
+  const bool is_uri =
+      object && (object->store.local() ? is_local_ : key.starts_with(object->store.Spell("")));
+  return is_uri ? object : std::nullopt;
 }
 
 }  // namespace lakepack

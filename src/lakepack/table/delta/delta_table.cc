@@ -64,36 +64,39 @@ Snapshot DeltaTable::Load(const PartitionFilter& filter) {
                         comparison.name));
   }
 
-  std::map<const delta::PartitionValues*, std::optional<std::string>> folder_of;
-  std::map<std::string, std::vector<DataFile>> files;
-  std::vector<std::string> paths;
+  const auto columns = std::make_shared<const Schema>(declared_.keys);
+  std::map<const delta::PartitionValues*, Partition*> partition_of;  // Null for one that is not selected.
+  std::map<std::string, Partition> partitions;
+  std::vector<PartitionKey> keys;
   for (const auto& [key, live] : state_.files) {
-    const auto [entry, added] = folder_of.try_emplace(live.partition_values.get());
+    const auto [entry, added] = partition_of.try_emplace(live.partition_values.get());
     if (added) {
-      paths.push_back(PathOf(*live.partition_values));
-      entry->second = SelectedFolder(*live.partition_values, filter);
+      PartitionKey& own = keys.emplace_back(columns);
+      for (const Field& column : *columns) own.values.push_back(ValueOf(column, *live.partition_values));
+      if (const std::string folder = root_.prefix + own.Path();
+          IsWithin(*live.partition_values) && Selects(filter, own))
+        entry->second =
+            &partitions.try_emplace(folder, Partition{.folder = folder, .key = own}).first->second;
     }
-    const std::optional<std::string>& folder = entry->second;
-    if (!folder) continue;
+    Partition* const partition = entry->second;
+    if (partition == nullptr) continue;
     const auto& [uri, deletion_vector] = key;
-    DataFile& file = files[*folder].emplace_back(DataFile{.name = std::string(BaseName(uri)),
-                                                          .size = live.size,
-                                                          .modified = live.modified,
-                                                          .has_deletes = !deletion_vector.empty()});
+    DataFile& file = partition->files.emplace_back(
+        DataFile{.name = std::string(BaseName(uri)), .size = live.size, .modified = live.modified});
+    if (!deletion_vector.empty()) file.deletes = std::make_shared<const Deletes>(deletion_vector);
     file.is_misspelt = IsOutputName(file.name) && delta::IsEscapedBeyondJava(live.path);
-    if (uri != root_.Spell(*folder + file.name)) file.elsewhere = uri;
+    if (uri != root_.Spell(partition->folder + file.name)) file.location = uri;
   }
-  CheckLiterals(filter, declared_.keys, paths);
+  CheckLiterals(filter, keys);
   Snapshot snapshot{.root = root_, .plain_tables = 1, .declared = declared_};
-  for (auto& [folder, each] : files) {
-    std::ranges::stable_sort(each, {}, &DataFile::name);
-    snapshot.partitions.push_back({folder, std::move(each)});
+  for (Partition& partition : partitions | std::views::values) {
+    std::ranges::stable_sort(partition.files, {}, &DataFile::name);
+    snapshot.partitions.push_back(std::move(partition));
   }
   return snapshot;
 }
 
-std::optional<std::string> DeltaTable::SelectedFolder(const delta::PartitionValues& values,
-                                                      const PartitionFilter& filter) const {
+bool DeltaTable::IsWithin(const delta::PartitionValues& values) const {
   for (const std::string& name : std::views::keys(values)) {
     if (std::ranges::none_of(declared_.keys, [&](const Field& key) {
           return Lowercase(key.name_in_files()) == Lowercase(name);
@@ -119,16 +122,9 @@ std::optional<std::string> DeltaTable::SelectedFolder(const delta::PartitionValu
       same.op = Comparison::Operator::kIn;
       same.literals.emplace_back(*pair->second, /*quoted=*/true);
     }
-    if (!rows::Passes(*key, ValueOf(*key, values), same)) return std::nullopt;
+    if (!rows::Passes(*key, ValueOf(*key, values), same)) return false;
   }
-  const std::string path = PathOf(values);
-  return Selects(filter, declared_.keys, path) ? std::optional(root_.prefix + path) : std::nullopt;
-}
-
-std::string DeltaTable::PathOf(const delta::PartitionValues& values) const {
-  NullableValues in_order;
-  for (const Field& key : declared_.keys) in_order.push_back(ValueOf(key, values));
-  return lakepack::PathOf(declared_.keys, in_order);
+  return true;
 }
 
 std::string DeltaTable::obstacle() const {
@@ -139,8 +135,8 @@ std::string DeltaTable::obstacle() const {
   return delta::ObstacleToRewriting(state_.protocol, state_.metadata);
 }
 
-std::vector<std::string> DeltaTable::Warnings() {
-  return {"The originals stay, and are billed, until VACUUM removes them."};
+Consequences DeltaTable::Review() {
+  return {{"The originals stay, and are billed, until VACUUM removes them."}, FindHazards()};
 }
 
 Hazards DeltaTable::FindHazards() {

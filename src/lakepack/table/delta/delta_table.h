@@ -14,8 +14,7 @@ class DeltaTable final : public VersionedTable {
 
   /// Throws kFailed if its features forbid reading it, or unless the filter is for that, rewriting it.
   Snapshot Load(const PartitionFilter& filter) override;
-  std::vector<std::string> Warnings() override;
-  Hazards FindHazards() override;
+  Consequences Review() override;
   void CheckWritable() override;
 
   /// Why it cannot be compacted, or empty. Valid after Load.
@@ -27,9 +26,8 @@ class DeltaTable final : public VersionedTable {
   std::string StatisticsOf(const NewFile& output) const override;
   std::vector<Verdict> Publish(std::span<const Replacement> replacements) override;
 
-  std::optional<std::string> SelectedFolder(const delta::PartitionValues& values,
-                                            const PartitionFilter& filter) const;
-  std::string PathOf(const delta::PartitionValues& values) const;
+  bool IsWithin(const delta::PartitionValues& values) const;
+  Hazards FindHazards();
   void CatchUp();
   std::string AwaitEarlierCommits();
   bool AwaitDrafts(int64_t version) const;

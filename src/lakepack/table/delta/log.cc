@@ -168,8 +168,8 @@ bool Log::Append(const Blob& commit) {
 std::string Log::Resolve(std::string_view path) const {
   if (!HasScheme(path) && !path.starts_with('/')) return root_.Spell(root_.prefix + PercentDecode(path));
   std::optional<ObjectUri> uri = ObjectUri::Parse(PercentDecode(path));
-  if (uri && path.starts_with('/')) uri->bucket = root_.bucket;
-  if (!uri || (uri->bucket.empty() && !root_.local()))
+  if (uri && path.starts_with('/')) uri->store = root_.At("");
+  if (!uri || (uri->store.local() && !root_.local()))
     ThrowBadInput(fmt::format("it lists {}, which lakepack cannot reach", path));
   return uri->ToString();
 }

@@ -192,7 +192,7 @@ std::vector<Uri> PlainTable::FindInterrupted() {
   return found;
 }
 
-std::unique_ptr<Transaction> PlainTable::Begin(const std::string& folder) {
+std::unique_ptr<LeasedTransaction> PlainTable::BeginLeased(const std::string& folder) {
   state_->Prepare(folder);
   return std::make_unique<InPlaceTransaction>(run_, *state_, root_.At(folder), LeftoversOf(folder),
                                               whole_partitions_, assume_plain_);

@@ -9,20 +9,22 @@ namespace lakepack {
 std::vector<std::string> InPlaceWarnings();
 
 /// Tables that are only folders of files, changed in place by the journalled swap.
-class PlainTable final : public Table {
+class PlainTable final : public InPlaceTable {
  public:
   PlainTable(Run& run, Uri root) : run_(run), root_(std::move(root)) {}
 
   Snapshot Load(const PartitionFilter& filter) override;
   ObjectStore& store() override { return run_.StoreOf(root_); }
   SwapStyle swap_style() const override { return SwapStyle::kDirect; }
-  std::vector<std::string> Warnings() override { return InPlaceWarnings(); }
+  Consequences Review() override { return {InPlaceWarnings()}; }
   std::string NearbySpoolDir(const std::string& folder) const override {
     return state_->NearbySpoolDir(folder);
   }
   void CheckWritable() override { state_->CheckLeasesHold(); }
   void RemoveExpired() override;
-  std::unique_ptr<Transaction> Begin(const std::string& folder) override;
+  std::unique_ptr<LeasedTransaction> BeginLeased(const std::string& folder) override;
+  std::vector<Uri> Places() const override { return {root_}; }
+  const StateDirectory& StateOf(const Uri& /*folder*/) override { return state(); }
 
   std::vector<Uri> FindInterrupted() override;
   Recovery Recover(const Uri& uri, IfHeld if_held, bool abandon) override;

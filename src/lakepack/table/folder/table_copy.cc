@@ -12,6 +12,7 @@
 #include "lakepack/store/local/local_access.h"
 #include "lakepack/table/folder/listing/survey.h"
 #include "lakepack/table/folder/swap/journalled_transaction.h"
+#include "lakepack/table/location_checks.h"
 
 namespace lakepack {
 namespace {
@@ -92,6 +93,7 @@ class CopyTransaction final : public JournalledTransaction {
         source_(source),
         left_out_(std::move(left_out)) {}
 
+  std::string ReasonToKeepFiles() override { return "a copy deletes no file"; }
   bool has_all_files() const override { return has_all_files_; }
 
   std::vector<DataFile> Refresh(std::vector<DataFile> files) override {
@@ -146,24 +148,6 @@ class CopyTransaction final : public JournalledTransaction {
 
 }  // namespace
 
-void CheckApart(const Uri& source, const Uri& destination) {
-  // Beside a partition, in the same table, the copy would double that table's rows.
-  const Uri table = source.At(TableRoot(source.prefix));
-  const bool is_partition = TableRoot(source.prefix + "k=v/") == table.prefix;
-  const bool same_table = is_partition && table.Contains(destination);
-  if (source.Contains(destination) || destination.Contains(source) || same_table) {
-    throw Error(ErrorKind::kUsage,
-                fmt::format("the output {} overlaps the source {}; choose a place outside it",
-                            destination.ToString(), (same_table ? table : source).ToString()));
-  }
-}
-
-void CreateDestination(const Uri& source, const Uri& destination) {
-  if (std::error_code error;
-      source.local() && destination.local() && !std::filesystem::exists(destination.ToString(), error))
-    CreateFolderLike(destination.ToString(), source.ToString());
-}
-
 TableCopy::TableCopy(Run& run, Uri source, Lister list_source, Uri destination)
     : run_(run),
       source_(std::move(source)),
@@ -200,7 +184,7 @@ Snapshot TableCopy::Load(const PartitionFilter& filter) {
   survey.snapshot.newest_outputs = NewestOutputs(existing.snapshot);
   for (const Partition& partition : existing.snapshot.partitions) {
     const auto text = std::ranges::find_if(partition.files, [](const DataFile& file) {
-      return FormatOfName(file.name) >= FileFormat::kJson || WithoutCodec(file.name) != file.name;
+      return FormatOfName(file.name) >= FileType::kJson || WithoutCodec(file.name) != file.name;
     });
     if (text != partition.files.end())
       survey.snapshot.text_in_copy = destination_.Spell(partition.folder + text->name);

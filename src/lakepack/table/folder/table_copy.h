@@ -6,12 +6,6 @@
 
 namespace lakepack {
 
-/// Throws kUsage if one lies inside the other, or in its table.
-void CheckApart(const Uri& source, const Uri& destination);
-
-/// Creates a local destination that does not exist yet, as private as its local source.
-void CreateDestination(const Uri& source, const Uri& destination);
-
 /// Plain tables that are only read, with changes going to a copy of them elsewhere.
 ///
 /// The destination's receipts say which source files it holds, so a second run adds only what is missing.
@@ -30,6 +24,7 @@ class TableCopy final : public Table {
   std::string NearbySpoolDir(const std::string& folder) const override {
     return state_->NearbySpoolDir(DestinationOf(folder));
   }
+  Consequences Review() override { return {}; }
   void CheckWritable() override;
   std::unique_ptr<Transaction> Begin(const std::string& folder) override;
 

@@ -59,14 +59,9 @@ Snapshot GlueTable::Load(const PartitionFilter& filter) {
   return snapshot;
 }
 
-std::string GlueTable::ObjectionTo(Rewrite rewrite) const {
-  if (!pointer_ || rewrite == Rewrite::kUnify || rewrite == Rewrite::kKeepOriginals) return {};
-  return "--swap catalog shows readers the same rows in the same format throughout";
-}
-
-std::vector<std::string> GlueTable::Warnings() {
+Consequences GlueTable::Review() {
   std::vector<std::string> warnings = InPlaceWarnings();
-  if (!pointer_) return warnings;
+  if (!pointer_) return {warnings};
   warnings.front() = fmt::format(
       "A query that goes by path, or that takes more than {} with its engine's cache of the catalog, may "
       "count rows twice or meet a missing file.",
@@ -76,7 +71,7 @@ std::vector<std::string> GlueTable::Warnings() {
                   "that folder would count their rows twice; --state moves it.",
                   images().ToString()));
   warnings.emplace_back("Rows that are written by path meanwhile appear only when readers are sent back.");
-  return warnings;
+  return {warnings};
 }
 
 Uri GlueTable::images() const {
@@ -91,7 +86,7 @@ void GlueTable::CheckWritable() {
   }
   std::set<std::string> buckets;
   for (const auto& [uri, place] : places_) {
-    if (buckets.insert(Uri::Parse(uri).bucket).second) place->CheckWritable();
+    if (buckets.insert(Uri::Parse(uri).Spell("")).second) place->CheckWritable();
   }
 }
 
@@ -99,7 +94,7 @@ void GlueTable::RemoveExpired() {
   for (const auto& [uri, place] : places_) place->RemoveExpired();
 }
 
-std::unique_ptr<Transaction> GlueTable::Begin(const std::string& folder) {
+std::unique_ptr<LeasedTransaction> GlueTable::BeginLeased(const std::string& folder) {
   const Uri home = registers_ ? HomeForWriting(folder) : homes_.at(folder);
   PlainTable* place = FindPlace(home);
   if (place == nullptr) {
@@ -111,7 +106,7 @@ std::unique_ptr<Transaction> GlueTable::Begin(const std::string& folder) {
     const std::scoped_lock lock(mutex_);
     place = places_.try_emplace(home.Spell(home.prefix), std::move(added)).first->second.get();
   }
-  std::unique_ptr<Transaction> plain = place->Begin(home.prefix);
+  std::unique_ptr<LeasedTransaction> plain = place->BeginLeased(home.prefix);
   if (!pointer_) {
     // A prune may have found it empty meanwhile.
     const auto register_again = [this, folder, home] {
@@ -220,11 +215,8 @@ void GlueTable::FindOpenSwaps() {
 
 // One whose next step is due, or that is not as its record says, is work for this run. Any other must wait.
 void GlueTable::ShowOpenSwaps(const PartitionFilter& filter, Snapshot& snapshot) {
-  const auto is_selected = [&](const std::string& folder) {
-    return Selects(filter, table_.declared.keys, folder.substr(table_.root.prefix.size()));
-  };
   for (const glue::Site& site : sites_.all()) {
-    if (!site.is_at_image || !site.home || !site.fault.empty() || !is_selected(site.folder) ||
+    if (!site.is_at_image || !site.home || !site.fault.empty() || !Selects(filter, site.key) ||
         open_swaps_.contains(site.folder))
       continue;
     Partition& partition = PartitionAt(site.folder, *site.home, snapshot);
@@ -232,7 +224,7 @@ void GlueTable::ShowOpenSwaps(const PartitionFilter& filter, Snapshot& snapshot)
     partition.unsettled |= pointer_.has_value();
   }
   for (const auto& [folder, swap] : open_swaps_) {
-    if (!is_selected(folder)) continue;
+    if (!Selects(filter, table_.KeyOf(swap.record.values))) continue;
     Partition& partition = PartitionAt(folder, swap.origin, snapshot);
     const bool is_due = !swap.record.since || run_.clock().Now() >= DueAt(swap.record);
     const glue::Site* site = sites_.Find(folder);

@@ -9,7 +9,7 @@ namespace lakepack {
 
 /// Plain files whose partitions the Glue catalog lists. Each location is changed as a plain table, under the
 /// same lease and journal as when it is named by its path.
-class GlueTable final : public Table {
+class GlueTable final : public InPlaceTable {
  public:
   /// With `pointer`, readers that follow the catalog see no swap.
   GlueTable(Run& run, glue::Description description, std::optional<PointerSettings> pointer);
@@ -18,17 +18,17 @@ class GlueTable final : public Table {
   Snapshot Load(const PartitionFilter& filter) override;
   ObjectStore& store() override { return store_; }
   SwapStyle swap_style() const override { return pointer_ ? SwapStyle::kCatalog : SwapStyle::kDirect; }
-  std::string ObjectionTo(Rewrite rewrite) const override;
-  std::vector<std::string> Warnings() override;
+  std::string NearbySpoolDir(const std::string& /*folder*/) const override { return {}; }
+  Consequences Review() override;
   void CheckWritable() override;
   void RemoveExpired() override;
-  std::unique_ptr<Transaction> Begin(const std::string& folder) override;
+  std::unique_ptr<LeasedTransaction> BeginLeased(const std::string& folder) override;
   Outcomes Flush() override { return std::exchange(outcomes_, {}); }
   std::vector<Uri> FindInterrupted() override;
   Recovery Recover(const Uri& folder, IfHeld if_held, bool abandon) override;
 
-  /// The outermost folders that hold its files.
-  std::vector<Uri> Places() const;
+  std::vector<Uri> Places() const override;
+  const StateDirectory& StateOf(const Uri& folder) override { return FindPlace(folder)->state(); }
 
  private:
   Uri images() const;

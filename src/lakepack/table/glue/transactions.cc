@@ -18,8 +18,8 @@ Settlement SiteTransaction::Commit(Change change) {
   return settlement;
 }
 
-PointerTransaction::PointerTransaction(std::unique_ptr<Transaction> plain, const Uri& folder, const Uri& home,
-                                       std::unique_ptr<PointerSwap> swap, Duration grace,
+PointerTransaction::PointerTransaction(std::unique_ptr<LeasedTransaction> plain, const Uri& folder,
+                                       const Uri& home, std::unique_ptr<PointerSwap> swap, Duration grace,
                                        std::function<void(Settlement)> on_visible)
     : SiteTransaction(std::move(plain), folder, home),
       swap_(std::move(swap)),

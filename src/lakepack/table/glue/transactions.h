@@ -5,10 +5,10 @@
 namespace lakepack::glue {
 
 /// A plain table's transaction, on a partition that a snapshot may have in another folder.
-class SiteTransaction : public Transaction {
+class SiteTransaction : public LeasedTransaction {
  public:
   /// `after_commit` follows each commit that takes effect.
-  SiteTransaction(std::unique_ptr<Transaction> plain, Uri folder, Uri home,
+  SiteTransaction(std::unique_ptr<LeasedTransaction> plain, Uri folder, Uri home,
                   std::function<void()> after_commit = {})
       : plain_(std::move(plain)),
         folder_(std::move(folder)),
@@ -24,7 +24,7 @@ class SiteTransaction : public Transaction {
   Settlement Commit(Change change) override;
 
  private:
-  const std::unique_ptr<Transaction> plain_;
+  const std::unique_ptr<LeasedTransaction> plain_;
   const Uri folder_;
   const Uri home_;
   const std::function<void()> after_commit_;
@@ -35,7 +35,7 @@ class SiteTransaction : public Transaction {
 class PointerTransaction final : public SiteTransaction {
  public:
   /// `on_visible` hears of each commit that is no longer pending.
-  PointerTransaction(std::unique_ptr<Transaction> plain, const Uri& folder, const Uri& home,
+  PointerTransaction(std::unique_ptr<LeasedTransaction> plain, const Uri& folder, const Uri& home,
                      std::unique_ptr<PointerSwap> swap, Duration grace,
                      std::function<void(Settlement)> on_visible);
 

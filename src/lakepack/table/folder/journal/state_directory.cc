@@ -74,7 +74,7 @@ void StateDirectory::Prepare(const std::string& folder) const {
   const Place place = PlaceOf(folder);
   if (!root_.local()) return;
   const std::string_view table = std::max(TableRoot(folder), std::string_view(place.base));
-  const auto path = [](std::string_view key) { return Uri{"", std::string(key)}.ToString(); };
+  const auto path = [](std::string_view key) { return Uri().At(key).ToString(); };
   FindFolder(folder, [&](std::string_view parent, std::string_view /*name*/, std::string_view level) {
     if (level.size() < table.size() || (level != table && !DifferInAccess(path(parent), path(level))))
       return false;

@@ -14,8 +14,7 @@ std::string KeyOf(const Journal& journal, std::string_view kind, uint64_t number
 
 }  // namespace
 
-StepLog::StepLog(const StateDirectory& state, const Uri& table)
-    : state_(state), journal_(state.JournalOf(table.prefix)) {
+StepLog::StepLog(const StateDirectory& state, const Uri& table) : journal_(state.JournalOf(table.prefix)) {
   const std::vector<std::string> listed = ListKeys(journal_.store(), journal_.Folder(Area::kSteps));
   const std::set<std::string> keys(listed.begin(), listed.end());
   while (keys.contains(KeyOf(journal_, "step", count_ + 1))) ++count_;
@@ -25,12 +24,12 @@ StepLog::StepLog(const StateDirectory& state, const Uri& table)
   std::ranges::reverse(steps_);
 }
 
-bool StepLog::HasPublished() const {
+bool StepLog::HasPublished(const StateDirectory& state) const {
   if (steps_.empty()) return false;
   if (steps_.size() > 1 || last_is_done_) return true;
   const Batch batch{.id = steps_.back().batch};
-  return std::ranges::any_of(state_.List(Area::kReceipts) | std::views::keys, [&](const std::string& folder) {
-    return state_.JournalOf(folder).FindPublished(batch).has_value();
+  return std::ranges::any_of(state.List(Area::kReceipts) | std::views::keys, [&](const std::string& folder) {
+    return state.JournalOf(folder).FindPublished(batch).has_value();
   });
 }
 

@@ -16,7 +16,7 @@ class StepLog {
   const Step* unfinished() const { return steps_.empty() || last_is_done_ ? nullptr : &steps_.back(); }
 
   /// True if a receipt says that some rows of these steps were published.
-  bool HasPublished() const;
+  bool HasPublished(const StateDirectory& state) const;
 
   /// Forgets the steps. The next one begins anew.
   void Restart() { steps_.clear(); }
@@ -25,7 +25,6 @@ class StepLog {
   void FinishLast();
 
  private:
-  const StateDirectory& state_;
   const Journal journal_;
   std::vector<Step> steps_;
   uint64_t count_ = 0;

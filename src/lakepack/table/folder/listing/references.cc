@@ -62,7 +62,7 @@ std::vector<Uri> FoldersReadByStream(const std::string& text) {
         /*allow_exceptions=*/false);
     const std::optional<ObjectUri> file = UriAt(entry, "path", true);
     if (!file) continue;
-    Uri table{file->bucket, std::string(TableRoot(ParentFolder(file->key)))};
+    Uri table = file->store.At(TableRoot(ParentFolder(file->key)));
     if (folders.empty() || folders.back() != table) folders.push_back(std::move(table));
   }
   return folders;

@@ -15,10 +15,14 @@ TableReader::TableReader(Run& run, const Snapshot& snapshot)
                        : root_.prefix.size()),
       store_(run.StoreOfTable(root_)) {}
 
-std::vector<FolderValue> TableReader::ValuesOf(const std::string& folder) const {
+std::vector<FolderValue> TableReader::ValuesOf(const Partition& partition) const {
   std::vector<FolderValue> values;
-  for (const std::string_view name : Split(std::string_view(folder).substr(table_start_), '/')) {
-    if (declared_.has_keys && values.size() == declared_.keys.size()) break;
+  if (declared_.has_keys) {
+    for (const auto& [column, value] : std::views::zip(declared_.keys, partition.key.values))
+      values.push_back({column.name, value});
+    return values;
+  }
+  for (const std::string_view name : Split(std::string_view(partition.folder).substr(table_start_), '/')) {
     if (auto pair = ReadKeyValue(name)) values.push_back({std::move(pair->first), std::move(pair->second)});
   }
   return values;
@@ -29,12 +33,12 @@ PartitionValues TableReader::ImpliedValuesOf(const std::string& folder) const {
 }
 
 std::vector<Succession> TableReader::Explain(const std::string& folder, const std::vector<DataFile>& gone) {
-  const std::optional<ObjectUri> elsewhere = ObjectUri::Parse(gone.front().elsewhere);
+  const std::optional<ObjectUri> elsewhere = ObjectUri::Parse(gone.front().location);
   if (!elsewhere) return ExplainFromJournal(run_, root_, root_.At(folder), gone);
-  const Uri place{elsewhere->bucket, std::string(ParentFolder(elsewhere->key))};
+  const Uri place = elsewhere->store.At(ParentFolder(elsewhere->key));
   std::vector<Succession> found = ExplainFromJournal(run_, place, place, gone);
   for (Succession& succession : found) {
-    for (SourceFile& added : succession.added) added.file.elsewhere = Locate(place, added.file);
+    for (SourceFile& added : succession.added) added.file.location = Locate(place, added.file);
   }
   return found;
 }

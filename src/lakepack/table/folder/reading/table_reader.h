@@ -27,7 +27,8 @@ class TableReader {
   const Declaration& declared() const { return declared_; }
   ObjectStore& store() { return store_; }
 
-  std::vector<FolderValue> ValuesOf(const std::string& folder) const;
+  std::vector<FolderValue> ValuesOf(const Partition& partition) const;
+
   /// What a folder's name implies without making it a column, as 2026/08/ does a month.
   PartitionValues ImpliedValuesOf(const std::string& folder) const;
 

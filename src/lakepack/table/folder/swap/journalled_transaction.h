@@ -8,7 +8,7 @@ namespace lakepack {
 std::vector<std::string> SwapIdsIn(const std::vector<std::string>& names);
 
 /// What changing a partition in place and writing a copy of it have in common.
-class JournalledTransaction : public Transaction {
+class JournalledTransaction : public LeasedTransaction {
  public:
   std::optional<Settlement> recovered() const final { return recovered_; }
   std::optional<Batch> FindPublished(const Batch& batch) const final {

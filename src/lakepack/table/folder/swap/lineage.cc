@@ -81,6 +81,7 @@ std::vector<DataFile> FindReturnedFiles(Run& run, const Uri& folder, const std::
 }
 
 std::string DescribeReturned(const std::vector<DataFile>& returned) {
+  if (returned.empty()) return {};
   return fmt::format(
       "{}{} came back after lakepack had merged it away, so a job has written its files again and their rows "
       "are there twice; delete what came back, or rename it if its rows are new",

@@ -12,7 +12,7 @@ namespace lakepack {
 /// It goes by the newest 1,000 receipts, and makes no request unless outputs lie beside other files.
 std::vector<DataFile> FindReturnedFiles(Run& run, const Uri& folder, const std::vector<DataFile>& files);
 
-/// Says so of the first of those, which must not be empty, and what to do.
+/// Says so of the first of those, and what to do. Empty if there are none.
 std::string DescribeReturned(const std::vector<DataFile>& returned);
 
 /// As Transaction::StillHolds, for a batch that has a receipt.

@@ -1,4 +1,4 @@
-#include "lakepack/exec/fetcher.h"
+#include "lakepack/exec/input_loop.h"
 
 namespace lakepack {
 namespace {
@@ -15,17 +15,59 @@ constexpr uint64_t kLocalReadAheadPerThread = 4 * kMiB;
 // Few files decode to more than this many times their size. Those that do are decoded twice.
 constexpr uint64_t kUsualExpansion = 24;
 
-}  // namespace
+// Yields a partition's files in order, downloaded and decoded, while it works ahead within bounded memory.
+//
+// Files travel in small groups, since waking a thread for each tiny one would cost more than decoding it.
+class Fetcher {
+ public:
+  Fetcher(const InputSource& source, std::deque<DataFile> files, DecodeInput decoder)
+      : run_(source.run),
+        store_(source.store),
+        folder_(source.folder),
+        memory_(source.memory),
+        spool_dir_(source.spool_dir),
+        decoder_(std::move(decoder)),
+        files_(std::move(files)) {}
+  ~Fetcher();
 
-Fetcher::Fetcher(Run& run, ObjectStore& store, Uri folder, std::deque<DataFile> files,
-                 const PartitionMemory& memory, std::string spool_dir, Decoder decoder)
-    : run_(run),
-      store_(store),
-      folder_(std::move(folder)),
-      memory_(memory),
-      spool_dir_(std::move(spool_dir)),
-      decoder_(std::move(decoder)),
-      files_(std::move(files)) {}
+  std::optional<Input> Next();
+
+  // Stops, and returns the files that were not yielded.
+  std::deque<DataFile> Abandon();
+
+ private:
+  struct Group {
+    explicit Group(Run& run) : downloads(run.requests()), decoding(run.cpu()) {}
+
+    std::vector<Input> inputs;
+    uint64_t bytes = 0;         // In memory once downloaded, or what a spooled file counts as.
+    uint64_t decode_bytes = 0;  // Set aside for its decoded pages.
+    TaskGroup downloads;
+    TaskGroup decoding;
+  };
+
+  void StartDownloads();
+  void StartDecoding();
+  void Decode(Group& group);
+  bool Spools(const DataFile& file) const {
+    return file.size > memory_.largest_file_in_memory() || file.kind == ObjectKind::kSpecial;
+  }
+
+  Run& run_;
+  ObjectStore& store_;
+  const Uri folder_;
+  const PartitionMemory memory_;
+  const std::string spool_dir_;
+  const DecodeInput decoder_;
+  std::deque<DataFile> files_;
+  std::atomic<bool> abandoned_ = false;
+  uint64_t started_ = 0;
+  uint64_t bytes_ahead_ = 0;
+  uint64_t decode_bytes_ahead_ = 0;
+  size_t decoding_ = 0;  // How many groups, from the front, have begun decoding.
+  size_t yielded_ = 0;   // How many inputs of the front group.
+  std::deque<Group> groups_;
+};
 
 Fetcher::~Fetcher() { abandoned_ = true; }
 
@@ -110,6 +152,21 @@ void Fetcher::Decode(Group& group) {
     if (!abandoned_)
       decoder_(static_cast<uint64_t>(std::min(share, 0.75) * static_cast<double>(group.decode_bytes)), input);
   });
+}
+
+}  // namespace
+
+std::deque<DataFile> ForEachInput(const InputSource& source, std::deque<DataFile> files,
+                                  const DecodeInput& decode, const std::function<void(Input&)>& take) {
+  Fetcher fetcher(source, std::move(files), decode);
+  while (!source.run.stop().ends_reading()) {
+    std::optional<Input> input = fetcher.Next();
+    if (!input) break;
+    if (source.lease != nullptr) source.lease->KeepAlive();
+    take(*input);
+  }
+  source.run.stop().ThrowIfCancelled();
+  return fetcher.Abandon();
 }
 
 }  // namespace lakepack

@@ -1,0 +1,162 @@
+#include "lakepack/exec/formats/parquet_format.h"
+
+#include "lakepack/base/error.h"
+#include "lakepack/base/text.h"
+#include "lakepack/exec/verify/parquet_proof.h"
+#include "lakepack/model/hive/file_name.h"
+#include "lakepack/model/hive/layout.h"
+#include "lakepack/model/hive/plain_evidence.h"
+
+namespace lakepack {
+namespace {
+
+class ParquetBuilder final : public OutputBuilder {
+ public:
+  ParquetBuilder(std::shared_ptr<const pq::Shape> shape, const OutputContext& context)
+      : settings_(context.settings.merge),
+        spill_(context.spill),
+        workspace_(context.workspace),
+        product_(std::make_shared<MergedParquet>()) {
+    product_->shape = std::move(shape);
+    settings_.sorting_columns =
+        shuffle::KeyEncoder(*product_->shape, context.settings.order).SortingColumns();
+    BeginFile();
+  }
+
+  bool Takes(const Input& input) const override {
+    return input.parquet && product_->shape->MergesWith(*input.parquet->shape());
+  }
+
+  // Text can be far larger than the target, so a file may end inside it.
+  void Add(const Input& input) override {
+    ++inputs_;
+    product_->expected.Append(input.parquet->digest());
+    if (!input.converted) return merger_->Add(input.parquet);
+    converts_ = true;
+    settings_.codec = settings_.codec.value_or(pq::kCodecForScratch);
+    for (size_t group = 0; group < input.parquet->row_groups().size(); ++group) {
+      if (merger_->HasReached(settings_.target_size)) {
+        EndFile();
+        BeginFile();
+      }
+      merger_->Add(input.parquet, group);
+    }
+  }
+
+  bool HasReached(uint64_t size) override { return merger_->HasReached(size); }
+  void EvenOut(uint64_t input_bytes_to_come) override { merger_->EvenOut(input_bytes_to_come); }
+  uint64_t waiting_memory() const override { return merger_->waiting_memory(); }
+  uint64_t working_memory() const override { return merger_->working_memory(); }
+  void Drain() override { merger_->Drain(); }
+  void Shed() override { merger_->CloseRowGroup(); }
+
+  std::optional<SkipReason> Objection() const override {
+    return inputs_ == 1 && !converts_ ? std::optional(SkipReason::kAlone) : std::nullopt;
+  }
+
+  void Finish(Candidate& candidate) && override {
+    EndFile();
+    candidate.changes_format = converts_;
+    if (converts_) candidate.named_like = AsParquetName(candidate.sources.back().file.name);
+    candidate.product = product_;
+  }
+
+ private:
+  void BeginFile() { merger_ = std::make_unique<pq::Merger>(product_->shape, settings_, spill_, workspace_); }
+
+  void EndFile() {
+    if (const std::optional<pq::Codec> codec = merger_->codec()) product_->codec = pq::kCodecNames[*codec];
+    product_->files.push_back(std::move(*merger_).Finish());
+  }
+
+  pq::MergeSettings settings_;
+  pq::PageSpill& spill_;
+  const pq::Workspace& workspace_;
+  const std::shared_ptr<MergedParquet> product_;
+  std::unique_ptr<pq::Merger> merger_;
+  uint64_t inputs_ = 0;
+  bool converts_ = false;
+};
+
+class DecodedParquet final : public DecodedFile {
+ public:
+  explicit DecodedParquet(const Input& input)
+      : shape_(input.parquet->shape()), rows_(input.parquet->digest().rows), converted_(input.converted) {}
+
+  uint64_t rows() const override { return rows_; }
+  uint64_t kind() const override { return shape_->fingerprint; }
+  std::optional<SkipReason> ReasonWhenAlone() const override {
+    return converted_ ? std::nullopt : std::optional(SkipReason::kAlone);
+  }
+  std::unique_ptr<OutputBuilder> NewBuilder(const OutputContext& context) const override {
+    return std::make_unique<ParquetBuilder>(shape_, context);
+  }
+
+ private:
+  const std::shared_ptr<const pq::Shape> shape_;
+  const uint64_t rows_;
+  const bool converted_;
+};
+
+}  // namespace
+
+bool ParquetFormat::Recognises(const Input& input) const {
+  return IsNamedLikeParquet(input.file.name) || pq::Sniff(input.bytes) != pq::Magic::kOther;
+}
+
+void ParquetFormat::Decode(const DecodeContext& context, uint64_t keep_bytes, Input& input) {
+  VisitFooter(input, [&](const pq::Footer& footer, const std::shared_ptr<const pq::Shape>& shape) {
+    const pq::InputFile::Options options{verifier_.compares_values(), keep_bytes};
+    const auto pages =
+        std::make_shared<const pq::InputFile>(input.bytes, footer, shape, options, verifier_.workspace());
+    CheckInput(verifier_, *pages, context.UriOf(input));
+    Adopt(context, pages, verifier_.workspace(), input);
+    if (input.parquet != pages)
+      CheckWidened(verifier_, input.parquet, context.spool_dir, context.UriOf(input));
+  });
+}
+
+void ParquetFormat::VisitFooter(Input& input, const FooterVisitor& visit) {
+  const pq::Magic magic = pq::Sniff(input.bytes);
+  if (magic == pq::Magic::kDamaged) ThrowBadInput("it is cut off or damaged: only one end is Parquet's");
+  if (magic == pq::Magic::kOther) ThrowBadInput("it is named as Parquet, but holds something else");
+  Buffer scratch;
+  const auto footer = magic == pq::Magic::kParquet
+                          ? std::optional(pq::ReadFooter(input.bytes, verifier_.workspace().limits, scratch))
+                          : std::nullopt;
+  if (!footer || footer->encrypted) {
+    input.skip = SkipReason::kEncrypted;
+  } else if (const auto shape = ShapeIfPlain(*footer, input)) {
+    visit(*footer, shape);
+  }
+}
+
+void ParquetFormat::Adopt(const DecodeContext& context, std::shared_ptr<const pq::InputFile> pages,
+                          const pq::Workspace& workspace, Input& input) {
+  const pq::Adaptation* adaptation =
+      context.unifier != nullptr ? context.unifier->Find(*pages->shape()) : nullptr;
+  input.parquet = adaptation != nullptr ? std::make_shared<const pq::InputFile>(pages, *adaptation, workspace)
+                                        : std::move(pages);
+  input.decoded = std::make_shared<const DecodedParquet>(input);
+}
+
+// Null for a file that is skipped.
+std::shared_ptr<const pq::Shape> ParquetFormat::ShapeIfPlain(const pq::Footer& footer, Input& input) {
+  std::shared_ptr<const pq::Shape> shape = shapes_.Of(footer);
+  for (const std::string& key : settings_.materialized_keys) {
+    if (std::ranges::contains(shape->columns, Lowercase(key),
+                              [](const pq::Column& column) { return Lowercase(column.path.front()); }))
+      continue;
+    input.skip = SkipReason::kLacksKeys;
+    return nullptr;
+  }
+  if (!settings_.deletes || settings_.assume_plain) return shape;
+  std::vector<std::string_view> columns;
+  for (const pq::Column& column : shape->columns) columns.emplace_back(column.path.front());
+  input.cause = FormatShownByFooter([&](std::string_view key) { return shape->keys.Has(key); }, columns);
+  if (input.cause.empty()) return shape;
+  input.skip = SkipReason::kNotPlain;
+  return nullptr;
+}
+
+}  // namespace lakepack

@@ -1,0 +1,170 @@
+#include "lakepack/exec/formats/text_format.h"
+
+#include "lakepack/base/bytes/checksum.h"
+#include "lakepack/base/error.h"
+#include "lakepack/exec/formats/parquet_format.h"
+#include "lakepack/exec/verify/text_proof.h"
+#include "lakepack/format/text/csv/csv_dialect.h"
+#include "lakepack/format/text/inference.h"
+#include "lakepack/format/text/io/deflater.h"
+#include "lakepack/model/hive/file_name.h"
+
+namespace lakepack {
+namespace {
+
+// A codec that only Parquet has leaves text with its own.
+txt::Codec TextCodecFor(std::optional<pq::Codec> asked, txt::Codec own) {
+  if (asked == pq::Codec::kNone) return txt::Codec::kNone;
+  if (asked == pq::Codec::kGzip) return txt::Codec::kGzip;
+  return asked == pq::Codec::kZstd ? txt::Codec::kZstd : own;
+}
+
+struct DecodedText final : DecodedFile {
+  DecodedText(txt::Reader& reader, bool split_records, SpillWriter out)
+      : body(reader, split_records, std::move(out)) {}
+
+  uint64_t rows() const override { return body.digest.rows; }
+  uint64_t kind() const override { return StableHash(body.kind); }
+  std::optional<SkipReason> ReasonWhenAlone() const override {
+    return body.dialect.header == txt::Header::kUnclear ? SkipReason::kUnclearHeader : SkipReason::kAlone;
+  }
+  std::unique_ptr<OutputBuilder> NewBuilder(const OutputContext& context) const override;
+
+  const txt::Body body;
+};
+
+class TextBuilder final : public OutputBuilder {
+ public:
+  TextBuilder(const txt::Body& first, const OutputSettings& settings, ThreadPool& cpu)
+      : kind_(first.kind),
+        told_of_headers_(settings.told_of_headers),
+        product_(std::make_shared<JoinedText>()),
+        changes_codec_(TextCodecFor(settings.merge.codec, first.dialect.codec) != first.dialect.codec),
+        names_codec_(changes_codec_),
+        out_(TextCodecFor(settings.merge.codec, first.dialect.codec), settings.merge.spool_dir, cpu) {
+    product_->dialect = first.dialect;
+    product_->dialect.codec = out_.codec();
+    out_.Append(txt::PreambleOf(first.dialect));
+  }
+
+  bool Takes(const Input& input) const override {
+    const auto* text = dynamic_cast<const DecodedText*>(input.decoded.get());
+    return text != nullptr && text->body.kind == kind_;
+  }
+
+  void Add(const Input& input) override {
+    const txt::Body& text = dynamic_cast<const DecodedText&>(*input.decoded).body;
+    ++inputs_;
+    names_codec_ |= WithoutCodec(input.file.name) != input.file.name;
+    witness_.Add(text.dialect, input.file.name);
+    product_->expected.Append(text.digest);
+    text.bytes.ForEachPiece([&](std::string_view piece) { out_.Append(piece); });
+  }
+
+  bool HasReached(uint64_t size) override { return out_.HasReached(size); }
+  void EvenOut(uint64_t /*input_bytes_to_come*/) override {}
+  uint64_t waiting_memory() const override { return out_.waiting_memory(); }
+  uint64_t working_memory() const override { return 0; }
+  void Drain() override { out_.Drain(); }
+  void Shed() override {}
+
+  std::optional<SkipReason> Objection() const override {
+    if (!told_of_headers_ && witness_.Doubt()) return SkipReason::kUnclearHeader;
+    return inputs_ == 1 ? std::optional(SkipReason::kAlone) : std::nullopt;
+  }
+
+  // Engines choose a decompressor by the name, so it must be as true as the inputs' were.
+  void Finish(Candidate& candidate) && override {
+    const std::string& name = candidate.sources.back().file.name;
+    const bool spells_it_out =
+        name.ends_with(out_.codec() == txt::Codec::kGzip ? ".gzip" : ".zstd") && !changes_codec_;
+    if (names_codec_ && !spells_it_out) {
+      candidate.named_like = WithoutCodec(name);
+      candidate.named_like += txt::kCodecExtensions[out_.codec()];
+    }
+    candidate.changes_format = changes_codec_;
+    product_->bytes = std::move(out_).Finish();
+    candidate.product = product_;
+  }
+
+ private:
+  const std::string kind_;
+  const bool told_of_headers_;
+  const std::shared_ptr<JoinedText> product_;
+  const bool changes_codec_;
+  bool names_codec_;
+  txt::Deflater out_;
+  txt::HeaderWitness witness_;
+  uint64_t inputs_ = 0;
+};
+
+std::unique_ptr<OutputBuilder> DecodedText::NewBuilder(const OutputContext& context) const {
+  return std::make_unique<TextBuilder>(body, context.settings, context.workspace.cpu);
+}
+
+}  // namespace
+
+TextFormat::TextFormat(const DecodeSettings& settings, Verifier& verifier)
+    : settings_(settings), verifier_(verifier) {
+  if (!settings.columns.empty())
+    converter_ = std::make_unique<const txt::Converter>(settings.columns, settings.text.options.instants,
+                                                        settings.converted_group_size);
+}
+
+void TextFormat::Decode(const DecodeContext& context, uint64_t keep_bytes, Input& input) {
+  Blob scratch;
+  {
+    const MemoryBudget::Reservation memory(verifier_.workspace().pages,
+                                           settings_.text.MemoryFor(input.bytes.size()));
+    const auto opened = settings_.converts ? settings_.text.Open(input.file.name, input.bytes)
+                                           : settings_.text.OpenToJoin(input.file.name, input.bytes);
+    if (!opened) {
+      input.skip = opened.error();
+      return;
+    }
+    txt::Reader& reader = **opened;
+    SpillWriter out(context.spool_dir, keep_bytes);
+    if (!settings_.converts) {
+      const auto text = std::make_shared<const DecodedText>(reader, settings_.split_records, std::move(out));
+      input.remarks = text->body.remarks;
+      input.decoded = text;
+      return;
+    }
+    if (converter_ == nullptr) {
+      if (txt::Survey(reader, {}).rows > 0) ThrowBadInput("no column could be inferred; pass --schema");
+      input.skip = SkipReason::kEmpty;
+      return;
+    }
+    auto [parquet, remarks] = Convert(reader, std::move(out), input);
+    CheckConverted(verifier_, reader.dialect(), context.UriOf(input), [&](uint64_t rows) {
+      return converter_->FindDifference(*settings_.text.Open(input.file.name, input.bytes).value(), parquet,
+                                        rows);
+    });
+    scratch = std::move(parquet);
+    input.remarks = remarks;
+  }
+  Buffer footer_bytes;
+  const pq::InputFile::Options options{.digest_values = verifier_.compares_values(),
+                                       .keep_bytes = keep_bytes - std::min(keep_bytes, scratch.size()),
+                                       .is_scratch = true};
+  const auto pages = std::make_shared<const pq::InputFile>(
+      scratch, pq::ReadFooter(scratch, {.footer_bytes = UINT32_MAX}, footer_bytes), converter_->shape(),
+      options, verifier_.workspace());
+  input.converted = true;
+  ParquetFormat::Adopt(context, pages, verifier_.workspace(), input);
+}
+
+// A file that inference could not read has added nothing to the schema, so it may be refused for a field that
+// is missing there, before its real fault is reached.
+txt::Converter::Result TextFormat::Convert(txt::Reader& reader, SpillWriter out, const Input& input) const {
+  try {
+    return converter_->Convert(reader, std::move(out));
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kBadInput || settings_.text.options.schema) throw;
+    const txt::Survey sound(*settings_.text.Open(input.file.name, input.bytes).value(),
+                            settings_.text.options);
+    throw;
+  }
+}
+
+}  // namespace lakepack

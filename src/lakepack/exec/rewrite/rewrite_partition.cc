@@ -1,0 +1,210 @@
+#include "lakepack/exec/rewrite/rewrite_partition.h"
+
+#include <fmt/format.h>
+
+#include "lakepack/exec/rewrite/move_rows.h"
+#include "lakepack/model/hive/file_name.h"
+#include "lakepack/plan/sort_plan.h"
+#include "lakepack/store/wrappers/keeping_store.h"
+
+namespace lakepack {
+namespace {
+
+// Each is held in memory while they are united.
+constexpr size_t kMostShapesUnified = 1024;
+
+shuffle::KeySpan SpanOf(const Blob& file, const pq::Footer& footer, const pq::Shape& shape,
+                        const Order& order, const pq::Workspace& workspace) {
+  shuffle::KeyEncoder encoder(shape, order);
+  shuffle::KeySpan span;
+  Buffer key;
+  pq::ForEachBlock(file, footer, shape, encoder.columns(), workspace, [&](const pq::RowBlock& block) {
+    encoder.Load(block);
+    for (size_t row = 0; row < block.rows; ++row) {
+      key.Clear();
+      encoder.Append(row, key);
+      span.Add(key.view());
+    }
+  });
+  return span;
+}
+
+class Rewriter {
+ public:
+  // Files that are read twice, for their schemas or their order, are fetched once.
+  Rewriter(RewriteJob& job, const RewriteTask& task, RewriteSink& sink)
+      : job_(job),
+        task_(task),
+        sink_(sink),
+        store_(task.source.store, task.source.spool_dir,
+               task.unifies || !task.arrangement.empty() ? task.source.memory.kept_in_spool() : 0),
+        source_{task.source.run,       store_,           task.source.folder, task.source.memory,
+                task.source.spool_dir, task.source.lease} {}
+
+  void Rewrite(std::deque<DataFile> files) {
+    if (task_.unifies) Unify(files);
+    const bool changes_shapes = (unifier_ && !unifier_->empty()) ||
+                                (job_.decoder.settings().converts && std::ranges::any_of(files, MayBeText));
+    if (!task_.arrangement.empty() && !changes_shapes && !task_.arrangement.folds())
+      return Sort(std::move(files));
+    store_.KeepNoMore();
+    if (!task_.arrangement.empty())
+      return MoveRows(job_, task_, source_, unifier(), std::move(files), /*columns_are_checked=*/false,
+                      sink_);
+    Merge(std::move(files));
+    while (!deferred_.empty()) {
+      auto [group, when_alone] = std::move(deferred_.extract(deferred_.begin()).mapped());
+      if (group.size() == 1 && when_alone) {
+        Leave(std::move(group), *when_alone);
+      } else {
+        Merge(std::move(group));
+      }
+    }
+  }
+
+ private:
+  struct Deferred {
+    std::deque<DataFile> files;
+    std::optional<SkipReason> when_alone;
+  };
+
+  const pq::Unifier* unifier() const { return unifier_ ? &*unifier_ : nullptr; }
+  Stop& stop() const { return source_.run.stop(); }
+
+  void Leave(auto files, SkipReason reason) {
+    for (DataFile& file : files) sink_.OnLeft(std::move(file), reason, {});
+  }
+
+  // The schema must be known before the first page is written, so every footer is read first.
+  void Unify(const std::deque<DataFile>& files) {
+    std::vector<pq::Unifier::Example> shapes;
+    std::set<uint64_t> fingerprints;
+    const auto add = [&](const std::shared_ptr<const pq::Shape>& shape, const std::string& name) {
+      if (shapes.size() < kMostShapesUnified && fingerprints.insert(shape->fingerprint).second)
+        shapes.push_back({shape, name});
+    };
+    ForEachInput(source_, files, nullptr, [&](Input& input) {
+      job_.decoder.VisitFooter(
+          input, [&](const pq::Footer& /*footer*/, const auto& shape) { add(shape, input.file.name); });
+    });
+    if (const auto converted = job_.decoder.converted_shape();
+        converted && std::ranges::any_of(files, MayBeText))
+      add(converted, "the converted text");
+    if (shapes.size() == kMostShapesUnified)
+      sink_.OnNote(
+          fmt::format("only the first {} schemas are united in one run", FormatCount(kMostShapesUnified)));
+    for (const std::string& reason : unifier_.emplace(shapes, task_.unifies.value()).reasons())
+      sink_.OnNote(reason);
+  }
+
+  void Merge(std::deque<DataFile> files) {
+    uint64_t bytes_to_come = 0;
+    for (const DataFile& file : files) bytes_to_come += file.size;
+    RollingWriter writer(
+        task_.settings, source_.memory, job_.workspace,
+        {[&](Candidate candidate) {
+           sink_.OnOutputs(0, {std::from_range, std::span(&candidate, 1) | std::views::as_rvalue});
+         },
+         [&](DataFile file, SkipReason reason) { sink_.OnLeft(std::move(file), reason, {}); }});
+    const DecodeContext context{source_.folder, source_.spool_dir, unifier()};
+    const auto decode = [&](uint64_t keep_bytes, Input& input) {
+      job_.decoder.Decode(context, keep_bytes, input);
+    };
+    const auto take = [&](Input& input) {
+      bytes_to_come -= std::min(bytes_to_come, input.file.size);
+      Take(std::move(input), bytes_to_come, writer);
+    };
+    Leave(ForEachInput(source_, std::move(files), decode, take), SkipReason::kNotReached);
+    if (!stop().ends_work() && !sink_.is_held_back()) writer.Finish();
+    Leave(writer.Abandon(), stop().ends_reading() ? SkipReason::kNotReached : SkipReason::kHeldBack);
+  }
+
+  void Take(Input input, uint64_t bytes_to_come, RollingWriter& writer) {
+    // A conversion takes whatever might be text, of any size.
+    if (!input.skip && input.parquet && !input.converted && input.file.size >= task_.settings.small_size)
+      input.skip = SkipReason::kRightSized;
+    if (sink_.is_held_back() && !input.skip) input.skip = SkipReason::kHeldBack;
+    if (!input.skip && !writer.HasRoomFor(input)) {
+      Deferred& group = deferred_[{input.decoded->kind(), input.attributes}];
+      group.when_alone = input.decoded->ReasonWhenAlone();
+      group.files.push_back(std::move(input.file));
+      return;
+    }
+    source_.run.observer().OnProgress({1, input.file.size});
+    if (const std::optional<SkipReason> reason = input.skip) {
+      sink_.OnLeft(std::move(input.file), *reason, input.cause);
+    } else {
+      writer.Add(std::move(input), bytes_to_come);
+    }
+  }
+
+  // Reads only the sort columns of each file first, to find those that are in order.
+  void Sort(std::deque<DataFile> files) {
+    struct Kind {
+      std::vector<DataFile> files;
+      std::vector<KeyedFile> keys;
+    };
+    std::vector<shuffle::KeySpan> spans(files.size());
+    std::vector<std::shared_ptr<const pq::Shape>> shape_of(files.size());
+    const auto read_keys = [&](uint64_t /*keep_bytes*/, Input& input) {
+      job_.decoder.VisitFooter(input, [&](const pq::Footer& footer,
+                                          const std::shared_ptr<const pq::Shape>& shape) {
+        spans[input.number] = SpanOf(input.bytes, footer, *shape, task_.arrangement.sort_by, job_.workspace);
+        shape_of[input.number] = shape;
+      });
+    };
+    std::map<std::pair<uint64_t, Attributes>, Kind> kinds;
+    std::vector<std::shared_ptr<const pq::Shape>> shapes;
+    const auto take = [&](Input& input) {
+      const std::shared_ptr<const pq::Shape> shape = std::move(shape_of[input.number]);
+      if (!shape)
+        return sink_.OnLeft(std::move(input.file), input.skip.value_or(SkipReason::kNotParquet), input.cause);
+      Kind& kind = kinds[{shape->fingerprint, input.attributes}];
+      if (kind.files.empty()) shapes.push_back(shape);
+      auto& [first, last, is_sorted] = spans[input.number];
+      kind.keys.push_back(
+          {std::move(first), std::move(last), is_sorted, input.file.size < task_.settings.small_size});
+      kind.files.push_back(std::move(input.file));
+    };
+    Leave(ForEachInput(source_, std::move(files), read_keys, take), SkipReason::kNotReached);
+    store_.KeepNoMore();
+    if (!stop().ends_reading()) CheckNamedColumns(task_, shapes);
+    for (Kind& kind : kinds | std::views::values) {
+      for (const Stretch& stretch : PlanSort(kind.keys)) {
+        std::deque<DataFile> taken;
+        for (const size_t i : stretch.files) taken.push_back(std::move(kind.files[i]));
+        if (stretch.way == Stretch::Way::kLeave) {
+          Leave(std::move(taken), SkipReason::kArranged);
+        } else if (stretch.way == Stretch::Way::kMerge) {
+          Merge(std::move(taken));
+        } else {
+          std::ranges::sort(taken, {}, &DataFile::name);
+          MoveRows(job_, task_, source_, unifier(), std::move(taken), /*columns_are_checked=*/true, sink_);
+        }
+      }
+    }
+  }
+
+  RewriteJob& job_;
+  const RewriteTask& task_;
+  RewriteSink& sink_;
+  KeepingStore store_;
+  const InputSource source_;
+  std::optional<pq::Unifier> unifier_;
+
+  // Files of more kinds than can be open at once. Each group is read again, by itself.
+  std::map<std::pair<uint64_t, Attributes>, Deferred> deferred_;
+};
+
+}  // namespace
+
+void RewritePartition(RewriteJob& job, const RewriteTask& task, std::deque<DataFile> files,
+                      RewriteSink& sink) {
+  if (task.new_rows == nullptr && task.partitioner == nullptr)
+    return Rewriter(job, task, sink).Rewrite(std::move(files));
+  // A writer has checked the columns of its records, and a repartitioning those of its table.
+  MoveRows(job, task, task.source, task.new_rows != nullptr ? &task.new_rows->unifier : nullptr,
+           std::move(files), /*columns_are_checked=*/true, sink);
+}
+
+}  // namespace lakepack

@@ -1,0 +1,16 @@
+#include "lakepack/model/partition_key.h"
+
+#include <ranges>
+
+#include "lakepack/model/partition_spec.h"
+
+namespace lakepack {
+
+std::string PartitionKey::Path() const {
+  std::string path;
+  for (const auto& [column, value] : std::views::zip(*columns, values))
+    path += SpellKeyValue(column.name, value) + '/';
+  return path;
+}
+
+}  // namespace lakepack
