@@ -82,7 +82,8 @@ class Plan {
   void AcceptHazards() const;
 
   /// Works on the partitions of this plan, with its options. Call it once. `progress` is called a few times a
-  /// second, from any thread, one call at a time.
+  /// second from another thread, and once at the end. If it throws, the run is stopped, and this then throws
+  /// the same.
   RunReport Execute(const std::stop_token& stop = {},
                     const std::function<void(const Progress&)>& progress = {}) const;
 

@@ -1,5 +1,6 @@
-"""What is confirmed is what runs, and an empty option is an error, in the command and in Python."""
+"""What is confirmed is what runs, and an empty option is an error, among what all the interfaces share."""
 
+import gzip
 import os
 import signal
 
@@ -21,7 +22,7 @@ def test_only_the_confirmed_partitions_are_compacted(folder):
 
     run = lakepack.compact(folder.root / "t", confirm=confirm, progress=heard.append, **EAGER)
     assert (run.result.inputs.files, len(folder.files("t/day=2"))) == (4, 3)
-    assert (heard[0].files, heard[-1].files >= 3, heard[-1].total_files) == (1, True, 3)
+    assert (heard[-1].files, heard[-1].total_files) == (4, 3)
 
 
 def test_a_plan_that_is_declined_changes_nothing(folder):
@@ -34,9 +35,17 @@ def test_a_plan_that_is_declined_changes_nothing(folder):
 def test_a_progress_callback_that_raises_loses_no_row(folder):
     folder.add("t", 3)
     before = folder.rows()
-    with pytest.raises(lakepack.IncompleteError, match="cannot report progress: ZeroDivisionError"):
+    with pytest.raises(lakepack.Error, match="cannot report progress: ZeroDivisionError"):
         lakepack.compact(folder.root / "t", progress=lambda done: 1 / 0, **EAGER)
     assert folder.rows() == before
+
+
+def test_compressed_avro_is_known_by_its_content(folder):
+    for number in range(3):
+        folder.put(f"t/part-{number}.json.gz", gzip.compress(b'{"id": 1}\n'))
+    folder.put("t/part-3.json.gz", gzip.compress(b"Obj\x01\x00\x00"))
+    run = lakepack.compact(folder.root / "t", **EAGER)
+    assert [skip.reason for skip in run.result.skipped] == ["avro"]
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ TEST(Concurrency, ARunThatWaitsForAnothersMemoryCanBeStopped) {
   EXPECT_EQ(done.wait_for(std::chrono::milliseconds(50)), std::future_status::timeout);
   run.stop().Request();
   done.get();
-  EXPECT_EQ(granted, 0);
+  EXPECT_EQ(granted, kMiB);
 }
 
 TEST(MemoryBudget, AnAllowanceShrinksItDownToAFloor) {
@@ -128,6 +128,17 @@ TEST_F(PublicInterface, APlanRunsItsOwnPartitionsWithTheirFilesOfNow) {
   EXPECT_GE(last.files, 3);
   EXPECT_EQ(last.total_files, 3);
   EXPECT_TRUE(Throws(ErrorKind::kUsage, "executed already", [&] { plan.Execute(); }));
+}
+
+TEST_F(PublicInterface, NeitherAWriterNorATimeLimitWaitsForAnotherRunsMemory) {
+  lakepack::Run other(Engine::Shared({}), {});
+  const MemoryBudget::Reservation all(other.partition_budget(), UINT64_MAX);
+  const Writer writer = Client().Write({.uri = folder / "written"});
+  writer.Write("{\"id\":1}\n");
+  EXPECT_EQ(writer.Close().rows, 1);
+  CompactRequest request = Request();
+  request.max_time = std::chrono::milliseconds(300);
+  EXPECT_THAT(Client().Compact(request).json, testing::HasSubstr("max_time"));
 }
 
 TEST_F(PublicInterface, AFieldThatIsSetAndEmptyIsAnError) {

@@ -10,30 +10,44 @@ namespace {
 
 constexpr auto kChangeNames = std::to_array<std::string_view>({"compact", "prune", "repartition", "undo"});
 
-// Sums the progress of a run's threads, and passes it on a few times a second.
+// Sums the progress of a run's threads, and passes it on from a thread that holds no memory and no lease, so
+// that the callback may do anything.
 class ProgressReporter final : public Observer {
  public:
   ProgressReporter(Run& run, const FileTotals& total, const std::function<void(const Progress&)>& callback)
-      : run_(run), callback_(callback), progress_{.total_files = total.files, .total_bytes = total.bytes} {
-    if (callback) run.set_observer(this);
+      : run_(run), total_(total), callback_(callback) {
+    run.set_observer(this);
+    if (callback) ticker_.emplace(std::chrono::milliseconds(200), [this] { Report(); });
   }
   ~ProgressReporter() override { run_.set_observer(nullptr); }
 
   void OnProgress(const FileTotals& done) override {
-    const std::scoped_lock lock(mutex_);
-    progress_.files += done.files;
-    progress_.bytes += done.bytes;
-    if (run_.clock().Now() < next_ && progress_.files != progress_.total_files) return;
-    callback_(progress_);
-    next_ = run_.clock().Now() + std::chrono::milliseconds(200);
+    files_ += done.files;
+    bytes_ += done.bytes;
+  }
+
+  // Makes the last call, and throws what any call has thrown.
+  void Finish() {
+    ticker_.reset();
+    Report();
+    if (failure_) std::rethrow_exception(failure_);
   }
 
  private:
+  void Report() try {
+    if (callback_ && !failure_) callback_({files_, bytes_, total_.files, total_.bytes});
+  } catch (...) {
+    failure_ = std::current_exception();
+    run_.stop().Request();
+  }
+
   Run& run_;
+  const FileTotals total_;
   const std::function<void(const Progress&)>& callback_;
-  std::mutex mutex_;
-  Progress progress_;
-  Time next_;
+  std::atomic<uint64_t> files_ = 0;
+  std::atomic<uint64_t> bytes_ = 0;
+  std::exception_ptr failure_;
+  std::optional<Ticker> ticker_;
 };
 
 template <typename Options>
@@ -84,6 +98,7 @@ RunReport Plan::Execute(const std::stop_token& stop,
   const auto stopping = StopWith(stop, state_->run);
   ProgressReporter reporter(state_->run, state_->planned->work(), progress);
   RunReport report = state_->planned->Execute();
+  reporter.Finish();
   report.text.insert(0, state_->planned->plan().text);
   return Checked(Finish(std::move(report), state_->run, state_->document), state_->check);
 }

@@ -18,7 +18,11 @@ namespace lakepack {
 
 /// What holds for any command.
 struct Settings {
-  Run Start() const { return {Engine::Shared(engine), run}; }
+  /// A run with vended keys has an engine of its own. They are fetched by the caller's code on the engine's
+  /// threads, where a lock such as Python's could hold up other runs.
+  Run Start() const {
+    return {run.aws.vended_keys ? std::make_shared<Engine>(engine) : Engine::Shared(engine), run};
+  }
 
   EngineSettings engine;
   RunSettings run;

@@ -32,26 +32,35 @@ void ForEachPartition(Run& run, size_t width, const std::function<void(const Sta
   Stop& stop = run.stop();
   // Work that waits may hold outputs, so only as much waits as runs.
   MemoryBudget slots(2 * width);
+  // A writer must keep to its delay, so it waits for the memory of its own partitions, and never for another
+  // run's.
+  std::atomic<size_t> running = 0;
+  const auto gives_up = [&] {
+    return stop.ends_reading() || (stop.stage() == Stop::Stage::kPublishing && running == 0);
+  };
   ThreadPool threads(run.concurrent() ? width : 0);
   TaskGroup tasks(threads);
   produce([&](PartitionResult& result, uint64_t wanted, PartitionWork work) {
     auto slot = std::make_unique<MemoryBudget::Reservation>(slots, 1);
-    auto memory = wanted == 0 ? nullptr
-                              : std::make_unique<MemoryBudget::Reservation>(run.partition_budget(), wanted,
-                                                                            [&] { return stop.ends_work(); });
-    tasks.Run(
-        [&stop, &result, slot = std::move(slot), memory = std::move(memory), work = std::move(work)] mutable {
-          try {
-            work({memory ? memory->bytes() : 0});
-          } catch (const std::exception& failure) {
-            const Error& error = result.problem.emplace(AsError(failure));
-            // A request that was not tried again, because the run was asked to stop, is no failure of the
-            // store.
-            if (error.transient() && stop.requested())
-              result.problem = Error(ErrorKind::kStopped, std::string("stopped on request: ") + error.what());
-            if (error.transient()) stop.NoteFailingStore();
-          }
-        });
+    auto memory = wanted == 0
+                      ? nullptr
+                      : std::make_unique<MemoryBudget::Reservation>(run.partition_budget(), wanted, gives_up);
+    ++running;
+    tasks.Run([&stop, &running, &result, slot = std::move(slot), memory = std::move(memory),
+               work = std::move(work)] mutable {
+      try {
+        work({memory ? memory->bytes() : 0});
+      } catch (const std::exception& failure) {
+        const Error& error = result.problem.emplace(AsError(failure));
+        // A request that was not tried again, because the run was asked to stop, is no failure of the
+        // store.
+        if (error.transient() && stop.requested())
+          result.problem = Error(ErrorKind::kStopped, std::string("stopped on request: ") + error.what());
+        if (error.transient()) stop.NoteFailingStore();
+      }
+      memory.reset();
+      --running;
+    });
   });
   tasks.Wait();
 }

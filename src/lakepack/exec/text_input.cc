@@ -12,23 +12,22 @@ using Opened = std::expected<std::unique_ptr<txt::Reader>, SkipReason>;
 
 // Of the formats that have no FileFormat. A header of CSV may begin with ORC too, but has no control
 // characters.
-std::optional<FileType> TypeByMagic(const Blob& bytes) {
-  Buffer scratch;
-  const std::string_view start = bytes.View(0, std::min(bytes.size(), 4 * kKiB), scratch);
+std::optional<FileType> TypeByMagic(std::string_view start) {
   if (start.starts_with("Obj\x01")) return FileType::kAvro;
   const auto is_binary = [](unsigned char c) {
     return c == 0 || (c > 3 && c < ' ' && !IsSpace(static_cast<char>(c)));
   };
-  return start.starts_with("ORC") && std::ranges::any_of(start, is_binary) ? std::optional(FileType::kOrc)
-                                                                           : std::nullopt;
+  return start.starts_with("ORC") && std::ranges::any_of(start.substr(0, 4 * kKiB), is_binary)
+             ? std::optional(FileType::kOrc)
+             : std::nullopt;
 }
 
 Opened OpenIn(const std::string& encoding, const TextReading& text, const std::string& name,
               const Blob& bytes) {
   // A script or a README may well pass for CSV.
-  std::optional<FileType> named = FormatOfName(name);
+  const std::optional<FileType> named = FormatOfName(name);
   if (!named) return std::unexpected(SkipReason::kUnknownFormat);
-  named = TypeByMagic(bytes).value_or(*named);
+
   if (named == FileType::kOrc || named == FileType::kAvro)
     return std::unexpected(named == FileType::kOrc ? SkipReason::kOrc : SkipReason::kAvro);
   const txt::NameHint hint = named == FileType::kJson  ? txt::NameHint::kJson
@@ -38,6 +37,8 @@ Opened OpenIn(const std::string& encoding, const TextReading& text, const std::s
   // Nothing in the bytes of these gives them away.
   if (reader->dialect().codec == txt::Codec::kNone && HasUnreadCodec(name))
     return std::unexpected(SkipReason::kUnknownFormat);
+  if (const std::optional<FileType> type = TypeByMagic(reader->ahead().text))
+    return std::unexpected(type == FileType::kOrc ? SkipReason::kOrc : SkipReason::kAvro);
   if (!txt::Sniff(*reader, hint, text.options)) return std::unexpected(SkipReason::kUnknownFormat);
   return reader;
 }

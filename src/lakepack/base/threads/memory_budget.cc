@@ -15,7 +15,8 @@ MemoryBudget::Reservation::Reservation(MemoryBudget& budget, uint64_t bytes,
   };
   while (!is_granted() && !(gives_up && gives_up()))
     budget.changed_.wait_for(lock, std::chrono::milliseconds(100));
-  if (is_granted()) bytes_ = std::min(bytes, budget.capacity());
+  bytes_ = std::min(
+      bytes, std::max(budget.capacity() - std::min(budget.capacity(), budget.reserved_), budget.least_));
   budget.reserved_ += bytes_;
   budget.waiting_.erase(place);
   budget.changed_.notify_all();

@@ -16,7 +16,8 @@ class MemoryBudget {
   /// Waits for `bytes`, or for the whole budget if that is less, and holds them while it lives.
   class Reservation {
    public:
-    /// If `gives_up` comes to hold while it waits, it gets no bytes.
+    /// If `gives_up` comes to hold while it waits, it takes what is free, and at least the floor of the
+    /// budget.
     Reservation(MemoryBudget& budget, uint64_t bytes, const std::function<bool()>& gives_up = {});
     ~Reservation() { budget_.Release(budget_.reserved_, bytes_); }
     Reservation(const Reservation&) = delete;
@@ -47,7 +48,7 @@ class MemoryBudget {
     uint64_t bytes_ = 0;
   };
 
-  /// No allowance shrinks it below `least`.
+  /// `least` is its floor, below which no allowance shrinks it.
   explicit MemoryBudget(uint64_t total, uint64_t least = 0) : total_(total), least_(least) {}
 
   uint64_t total() const { return total_; }

@@ -9,7 +9,7 @@ StopCause Stop::cause() {
   if (requested_) return StopCause::kInterrupted;
   // The clock may be set back.
   if (StopCause none = StopCause::kNone;
-      stage_ == Stage::kChanging && deadline_.load() != Time::max() && clock_.Now() >= deadline_.load())
+      stage_ != Stage::kReading && deadline_.load() != Time::max() && clock_.Now() >= deadline_.load())
     cause_.compare_exchange_strong(none, StopCause::kMaxTime);
   return cause_;
 }
@@ -26,7 +26,7 @@ bool Stop::Abandons(Duration silence) const {
 }
 
 void Stop::ThrowIfCancelled() const {
-  if (requested_ && stage_ == Stage::kReading) throw Error(ErrorKind::kFailed, "stopped on request");
+  if (requested_ && stage_ < Stage::kChanging) throw Error(ErrorKind::kFailed, "stopped on request");
 }
 
 void Stop::ThrowIfDroppingOutputs() const {

@@ -21,12 +21,14 @@ class Stop {
   /// It decides what a request to stop does. A run only moves down this list.
   enum class Stage : uint8_t {
     kReading,     ///< Every later request to a store fails.
+    kTrying,      ///< The same, but the deadline ends its reading, as it would that of the real work.
     kChanging,    ///< Work that is not yet committing is dropped.
     kPublishing,  ///< A writer still publishes what it has accepted.
   };
 
   explicit Stop(Clock& clock) : clock_(clock) {}
 
+  Stage stage() const { return stage_; }
   void Enter(Stage stage) { stage_ = std::max(stage, stage_.load()); }
 
   /// Safe in a signal handler.

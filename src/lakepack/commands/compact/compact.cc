@@ -137,6 +137,7 @@ void Compaction::PlanSchema(const Snapshot& snapshot) {
 
 void Compaction::Preview() {
   is_previewed_ = true;
+  run_.stop().Enter(Stop::Stage::kTrying);
   if (options_.arrangement.folds() && plan_.Total().merged.files > 0)
     trial_ = RunPartitions(/*is_trial=*/true);
   for (const PartitionResult& partition : trial_ ? trial_->partitions : std::vector<PartitionResult>()) {

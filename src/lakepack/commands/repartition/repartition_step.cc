@@ -98,7 +98,7 @@ bool StepRunner::Execute(std::deque<DataFile> files, const Step* recorded) {
   Stop& stop = run_.stop();
   const MemoryBudget::Reservation reserved(run_.partition_budget(), UINT64_MAX,
                                            [&] { return stop.ends_work(); });
-  const PartitionMemory memory{std::max(reserved.bytes(), MemoryPlan::kLeastForPartitions)};
+  const PartitionMemory memory{reserved.bytes()};
   RewriteTask task{.source = {run_, source_, job_.plan.source, memory, spool_dir_},
                    .settings = {.output = {.merge = job_.options.files.ForMerge(memory, spool_dir_)}},
                    .arrangement = {.sort_by = job_.plan.sort_by},
