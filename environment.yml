@@ -19,6 +19,7 @@ dependencies:
   - fastavro=1.12.1
   - fmt=12.2.0
   - inja=3.5.0
+  - libarchive=3.8.7=lgpl* # This build leaves out LZO, which is under the GPL.
   - libarrow=25.0.0
   - libcurl=8.23.0
   - libdeflate=1.25

@@ -3,9 +3,10 @@
 import argparse
 from collections.abc import Callable
 
-from bench import audit, delta, grain, interop, limits, listing, remote, requests, scale, scan, sorting, speed
+from bench import interop, limits
 from bench.command import ROOT
-from bench.peers import ON_REQUEST, PEERS
+from bench.suites import audit, delta, grain, listing, remote, requests, scale, scan, sorting, speed
+from bench.suites.peers import ON_REQUEST, PEERS
 from bench.workloads import WORKLOADS
 
 

@@ -3,6 +3,7 @@
 
 #include "cli/command.h"
 #include "cli/progress_bar.h"
+#include "lakepack/base/names.h"
 #include "lakepack/report/audit/audit_report.h"
 #include "lakepack/report/text.h"
 
@@ -20,12 +21,12 @@ class AuditCommand final : public CommandWith<AuditOptions> {
                     {"tables"}) {}
 
  private:
-  void DeclareOwn(OptionTable& table) override {
-    table.Switch("check", check_, "Exit 4 if a partition is over the alarm, or rows are doubled or at risk");
-    table.Add("html", Option::Type::kPath, "FILE", html_, "Also write one self-contained page");
-    table.Add("format", Option::Type::kText, "FORMAT", format_name_, "text (default), json or prometheus");
-    table.Switch("json", json_, "The same as --format json");
-    DeclareRequest(table);
+  void DeclareOwn(OptionTable& add) override {
+    add.Switch("check", check_, "Exit 4 if a partition is over the alarm, or rows are doubled or at risk");
+    add("html", Option::Type::kPath, "FILE", html_, "Also write one self-contained page");
+    add("format", Option::Type::kText, "FORMAT", format_name_, "text (default), json or prometheus");
+    add.Switch("json", json_, "The same as --format json");
+    DeclareRequest(add);
   }
 
   void ResolveOwn() override {

@@ -32,10 +32,10 @@ class PlannedCommand final : public CommandWith<Options> {
  private:
   using RunCommand::json_;
 
-  void DeclareOwn(OptionTable& table) override {
-    table.Switch("yes", yes_, "Go ahead without asking");
-    table.Switch("json", json_, kPrintsJson);
-    this->DeclareRequest(table);
+  void DeclareOwn(OptionTable& add) override {
+    add.Switch("yes", yes_, "Go ahead without asking");
+    add.Switch("json", json_, kPrintsJson);
+    this->DeclareRequest(add);
   }
 
   ExitCode Execute(Run& run) override {
@@ -67,10 +67,10 @@ class RecoverCommand final : public CommandWith<RecoverOptions> {
                     {"plan", "result"}) {}
 
  private:
-  void DeclareOwn(OptionTable& table) override {
-    table.Switch("yes", yes_, kNeverAsks);
-    table.Switch("json", json_, kPrintsJson);
-    DeclareRequest(table);
+  void DeclareOwn(OptionTable& add) override {
+    add.Switch("yes", yes_, kNeverAsks);
+    add.Switch("json", json_, kPrintsJson);
+    DeclareRequest(add);
   }
 
   ExitCode Execute(Run& run) override {

@@ -24,12 +24,12 @@ void OnSignal(int /*signal*/) {
 }  // namespace
 
 std::vector<Option> RunCommand::Declare() {
-  OptionTable table(/*resolves=*/false);
-  DeclareOwn(table);
+  OptionTable add(/*resolves=*/false);
+  DeclareOwn(add);
   Settings defaults;
-  lakepack::Declare(settings_, defaults, table);
-  table.Switch("trace", trace_, "Print each request to stderr");
-  std::vector<Option> options = std::move(table).Finish();
+  lakepack::Declare(settings_, defaults, add);
+  add.Switch("trace", trace_, "Print each request to stderr");
+  std::vector<Option> options = std::move(add).Finish();
   if (only_reads())
     std::erase_if(options, [](const Option& option) { return option.name == "single_writer"; });
   return options;

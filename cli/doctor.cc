@@ -14,9 +14,9 @@ class DoctorCommand final : public CommandWith<DoctorOptions> {
                     {"result"}) {}
 
  private:
-  void DeclareOwn(OptionTable& table) override {
-    table.Switch("json", json_, kPrintsJson);
-    DeclareRequest(table);
+  void DeclareOwn(OptionTable& add) override {
+    add.Switch("json", json_, kPrintsJson);
+    DeclareRequest(add);
   }
 
   ExitCode Execute(Run& run) override {

@@ -6,7 +6,6 @@
 
 #include "cli/completions.h"
 #include "lakepack/base/names.h"
-#include "lakepack/base/text.h"
 #include "lakepack/base/version.h"
 #include "lakepack/report/text.h"
 

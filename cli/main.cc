@@ -17,7 +17,7 @@ void PrepareProcess() {
   ::mallopt(M_TRIM_THRESHOLD, 64 << 20);
   ::mallopt(M_ARENA_MAX, 4);
 
-  // Connections and spool files add up to more than the usual soft limit.
+  // Connections and temporary files add up to more than the usual soft limit.
   if (rlimit files{}; ::getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = files.rlim_max;
     ::setrlimit(RLIMIT_NOFILE, &files);

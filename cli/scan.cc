@@ -50,17 +50,17 @@ class ScanCommand final : public CommandWith<ScanOptions> {
   ScanCommand() : CommandWith("scan", "Read a table with the fewest requests possible", {"result"}) {}
 
  private:
-  void DeclareOwn(OptionTable& table) override {
-    DeclareRequest(table);
-    table.Group("OPTIONS");
-    table.Switch("count", count_, "Print only the number of rows");
-    table.Add("format", Option::Type::kText, "FORMAT", format_name_, "table (default), csv, jsonl or arrow");
-    table.Switch("json", json_, "With --count, print one JSON document");
+  void DeclareOwn(OptionTable& add) override {
+    DeclareRequest(add);
+    add.Group("OPTIONS");
+    add.Switch("count", count_, "Print only the number of rows");
+    add("format", Option::Type::kText, "FORMAT", format_name_, "table (default), csv, jsonl or arrow");
+    add.Switch("json", json_, "With --count, print one JSON document");
   }
 
   void ResolveOwn() override {
     CommandWith::ResolveOwn();
-    format_ = Naming("--format", [&] { return OneOf(rows::kPrintFormatNames)(format_name_); });
+    format_ = Naming("--format", [&] { return OneOf(columnar::kPrintFormatNames)(format_name_); });
   }
 
   bool only_reads() const override { return true; }
@@ -71,7 +71,7 @@ class ScanCommand final : public CommandWith<ScanOptions> {
 
   ExitCode Execute(Run& run) override {
     Require(count_ || !json_, "--json goes with --count; for rows as JSON, use --format jsonl");
-    Require(count_ || format_ != rows::PrintFormat::kArrow || !out_.terminal(),
+    Require(count_ || format_ != columnar::PrintFormat::kArrow || !out_.terminal(),
             "--format arrow is not text; send it to a file or a pipe");
     if (count_) {
       options_.columns.emplace();
@@ -81,13 +81,14 @@ class ScanCommand final : public CommandWith<ScanOptions> {
     for (const std::string& warning : scan.warnings()) std::cerr << ErrorText("warning: " + warning);
     for (const std::string& note : count_ ? std::vector<std::string>() : scan.text_schema().notes)
       std::cerr << ErrorText("note: " + note);
-    const auto printer = count_ ? nullptr
-                                : rows::Printer::Make(format_, scan.schema(),
-                                                      [this](std::string_view bytes) { out_.Write(bytes); });
+    const auto printer =
+        count_ ? nullptr : columnar::Printer::Make(format_, scan.schema(), [this](std::string_view bytes) {
+          out_.Write(bytes);
+        });
     uint64_t count = 0;
     for (const auto stream = scan.Read();
-         const rows::Batch batch = out_.closed() ? nullptr : stream->Next();) {
-      count += rows::CountOf(batch);
+         const columnar::Batch batch = out_.closed() ? nullptr : stream->Next();) {
+      count += columnar::CountOf(batch);
       if (printer) printer->Print(batch);
       out_.ThrowIfFailed();
     }
@@ -103,7 +104,7 @@ class ScanCommand final : public CommandWith<ScanOptions> {
   }
 
   std::string format_name_ = "table";
-  rows::PrintFormat format_ = rows::PrintFormat::kTable;
+  columnar::PrintFormat format_ = columnar::PrintFormat::kTable;
   bool count_ = false;
 
   StandardOutput out_;

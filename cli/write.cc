@@ -15,17 +15,16 @@ class WriteCommand final : public CommandWith<WriteOptions>, private Observer {
       : CommandWith("write", "Take a stream of records, and write right-sized files", {"plan", "result"}) {}
 
  private:
-  void DeclareOwn(OptionTable& table) override {
-    table.Switch("yes", yes_, kNeverAsks);
-    table.Switch("json", json_, kPrintsJson);
-    DeclareRequest(table);
-    table
-        .Add("files", Option::Type::kRepeated, "FILE", inputs_,
-             "JSON lines, CSV or Arrow (default: standard input)")
+  void DeclareOwn(OptionTable& add) override {
+    add.Switch("yes", yes_, kNeverAsks);
+    add.Switch("json", json_, kPrintsJson);
+    DeclareRequest(add);
+    add("files", Option::Type::kRepeated, "FILE", inputs_,
+        "JSON lines, CSV or Arrow (default: standard input)")
         .Positional(Option::Place::kOptionalPositional);
-    table.Group("What to read");
-    table.Switch("acknowledge", acknowledges_,
-                 "Print to stderr how many records are safe, each time that grows");
+    add.Group("What to read");
+    add.Switch("acknowledge", acknowledges_,
+               "Print to stderr how many records are safe, each time that grows");
   }
 
   ExitCode Execute(Run& run) override {

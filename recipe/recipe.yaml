@@ -33,6 +33,7 @@ requirements:
     - cli11 2.7.*
     - fmt 12.2.*
     - inja 3.5.*
+    - libarchive 3.8.* lgpl*
     - libarrow 25.0.*
     - libdeflate 1.25.*
     - libiconv 1.18.*

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -61,6 +62,10 @@ HOME_OF_LIBRARY = {"aws": ("store/aws", "store/s3"), "arrow": ("format",), "parq
 INCLUDE = re.compile(r'^#include [<"]([^>"]+)[>"]', re.MULTILINE)
 
 
+# clang-tidy looks for these only in the file that it is given, which is a whole folder's unit.
+ALIAS = re.compile(r"^ *(?:using [\w:]+::(\w+);|namespace (\w+) =)", re.MULTILINE)
+
+
 def part_of(file: Path) -> str:
     """The entry of TIERS that a path under src/lakepack belongs to. The public headers come with base."""
     own, folder = str(file.with_suffix("")), str(file.parent)
@@ -79,6 +84,18 @@ def may_include(part: str, included: str) -> bool:
     )
 
 
+def repetitions(path: Path) -> Iterator[str]:
+    text = path.read_text()
+    yield from (
+        f"{path}: {name} is included twice"
+        for name, count in Counter(INCLUDE.findall(text)).items()
+        if count > 1
+    )
+    for name in map("".join, ALIAS.findall(text)) if path.suffix == ".cc" else ():
+        if len(re.findall(rf"\b{name}\b", text)) == 1:
+            yield f"{path}: the alias {name} is not used"
+
+
 def problems(root: Path) -> Iterator[str]:
     for path in sorted([*root.rglob("*.cc"), *root.rglob("*.h")]):
         part = part_of(path.relative_to(root))
@@ -91,4 +108,16 @@ def problems(root: Path) -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    sys.exit("\n".join(problems(Path(__file__).parent.parent / "src/lakepack")) or 0)
+    project = Path(__file__).parent.parent
+    files = [
+        file
+        for top in ("src", "cli", "python", "tests")
+        for kind in ("*.cc", "*.h")
+        for file in (project / top).rglob(kind)
+    ]
+    sys.exit(
+        "\n".join(
+            [*problems(project / "src/lakepack"), *(each for file in files for each in repetitions(file))]
+        )
+        or 0
+    )

@@ -101,8 +101,8 @@ class Plan {
 /// The runs of a process that have the same `memory`, `threads` and `max_rps` share those, and their
 /// connections.
 ///
-/// A `stop` ends an audit or a scan with an Error. Any other run finishes the swaps that are committing,
-/// and is incomplete.
+/// A `stop` ends an audit or a scan with an Error. Any other run finishes the swaps that are committing, and
+/// is incomplete.
 class Client {
  public:
   explicit Client(ClientSettings settings = {}) : settings_(std::move(settings)) {}

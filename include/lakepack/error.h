@@ -19,6 +19,7 @@ enum class ErrorKind : uint8_t {
   kConflict,     ///< Change nothing more: a person must look.
   kUnsettled,    ///< Run recovery: a swap was begun and not finished.
   kStopped,      ///< Nothing: the run was asked to stop, and did.
+  kUnsupported,  ///< Do without this feature, which the store lacks.
 };
 
 /// The one exception type. The message names the object, the cause and the next step.

@@ -8,8 +8,6 @@
 
 #include <iostream>
 
-#include "lakepack/base/names.h"
-
 namespace lakepack::python {
 namespace {
 

@@ -6,9 +6,8 @@ release the GIL, and Ctrl-C stops them.
 """
 
 from lakepack import _core
-from lakepack._commands import audit, compact, prune, recover, repartition, scan, undo
+from lakepack._commands import Scan, audit, compact, prune, recover, repartition, scan, undo
 from lakepack._errors import ConflictError, Error, IncompleteError, UsageError
-from lakepack._scan import Scan
 from lakepack._writer import Writer
 from lakepack.results import Audit, Progress, PruneRun, RepartitionRun, Run, UndoRun, WriteRun
 

@@ -30,7 +30,7 @@ lakepack_part(front "api|catalog|commands|report|store/aws" HEADERS <nlohmann/js
               LIBRARIES CURL::libcurl ${AWSSDK_LINK_LIBRARIES} nlohmann_json::nlohmann_json pantor::inja)
 lakepack_part(middle ".*" HEADERS <nlohmann/json.hpp> OPTIONS ${lakepack_warm}
               LIBRARIES Threads::Threads CURL::libcurl ${AWSSDK_LINK_LIBRARIES} xxhash_inline libdeflate::libdeflate_shared
-                        nlohmann_json::nlohmann_json pugixml::pugixml)
+                        LibArchive::LibArchive nlohmann_json::nlohmann_json pugixml::pugixml)
 
 # The audit's page is compiled in, with its style sheet.
 set(page report/audit/audit_page)

@@ -19,8 +19,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     const pq::Footer footer = pq::ReadFooter(bytes, workspace.limits, scratch);
     if (footer.encrypted) ThrowBadInput("encrypted");
     const pq::InputFile::Options options{.keep_bytes = size % 2 == 0 ? uint64_t{1} << 20 : 0};
-    input = std::make_shared<pq::InputFile>(bytes, footer, std::make_shared<pq::Shape>(footer), options,
-                                            workspace);
+    input = std::make_shared<pq::InputFile>(bytes, footer, std::make_shared<pq::PhysicalSchema>(footer),
+                                            options, workspace);
     pq::ReferenceRowCount(bytes);
   });
   if (!accepted) return 0;
@@ -28,9 +28,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const pq::MergeSettings settings{.target_size = 1 << 30,
                                    .row_group_size = size % 3 == 0 ? 64U : 1U << 30,
                                    .codec = pq::Codec::kSnappy,
-                                   .spool_dir = "/tmp"};
-  pq::PageSpill spill(1 << 20, settings.spool_dir);
-  pq::Merger merger(input->shape(), settings, spill, workspace);
+                                   .temp_dir = "/tmp"};
+  pq::PageSpill spill(1 << 20, settings.temp_dir);
+  pq::Merger merger(input->schema(), settings, spill, workspace);
   pq::Digest expected;
   for (int i = 0; i < 2; ++i) {
     merger.Add(input);

@@ -19,7 +19,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   fuzz::Accepts(ErrorKind::kBadInput, [&] { txt::Body(*open(), true, {{}, UINT64_MAX}); });
   fuzz::Accepts(ErrorKind::kBadInput, [&] {
     txt::Inference inference(options);
-    inference.Add(txt::Survey(*open(), options), 0, "file");
+    inference.Add(txt::TextProfile(*open(), options), 0, "file");
     Schema schema = inference.Conclude().schema;
     if (schema.empty()) return;
     const txt::Converter converter(std::move(schema), {}, size % 3 == 0 ? 16 : 1 << 20);

@@ -9,7 +9,7 @@
 #include "lakepack/model/hive/layout.h"
 #include "lakepack/model/hive/markers.h"
 #include "lakepack/model/hive/output_name.h"
-#include "lakepack/store/listing/key_scale.h"
+#include "lakepack/store/listing/key_ranges.h"
 #include "tests/fuzz/fuzz.h"
 
 using namespace lakepack;

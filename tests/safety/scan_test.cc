@@ -71,7 +71,7 @@ class Writer {
 };
 
 void AppendIds(Scan& scan, Ids& ids) {
-  for (const auto stream = scan.Read(); const rows::Batch batch = stream->Next();) {
+  for (const auto stream = scan.Read(); const columnar::Batch batch = stream->Next();) {
     const auto column = std::static_pointer_cast<arrow::Int64Array>(batch->GetColumnByName("id"));
     ids.append_range(std::span(column->raw_values(), column->length()));
   }
@@ -169,7 +169,7 @@ TEST(ConcurrentScan, GivesEachRowOnceAndCanBeDroppedMidway) {
   EXPECT_EQ(ScanIds(*run, {.table = Lake::Table(), .whole_file_threshold = 0}, false), Expected(lake));
   Scan scan(*run, {.table = Lake::Table(), .where = ParsePredicate("id > 5"), .limit = 2},
             Scan::Purpose::kSchemaOnly);
-  EXPECT_EQ(rows::CountOf(scan.Read()->Next()), 2);
+  EXPECT_EQ(columnar::CountOf(scan.Read()->Next()), 2);
 }
 
 }  // namespace

@@ -63,7 +63,7 @@ class Simulation {
         scheduler_(lake_.clock()),
         coverage_(coverage) {}
 
-  ~Simulation() { std::filesystem::remove_all(writer_settings_.spool_dir); }
+  ~Simulation() { std::filesystem::remove_all(writer_settings_.temp_dir); }
 
   // Returns a trace of every request, and the keys at the end.
   std::string Run() {
@@ -200,11 +200,11 @@ class Simulation {
       for (const SwapResult& swap : partition.swaps) {
         ++coverage_.committed;
         coverage_.undone +=
-            !swap.rewritten && swap.settlement.outputs.front().starts_with("s3://lake/t/") ? 1 : 0;
+            !swap.rewritten && swap.commit_result.outputs.front().starts_with("s3://lake/t/") ? 1 : 0;
       }
-      if (const auto& settled = partition.recovered)
-        ++(settled->outcome == SwapOutcome::kCommitted ? coverage_.finished_by_another
-                                                       : coverage_.rolled_back);
+      if (const auto& concluded = partition.recovered)
+        ++(concluded->outcome == SwapOutcome::kCommitted ? coverage_.finished_by_another
+                                                         : coverage_.rolled_back);
       if (!partition.problem) continue;
       const std::string_view message = partition.problem->what();
       coverage_.taken_over += message.contains("another run has taken") ? 1 : 0;
@@ -278,7 +278,7 @@ class Simulation {
   Coverage& coverage_;
   std::vector<std::function<void()>> stragglers_;
   std::string undoable_run_;
-  const RunSettings writer_settings_{.spool_dir = testing::TempDir() + "lakepack-" + Random().Id(12)};
+  const RunSettings writer_settings_{.temp_dir = testing::TempDir() + "lakepack-" + Random().Id(12)};
   std::vector<std::pair<std::pair<int64_t, std::string>, int>>
       batches_;  // The one that is not yet published, with its day.
   std::string trace_;

@@ -1,4 +1,5 @@
-// An output is replaced in the spool by a valid file with other rows. Nothing may be published or deleted.
+// An output is replaced in a temporary file by a valid file with other rows. Nothing may be published or
+// deleted.
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-// The writer and the fold, whose rows are not simply those that the table had.
+// The writer and the deduplication, whose rows are not simply those that the table had.
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
@@ -29,7 +29,7 @@ void Store(Lake& lake, const std::string& key, const Int64Column& ids, int64_t v
 
 class Writing : public testing::Test {
  protected:
-  ~Writing() override { std::filesystem::remove_all(settings.spool_dir); }
+  ~Writing() override { std::filesystem::remove_all(settings.temp_dir); }
 
   static WriteOptions Options() {
     return {.table = Lake::Table(),
@@ -72,7 +72,7 @@ class Writing : public testing::Test {
     }
   }
 
-  const RunSettings settings{.spool_dir = testing::TempDir() + "lakepack-" + Random().Id(12)};
+  const RunSettings settings{.temp_dir = testing::TempDir() + "lakepack-" + Random().Id(12)};
 };
 
 TEST_F(Writing, EachAcceptedRecordIsPublishedOnceWhereverItDies) { Sweep(Options(), {1, 1, 2, 3}); }
@@ -144,8 +144,8 @@ TEST(CrashSweepOfFold, NoRowOutlivesItsTombstone) {
   }
 }
 
-// A plain compaction of the nested folder comes between each two requests of a run that lifts it, which has
-// stalled for longer than its lease.
+// A plain compaction of the nested folder comes between each two requests of a run that flattens it, which
+// has stalled for longer than its lease.
 TEST(Flattening, AndACompactionOfTheNestedFolderNeverBothCommit) {
   CompactOptions flatten = Lake::Options();
   flatten.request.flatten = true;

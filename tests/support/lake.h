@@ -3,9 +3,9 @@
 #include <gtest/gtest.h>
 
 #include "lakepack/commands/compact/compact.h"
-#include "lakepack/store/memory_store.h"
 #include "tests/support/fake_clock.h"
 #include "tests/support/faulty_store.h"
+#include "tests/support/memory_store.h"
 
 namespace lakepack::test {
 

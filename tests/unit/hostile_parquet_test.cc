@@ -21,7 +21,7 @@ void Decode(const std::string& file, const Limits& limits = {}) {
   Buffer scratch;
   if (Sniff(bytes) != Magic::kParquet) ThrowBadInput("not Parquet");
   const Footer footer = ReadFooter(bytes, limits, scratch);
-  const InputFile input(bytes, footer, std::make_shared<Shape>(footer), {.keep_bytes = 1 << 20},
+  const InputFile input(bytes, footer, std::make_shared<PhysicalSchema>(footer), {.keep_bytes = 1 << 20},
                         {pool, budget, limits});
 }
 

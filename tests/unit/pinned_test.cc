@@ -31,13 +31,13 @@ TEST(Pinned, TheMarksInFileNames) {
 std::string RequestsOfSeed(uint64_t seed) {
   Lake lake({}, seed);
   std::string requests;
-  const std::string spool_dir = testing::TempDir() + "lakepack-" + Random().Id(12);
+  const std::string temp_dir = testing::TempDir() + "lakepack-" + Random().Id(12);
   const auto start = [&](std::string_view title) {
     requests += fmt::format("# seed {}: {}\n", seed, title);
     const auto trace = [&](const std::string& line) {
       requests += line.substr(0, line.find(' ', line.find("://"))) + '\n';
     };
-    return lake.Start({}, {.spool_dir = spool_dir, .trace = trace});
+    return lake.Start({}, {.temp_dir = temp_dir, .trace = trace});
   };
   lake.AddFiles("day=1", 2 + static_cast<int>(seed), /*extra_column=*/seed == 2);
   CompactOptions options = Lake::Options();
@@ -66,7 +66,7 @@ std::string RequestsOfSeed(uint64_t seed) {
         .Execute();
   }
   EXPECT_TRUE(lake.HasEachRowOnce());
-  std::filesystem::remove_all(spool_dir);
+  std::filesystem::remove_all(temp_dir);
   return requests;
 }
 

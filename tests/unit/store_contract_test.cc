@@ -10,7 +10,7 @@
 #include "lakepack/base/random.h"
 #include "lakepack/model/uri.h"
 #include "lakepack/store/local/local_store.h"
-#include "lakepack/store/memory_store.h"
+#include "tests/support/memory_store.h"
 
 namespace lakepack::test {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "lakepack/api/planned_run.h"
+#include "lakepack/base/names.h"
 #include "lakepack/table/versioned_table.h"
 
 namespace lakepack {

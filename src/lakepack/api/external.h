@@ -5,7 +5,6 @@
 
 #include <stop_token>
 
-#include "lakepack/client.h"
 #include "lakepack/commands/options.h"
 
 namespace lakepack {

@@ -22,7 +22,7 @@ struct ScannerAccess {
   static const Scan& ScanOf(const Scanner& scanner) { return scanner.state_->scan.value(); }
 };
 
-void Scanner::ExportSchema(ArrowSchema* out) const { rows::Export(state_->scan->schema(), out); }
+void Scanner::ExportSchema(ArrowSchema* out) const { columnar::Export(state_->scan->schema(), out); }
 
 // Some consumers ask for a stream only to see its schema, and must not take the files that are open.
 void Scanner::ExportStream(ArrowArrayStream* out) const {
@@ -30,20 +30,20 @@ void Scanner::ExportStream(ArrowArrayStream* out) const {
     std::shared_ptr<State> state;
     std::unique_ptr<RowStream> stream;
 
-    rows::Batch operator()() {
+    columnar::Batch operator()() {
       state->run.stop().ThrowIfCancelled();
       if (!stream) stream = state->scan->Read();
       return stream->Next();
     }
   };
-  rows::Export(state_->scan->schema(), Source{state_}, out);
+  columnar::Export(state_->scan->schema(), Source{state_}, out);
 }
 
 uint64_t Scanner::Count() const {
   uint64_t count = 0;
-  for (const auto stream = state_->scan->Read(); const rows::Batch batch = stream->Next();) {
+  for (const auto stream = state_->scan->Read(); const columnar::Batch batch = stream->Next();) {
     state_->run.stop().ThrowIfCancelled();
-    count += rows::CountOf(batch);
+    count += columnar::CountOf(batch);
   }
   return count;
 }

@@ -13,7 +13,8 @@ struct Writer::State {
         inputs(run, writer),
         check(settings.request.check) {}
 
-  // Part of a batch may be in the spool once a call has failed, so the batch can no longer be whole.
+  // Part of a batch may be in the write-ahead log once a call has failed, so the batch can no longer be
+  // whole.
   void Take(const std::function<void()>& read) {
     const std::scoped_lock lock(mutex);
     Require(!closed, "the writer is closed");
@@ -50,7 +51,7 @@ Writer Client::Write(const WriteRequest& request) const {
 }
 
 void Writer::Write(ArrowArrayStream* stream) const {
-  state_->Take([&] { state_->inputs.ReadArrow("the Arrow stream", rows::Import(stream)); });
+  state_->Take([&] { state_->inputs.ReadArrow("the Arrow stream", columnar::Import(stream)); });
 }
 
 void Writer::Write(std::string_view bytes) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lakepack/audit/findings/table_audit.h"
+#include "lakepack/base/names.h"
 #include "lakepack/catalog/address.h"
 #include "lakepack/requests.h"
 

@@ -63,7 +63,7 @@ std::string FormatDate(Time time) {
   return FormatTime(time).substr(0, std::string_view("2026-08-27").size());
 }
 
-std::string SpellDate(int64_t days) {
+std::string FormatEpochDay(int64_t days) {
   constexpr int64_t kYear0 = -719'528;
   constexpr int64_t kYear10000 = 2'932'897;
   if (days < kYear0 || days >= kYear10000) ThrowBadInput("a date lies outside the years 0 to 9999");

@@ -52,6 +52,6 @@ inline int64_t EpochSeconds(Time time) {
 inline Time FromEpochSeconds(int64_t seconds) { return Time(std::chrono::seconds(seconds)); }
 
 /// As in 2026-08-27. Throws kBadInput outside the years 0 to 9999.
-std::string SpellDate(int64_t days);
+std::string FormatEpochDay(int64_t days);
 
 }  // namespace lakepack

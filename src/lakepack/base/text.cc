@@ -1,11 +1,12 @@
 #include "lakepack/base/text.h"
 
+#include <curl/curl.h>
 #include <fmt/format.h>
 
 #include <array>
 #include <bit>
-#include <charconv>
 #include <cstdint>
+#include <memory>
 
 namespace lakepack {
 namespace {
@@ -49,19 +50,12 @@ std::vector<std::string_view> Split(std::string_view text, char separator) {
 }
 
 std::string PercentDecode(std::string_view text) {
-  std::string decoded;
-  decoded.reserve(text.size());
-  for (size_t at = text.find('%'); at != std::string_view::npos && at + 2 < text.size();
-       at = text.find('%')) {
-    uint8_t byte = 0;
-    const char* digits = text.data() + at + 1;
-    const bool valid = std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
-    decoded += text.substr(0, at);
-    decoded += valid ? static_cast<char>(byte) : '%';
-    text.remove_prefix(at + (valid ? 3 : 1));
-  }
-  decoded += text;
-  return decoded;
+  if (!text.contains('%')) return std::string(text);
+  int size = 0;
+  const std::unique_ptr<char, decltype(&curl_free)> decoded(
+      curl_easy_unescape(nullptr, text.data(), static_cast<int>(text.size()), &size), curl_free);
+  if (!decoded) throw std::bad_alloc();
+  return {decoded.get(), static_cast<size_t>(size)};
 }
 
 std::string UrlDecode(std::string_view text) {

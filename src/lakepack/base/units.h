@@ -1,8 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <numeric>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "lakepack/base/clock.h"
 
@@ -36,6 +39,15 @@ std::string FormatDollars(double dollars);
 
 constexpr uint64_t CeilDiv(uint64_t dividend, uint64_t divisor) {
   return (dividend / divisor) + (dividend % divisor != 0 ? 1 : 0);
+}
+
+/// The middle value, or the midpoint of the middle two. Zero for none.
+template <typename T>
+T Median(std::vector<T> values) {
+  if (values.empty()) return T{};
+  const auto middle = values.begin() + (values.size() / 2);
+  std::ranges::nth_element(values, middle);
+  return values.size() % 2 == 1 ? *middle : std::midpoint(*std::max_element(values.begin(), middle), *middle);
 }
 
 }  // namespace lakepack

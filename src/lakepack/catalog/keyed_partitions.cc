@@ -6,7 +6,6 @@
 #include "lakepack/base/text.h"
 #include "lakepack/format/arrow/declared.h"
 #include "lakepack/model/hive/layout.h"
-#include "lakepack/model/partition_spec.h"
 
 namespace lakepack {
 namespace {
@@ -55,7 +54,7 @@ bool Selects(const PartitionFilter& filter, const PartitionKey& key) {
          std::ranges::all_of(filter.where, [&](const Comparison& comparison) {
            const size_t index = IndexOf(*key.columns, comparison.name);
            return index == key.columns->size() ||
-                  rows::Passes((*key.columns)[index], key.values[index], comparison);
+                  columnar::Passes((*key.columns)[index], key.values[index], comparison);
          });
 }
 

@@ -51,12 +51,12 @@ std::string StoreFlags(const AwsSettings& aws) {
   return aws.requester_pays ? flags + " --request-payer requester" : flags;
 }
 
-std::vector<std::optional<FooterSample>> SampleTables(Run& run, const Census& census) {
+std::vector<std::optional<FooterSample>> SampleTables(Run& run, const LakeStatistics& statistics) {
   constexpr size_t kTablesAtOnce = 4;
-  std::vector<std::optional<FooterSample>> samples(census.tables.size());
+  std::vector<std::optional<FooterSample>> samples(statistics.tables.size());
   ThreadPool& requests = run.requests();
   requests.ParallelFor(samples.size(), kTablesAtOnce, [&](size_t i) {
-    const TableCensus& table = census.tables[i];
+    const TableStatistics& table = statistics.tables[i];
     if (table.sample.empty()) return;
     RoutingStore store = run.StoreOfTable(table.uri);
     samples[i] = SampleFooters(store, requests, table.uri, table.sample, run.memory().limits());
@@ -68,7 +68,7 @@ std::vector<std::optional<FooterSample>> SampleTables(Run& run, const Census& ce
 std::vector<std::string> AbsoluteGlobs(std::vector<std::string> globs, const std::optional<Uri>& root) {
   for (std::string& glob : globs) {
     if (root && glob.contains('/') && !glob.starts_with('/') && !glob.contains("://"))
-      glob.insert(0, root->Spell(root->prefix));
+      glob.insert(0, root->UriOf(root->prefix));
   }
   return globs;
 }
@@ -109,37 +109,37 @@ Audit RunAudit(Run& run, const AuditOptions& options) {
   CheckOptions(options);
   Audit audit{.policy = options.policy};
   if (!options.prices.empty()) audit.policy.prices = ReadPrices(run, options.prices);
-  Census census = TakeCensus(run, options, audit);
+  LakeStatistics statistics = CollectStatistics(run, options, audit);
   audit.name = audit.root ? audit.root->ToString() : options.root.value().ToString();
   const bool is_live = audit.source == KeySource::kLive;
   if (is_live) {
-    CountLiveFiles(run, options, census, audit);
-    AddReturnedFiles(run, options, census, audit);
+    CountLiveFiles(run, options, statistics, audit);
+    AddReturnedFiles(run, options, statistics, audit);
   }
   if (options.check) {
     // A mistyped prefix would pass for ever, and unseen.
-    if (census.tables.empty())
+    if (statistics.tables.empty())
       throw Error(ErrorKind::kFailed, "there is no table to check under " + audit.name);
-    audit.endangered = std::ranges::count_if(census.tables, [&](const TableCensus& table) {
+    audit.endangered = std::ranges::count_if(statistics.tables, [&](const TableStatistics& table) {
       return table.returned.files + table.misspelt.files > 0 ||
              (is_live ? HasDoubledRows(run, table) : table.open_swaps.folders > 0);
     });
   }
-  audit.hidden_files = census.hidden_files;
-  audit.other_files = census.other_files;
-  std::vector<std::optional<FooterSample>> samples = SampleTables(run, census);
-  std::vector<std::optional<LoggedTraffic>> traffic(census.tables.size());
+  audit.hidden_files = statistics.hidden_files;
+  audit.other_files = statistics.other_files;
+  std::vector<std::optional<FooterSample>> samples = SampleTables(run, statistics);
+  std::vector<std::optional<LoggedTraffic>> traffic(statistics.tables.size());
   if (!options.access_logs.empty())
-    traffic = ReadTraffic(run, options.access_logs, audit.root.value(), census, audit.warnings);
+    traffic = ReadTraffic(run, options.access_logs, audit.root.value(), statistics, audit.warnings);
 
   const AuditContext context{audit.policy, audit.as_of, StoreFlags(run.settings().aws), run.settings().state,
                              AbsoluteGlobs(options.exclude, audit.root)};
-  audit.tables.resize(census.tables.size());
+  audit.tables.resize(statistics.tables.size());
   run.cpu().ParallelFor(audit.tables.size(), [&](size_t i) {
     audit.tables[i] =
-        AuditTable(std::move(census.tables[i]), std::move(samples[i]), std::move(traffic[i]), context);
+        AuditTable(std::move(statistics.tables[i]), std::move(samples[i]), std::move(traffic[i]), context);
   });
-  AddHazards(run, is_live && !census.is_short, audit);
+  AddHazards(run, is_live && !statistics.is_short, audit);
   std::ranges::stable_sort(audit.tables, IsWorse);
   AddUp(audit);
   return audit;

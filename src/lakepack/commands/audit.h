@@ -1,8 +1,6 @@
 #pragma once
 
 #include "lakepack/audit/audit.h"
-#include "lakepack/audit/findings/table_audit.h"
-#include "lakepack/catalog/address.h"
 #include "lakepack/runtime/run.h"
 
 namespace lakepack {

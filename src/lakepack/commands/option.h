@@ -119,15 +119,16 @@ class OptionTable {
   /// The heading of the options that follow.
   void Group(std::string title) { group_ = std::move(title); }
 
+  /// Adds an option.
   template <typename Field>
-  Entry<Field> Add(const char* name, Option::Type type, const char* placeholder, Field& field,
-                   std::string_view help) {
+  Entry<Field> operator()(const char* name, Option::Type type, const char* placeholder, Field& field,
+                          std::string_view help) {
     return {options_.emplace_back(name, type, placeholder, std::string(help), group_, &field), field,
             resolves_};
   }
 
   Entry<bool> Switch(const char* name, bool& field, std::string_view help) {
-    return Add(name, Option::Type::kSwitch, "", field, help);
+    return (*this)(name, Option::Type::kSwitch, "", field, help);
   }
 
   std::vector<Option> Finish() && { return std::move(options_); }

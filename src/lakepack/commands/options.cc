@@ -20,36 +20,30 @@ std::vector<std::string> ParseGlobs(const std::vector<std::string>& texts) {
   return {std::from_range, texts | std::views::transform(ParseGlob)};
 }
 
-void DeclareDryRun(bool& dry_run, OptionTable& table) {
-  table.Switch("dry_run", dry_run, "Stop after the plan");
-}
+void DeclareDryRun(bool& dry_run, OptionTable& add) { add.Switch("dry_run", dry_run, "Stop after the plan"); }
 
-void DeclareExclude(std::vector<std::string>& request, std::vector<std::string>& out, OptionTable& table) {
-  table
-      .Add("exclude", kRepeated, "GLOB", request,
-           "Leave out the files and folders that match, as in 'tmp*' or 'raw/*/2025'; it may be repeated")
+void DeclareExclude(std::vector<std::string>& request, std::vector<std::string>& out, OptionTable& add) {
+  add("exclude", kRepeated, "GLOB", request,
+      "Leave out the files and folders that match, as in 'tmp*' or 'raw/*/2025'; it may be repeated")
       .Into(out, ParseGlobs);
 }
 
-void DeclareSortBy(std::string& request, Order& out, OptionTable& table) {
-  table
-      .Add("sort_by", kNames, "COL[:desc],...", request,
-           "Put the rows in this order, so that statistics prune")
+void DeclareSortBy(std::string& request, Order& out, OptionTable& add) {
+  add("sort_by", kNames, "COL[:desc],...", request, "Put the rows in this order, so that statistics prune")
       .Into(out, ParseOrder);
 }
 
-void DeclareFold(FoldRequest& request, Arrangement& out, OptionTable& table) {
-  table.Group("Change data (these drop rows)");
-  table.Add("key", kNames, "COL,...", request.key, "Keep only the latest row of each key, within a partition")
+void DeclareDeduplication(FoldRequest& request, Arrangement& out, OptionTable& add) {
+  add.Group("Change data (these drop rows)");
+  add("key", kNames, "COL,...", request.key, "Keep only the latest row of each key, within a partition")
       .Into(out.key, ParseColumnList);
-  table.Add("latest_by", kNames, "COL,...", request.latest_by, "The greatest of these is the latest")
+  add("latest_by", kNames, "COL,...", request.latest_by, "The greatest of these is the latest")
       .Into(out.latest_by, ParseColumnList);
-  table
-      .Add("delete_when", kText, "CONDITION", request.delete_when,
-           "Drop a key whose latest row passes this, as in \"op = 'D'\"")
+  add("delete_when", kText, "CONDITION", request.delete_when,
+      "Drop a key whose latest row passes this, as in \"op = 'D'\"")
       .Into(out.delete_when, ParsePredicate);
-  table.Switch("keys_stay_in_partition", request.keys_stay_in_partition,
-               "Promise that all the rows and deletes of a key lie in one partition");
+  add.Switch("keys_stay_in_partition", request.keys_stay_in_partition,
+             "Promise that all the rows and deletes of a key lie in one partition");
 }
 
 // The defaults that differ between commands, in words.
@@ -58,381 +52,319 @@ struct FileDefaults {
   std::string compression = "the inputs', but zstd for lz4 and brotli";
 };
 
-void DeclareFiles(FileRequest& request, FileSettings& out, OptionTable& table,
+void DeclareFiles(FileRequest& request, FileSettings& out, OptionTable& add,
                   const FileDefaults& defaults = {}) {
-  table.Add("target_size", kSize, "SIZE", request.target_size, "Size of an output (default {})")
+  add("target_size", kSize, "SIZE", request.target_size, "Size of an output (default {})")
       .Into(out.sizes.target_size);
-  table
-      .Add("row_group_size", kSize, "SIZE", request.row_group_size,
-           fmt::format("Size of a row group (default {}{})", SizeAsFlag(kUsualRowGroupSize),
-                       defaults.row_group_size))
+  add("row_group_size", kSize, "SIZE", request.row_group_size,
+      fmt::format("Size of a row group (default {}{})", SizeAsFlag(kUsualRowGroupSize),
+                  defaults.row_group_size))
       .Into(out.row_group_size);
-  table
-      .Add("compression", kText, "CODEC", request.compression,
-           "snappy, zstd, gzip, lz4, brotli or none (default: " + defaults.compression + ")")
+  add("compression", kText, "CODEC", request.compression,
+      "snappy, zstd, gzip, lz4, brotli or none (default: " + defaults.compression + ")")
       .Into(out.compression, ParseCodec);
-  table.Add("verify", kText, "LEVEL", request.verify, "rows, values (default) or full")
+  add("verify", kText, "LEVEL", request.verify, "rows, values (default) or full")
       .Into(out.verify, OneOf(kVerifyLevelNames));
 }
 
-void DeclareText(TextRequest& request, TextOptions& out, OptionTable& table) {
-  table.Group("JSON and CSV");
-  table
-      .Add("header", kYesOrNo, "yes|no", request.header,
-           "Whether CSV files begin with a header (default: detected from their rows)")
+void DeclareText(TextRequest& request, TextOptions& out, OptionTable& add) {
+  add.Group("JSON and CSV");
+  add("header", kYesOrNo, "yes|no", request.header,
+      "Whether CSV files begin with a header (default: detected from their rows)")
       .Into(out.read.header);
-  table
-      .Add("separator", kText, "CHAR", request.separator,
-           "Between the fields of CSV, or 'tab' (default: detected from their rows)")
+  add("separator", kText, "CHAR", request.separator,
+      "Between the fields of CSV, or 'tab' (default: detected from their rows)")
       .Into(out.read.separator, txt::ParseSeparator);
-  table
-      .Add("schema", kPath, "FILE", request.schema,
-           "Columns in Hive's syntax, as in 'id bigint, tags array<string>' (default: inferred)")
+  add("schema", kPath, "FILE", request.schema,
+      "Columns in Hive's syntax, as in 'id bigint, tags array<string>' (default: inferred)")
       .Into(out.schema, std::identity());
-  table
-      .Add("encoding", kText, "NAME", request.encoding,
-           "Of text that is not UTF-8, as iconv names it: windows-1252, utf-16")
+  add("encoding", kText, "NAME", request.encoding,
+      "Of text that is not UTF-8, as iconv names it: windows-1252, utf-16")
       .Into(out.read.encoding, txt::ParseEncoding);
-  table
-      .Add("timestamp_format", kText, "PATTERN", request.timestamp_format,
-           "Of times that are not ISO 8601, as in '%d/%m/%Y %H:%M'")
+  add("timestamp_format", kText, "PATTERN", request.timestamp_format,
+      "Of times that are not ISO 8601, as in '%d/%m/%Y %H:%M'")
       .Into(out.read.instants, txt::ParseTimestampFormat);
 }
 
-void DeclareOverruling(auto& request, HazardSet& accept, OptionTable& table) {
-  table.Group("Overruling a refusal");
-  table
-      .Add("accept", kRepeated, "HAZARD", request.accept,
-           fmt::format("Go ahead despite one of these: {}; it may be repeated",
-                       fmt::join(kHazardNames.names, ", ")))
+void DeclareOverruling(auto& request, HazardSet& accept, OptionTable& add) {
+  add.Group("Overruling a refusal");
+  add("accept", kRepeated, "HAZARD", request.accept,
+      fmt::format("Go ahead despite one of these: {}; it may be repeated",
+                  fmt::join(kHazardNames.names, ", ")))
       .Into(accept, ParseHazards);
-  table.Switch("assume_plain", request.assume_plain,
-               "Promise that nothing depends on the files' names, where lakepack is in doubt");
+  add.Switch("assume_plain", request.assume_plain,
+             "Promise that nothing depends on the files' names, where lakepack is in doubt");
 }
 
 }  // namespace
 
-void Declare(ClientSettings& request, Settings& out, OptionTable& table) {
+void Declare(ClientSettings& request, Settings& out, OptionTable& add) {
   AwsSettings& aws = out.run.aws;
   out.run.trace = request.trace;
-  table.Group("Journal");
-  table
-      .Switch("single_writer", request.single_writer,
-              "For stores with no conditional writes: promise that no other lakepack runs")
+  add.Group("Journal");
+  add.Switch("single_writer", request.single_writer,
+             "For stores with no conditional writes: promise that no other lakepack runs")
       .Into(out.run.single_writer);
-  table
-      .Add("state", kPath, "URI", request.state,
-           "Where the journal lives, if not in _lakepack/; the same on every run")
+  add("state", kPath, "URI", request.state,
+      "Where the journal lives, if not in _lakepack/; the same on every run")
       .Into(out.run.state, Uri::Parse);
-  table.Group("Resources");
-  table
-      .Add("memory", kSize, "SIZE", request.memory,
-           "Most memory to use, from " + SizeAsFlag(MemoryPlan::kLeast) + " (default {})")
+  add.Group("Resources");
+  add("memory", kSize, "SIZE", request.memory,
+      "Most memory to use, from " + SizeAsFlag(MemoryPlan::kLeast) + " (default {})")
       .Into(out.engine.memory);
-  table.Add("threads", kCount, "N", request.threads, "Threads that decode and merge (default: one a core)")
+  add("threads", kCount, "N", request.threads, "Threads that decode and merge (default: one a core)")
       .Into(out.engine.threads, AboveZero<uint64_t>);
-  table.Add("max_rps", kNumber, "N", request.max_rps, "Most requests to S3 a second")
+  add("max_rps", kNumber, "N", request.max_rps, "Most requests to S3 a second")
       .Into(out.engine.max_requests_per_second, AboveZero<double>);
-  table
-      .Add("spool_dir", kPath, "DIR", request.spool_dir,
-           "For temporary files (default: beside a local table, else $TMPDIR)")
-      .Into(out.run.spool_dir);
-  table.Group("S3");
-  table.Add("endpoint_url", kText, "URL", request.endpoint_url, "Another server than AWS, addressed by path")
+  add("spool_dir", kPath, "DIR", request.spool_dir,
+      "For temporary files (default: beside a local table, else $TMPDIR)")
+      .Into(out.run.temp_dir);
+  add.Group("S3");
+  add("endpoint_url", kText, "URL", request.endpoint_url, "Another server than AWS, addressed by path")
       .Into(aws.endpoint_url);
-  table.Add("profile", kText, "NAME", request.profile, "A profile of the AWS config files").Into(aws.profile);
-  table.Add("region", kText, "NAME", request.region, "The region of the bucket, and of Glue")
-      .Into(aws.region);
-  table
-      .Add("request_payer", kSwitch, "requester", request.request_payer,
-           "Accept the charges of a Requester Pays bucket")
+  add("profile", kText, "NAME", request.profile, "A profile of the AWS config files").Into(aws.profile);
+  add("region", kText, "NAME", request.region, "The region of the bucket, and of Glue").Into(aws.region);
+  add("request_payer", kSwitch, "requester", request.request_payer,
+      "Accept the charges of a Requester Pays bucket")
       .WhenAlone("requester")
       .Into(aws.requester_pays);
-  table
-      .Add("sse", kText, "TYPE", request.sse,
-           "Encrypt every write with AES256 (if it stands alone), aws:kms or aws:kms:dsse")
+  add("sse", kText, "TYPE", request.sse,
+      "Encrypt every write with AES256 (if it stands alone), aws:kms or aws:kms:dsse")
       .WhenAlone("AES256")
       .Into(aws.writes.sse);
-  table
-      .Add("sse_kms_key_id", kText, "KEY", request.sse_kms_key_id,
-           "The KMS key for every write, with --sse aws:kms")
+  add("sse_kms_key_id", kText, "KEY", request.sse_kms_key_id,
+      "The KMS key for every write, with --sse aws:kms")
       .Into(aws.writes.sse_kms_key_id);
-  table
-      .Add("acl", kText, "NAME", request.acl,
-           "A canned ACL for every write, such as bucket-owner-full-control")
+  add("acl", kText, "NAME", request.acl, "A canned ACL for every write, such as bucket-owner-full-control")
       .Into(aws.writes.acl);
 }
 
-void Declare(AuditRequest& request, AuditOptions& out, OptionTable& table) {
+void Declare(AuditRequest& request, AuditOptions& out, OptionTable& add) {
   AuditPolicy& policy = out.policy;
-  table
-      .Add("uri", kPath, "URI", request.uri,
-           "A bucket, a prefix, a table or a folder, or glue://database[/table]. It may be left out with "
-           "--listing or --inventory.")
+  add("uri", kPath, "URI", request.uri,
+      "A bucket, a prefix, a table or a folder, or glue://database[/table]. It may be left out with "
+      "--listing or --inventory.")
       .Positional(Option::Place::kOptionalPositional)
       .Into(out.root, Address::Parse);
-  table.Group("What counts as fragmented");
-  table
-      .Add("alarm_files", kCount, "N", request.alarm_files,
-           "A partition with more small files needs compaction (default {})")
+  add.Group("What counts as fragmented");
+  add("alarm_files", kCount, "N", request.alarm_files,
+      "A partition with more small files needs compaction (default {})")
       .Into(policy.alarm_files);
-  table.Add("target_size", kSize, "SIZE", request.target_size, "The size that files should have (default {})")
+  add("target_size", kSize, "SIZE", request.target_size, "The size that files should have (default {})")
       .Into(policy.sizes.target_size);
-  table
-      .Add("small_size", kSize, "SIZE", request.small_size,
-           "Files under this are small (default: 75% of the target)")
+  add("small_size", kSize, "SIZE", request.small_size,
+      "Files under this are small (default: 75% of the target)")
       .Into(policy.sizes.small_size);
-  table
-      .Add("query_grain", kText, "GRAIN", request.query_grain,
-           "How finely queries filter: hour, day (default), month, year or none")
+  add("query_grain", kText, "GRAIN", request.query_grain,
+      "How finely queries filter: hour, day (default), month, year or none")
       .Into(policy.query_grain, ParseQueryGrain);
-  table.Group("Cost");
-  table
-      .Add("scans_per_month", kNumber, "N", request.scans_per_month,
-           "Full scans of each table, for a monthly figure")
+  add.Group("Cost");
+  add("scans_per_month", kNumber, "N", request.scans_per_month,
+      "Full scans of each table, for a monthly figure")
       .Into(policy.scans_per_month);
-  table
-      .Add("access_logs", kPath, "URI", request.access_logs,
-           "S3 server access logs, for real requests, 503s and a monthly figure")
+  add("access_logs", kPath, "URI", request.access_logs,
+      "S3 server access logs, for real requests, 503s and a monthly figure")
       .Into(out.access_logs);
-  table
-      .Add("gets_per_file", kNumber, "N", request.gets_per_file,
-           "GETs that your engine makes for a file (default {}; often 2 or 3)")
+  add("gets_per_file", kNumber, "N", request.gets_per_file,
+      "GETs that your engine makes for a file (default {}; often 2 or 3)")
       .Into(policy.gets_per_file);
-  table
-      .Add("prices", kPath, "FILE", request.prices,
-           R"(Dollars for 1,000 requests, as in {"get": 0.0004, "list": 0.005, "put": 0.005})")
+  add("prices", kPath, "FILE", request.prices,
+      R"(Dollars for 1,000 requests, as in {"get": 0.0004, "list": 0.005, "put": 0.005})")
       .Into(out.prices);
-  table.Group("What to read");
-  DeclareExclude(request.exclude, out.exclude, table);
-  table
-      .Add("listing", kPath, "FILE", request.listing,
-           "The saved output of 'aws s3 ls --recursive', or - for stdin")
+  add.Group("What to read");
+  DeclareExclude(request.exclude, out.exclude, add);
+  add("listing", kPath, "FILE", request.listing,
+      "The saved output of 'aws s3 ls --recursive', or - for stdin")
       .Into(out.listing);
-  table.Add("inventory", kPath, "MANIFEST", request.inventory, "The manifest.json of an S3 Inventory")
+  add("inventory", kPath, "MANIFEST", request.inventory, "The manifest.json of an S3 Inventory")
       .Into(out.inventory);
-  table.Add("sample", kCount, "N", request.sample, "Read this many Parquet footers of each table")
-      .Into(out.sample);
+  add("sample", kCount, "N", request.sample, "Read this many Parquet footers of each table").Into(out.sample);
 }
 
-void Declare(CompactRequest& request, CompactOptions& out, OptionTable& table) {
+void Declare(CompactRequest& request, CompactOptions& out, OptionTable& add) {
   SizePolicy& sizes = out.files.sizes;
-  table
-      .Add("uri", kPath, "URI", request.uri,
-           "A table, a partition or a prefix of many tables: a folder, s3://bucket/prefix or "
-           "glue://database/table")
+  add("uri", kPath, "URI", request.uri,
+      "A table, a partition or a prefix of many tables: a folder, s3://bucket/prefix or "
+      "glue://database/table")
       .Positional()
       .Into(out.table, Address::Parse);
-  DeclareDryRun(request.dry_run, table);
-  table.Group("What to take");
-  table
-      .Add("where", kText, "CONDITION", request.where,
-           "Only these partitions, as in \"day >= '2026-08-01' AND hour IN (1, 2)\"")
+  DeclareDryRun(request.dry_run, add);
+  add.Group("What to take");
+  add("where", kText, "CONDITION", request.where,
+      "Only these partitions, as in \"day >= '2026-08-01' AND hour IN (1, 2)\"")
       .Into(out.filter.where, ParsePredicate);
-  DeclareExclude(request.exclude, out.filter.exclude, table);
-  table
-      .Add("shard", kText, "I/N", request.shard,
-           "Only the Ith of N shares of the partitions, counting from 0")
+  DeclareExclude(request.exclude, out.filter.exclude, add);
+  add("shard", kText, "I/N", request.shard, "Only the Ith of N shares of the partitions, counting from 0")
       .Into(out.filter.shard, Shard::Parse);
-  table
-      .Add("small_size", kSize, "SIZE", request.small_size,
-           "Merge files under this size (default: 75% of the target)")
+  add("small_size", kSize, "SIZE", request.small_size,
+      "Merge files under this size (default: 75% of the target)")
       .Into(sizes.small_size);
-  table
-      .Add("min_files", kCount, "N", request.min_files,
-           "Act on a partition with at least this many (default {})")
+  add("min_files", kCount, "N", request.min_files, "Act on a partition with at least this many (default {})")
       .Into(sizes.min_files);
-  table.Add("min_age", kTime, "TIME", request.min_age, "Leave younger files alone (default {})")
+  add("min_age", kTime, "TIME", request.min_age, "Leave younger files alone (default {})")
       .Into(sizes.min_age);
-  table
-      .Add("max_bytes", kSize, "SIZE", request.max_bytes,
-           "Merge at most this much, the most fragmented first")
+  add("max_bytes", kSize, "SIZE", request.max_bytes, "Merge at most this much, the most fragmented first")
       .Into(out.max_bytes);
-  table.Add("max_time", kTime, "TIME", request.max_time, "After this long, commit what is merged and stop")
+  add("max_time", kTime, "TIME", request.max_time, "After this long, commit what is merged and stop")
       .Into(out.max_time);
-  table.Group("What to write");
-  DeclareFiles(request.files, out.files, table);
-  table
-      .Add("output", kPath, "URI", request.output, "Write a compacted copy there, and leave the source alone")
+  add.Group("What to write");
+  DeclareFiles(request.files, out.files, add);
+  add("output", kPath, "URI", request.output, "Write a compacted copy there, and leave the source alone")
       .Into(out.output, Uri::Parse);
-  table
-      .Add("keep_originals", kTime, "TIME", request.keep_originals,
-           fmt::format("Archive the inputs for this long, for 'lakepack undo' (default: {} with --key or "
-                       "--to, else 0s)",
-                       DurationAsFlag(kUsualKeepOriginals)))
+  add("keep_originals", kTime, "TIME", request.keep_originals,
+      fmt::format("Archive the inputs for this long, for 'lakepack undo' (default: {} with --key or "
+                  "--to, else 0s)",
+                  DurationAsFlag(kUsualKeepOriginals)))
       .Into(out.keep_originals);
-  table
-      .Add("to", kText, "parquet", request.to,
-           "Convert all JSON and CSV, of any size (default: join each in its own format)")
+  add("to", kText, "parquet", request.to,
+      "Convert all JSON and CSV, of any size (default: join each in its own format)")
       .Into(out.to, OneOf(kOutputFormatNames));
-  table.Switch("unify_schemas", request.unify_schemas,
-               "Merge Parquet files whose schemas differ, where that loses nothing");
-  table.Switch("flatten", request.flatten, "Move files out of folders that are nested in a partition");
-  DeclareSortBy(request.sort_by, out.arrangement.sort_by, table);
-  DeclareFold(request.fold, out.arrangement, table);
-  DeclareText(request.text, out.text, table);
-  table.Switch("split_records", request.split_records,
-               "Give JSON records that share a line, as in }{, a line each");
-  DeclareOverruling(request, out.accept, table);
+  add.Switch("unify_schemas", request.unify_schemas,
+             "Merge Parquet files whose schemas differ, where that loses nothing");
+  add.Switch("flatten", request.flatten, "Move files out of folders that are nested in a partition");
+  DeclareSortBy(request.sort_by, out.arrangement.sort_by, add);
+  DeclareDeduplication(request.fold, out.arrangement, add);
+  DeclareText(request.text, out.text, add);
+  add.Switch("split_records", request.split_records,
+             "Give JSON records that share a line, as in }{, a line each");
+  DeclareOverruling(request, out.accept, add);
   out.filter.assume_plain = request.assume_plain;
-  table.Group("Glue");
-  table
-      .Add("swap", kText, "HOW", request.swap,
-           "direct (default), or catalog: send readers to an image meanwhile, in three runs")
+  add.Group("Glue");
+  add("swap", kText, "HOW", request.swap,
+      "direct (default), or catalog: send readers to an image meanwhile, in three runs")
       .Into(out.swap, ParseSwapStyle);
-  table
-      .Add("grace", kTime, "TIME", request.grace,
-           fmt::format("For --swap catalog: how long a query may take, at most (default {})",
-                       DurationAsFlag(kUsualGrace)))
+  add("grace", kTime, "TIME", request.grace,
+      fmt::format("For --swap catalog: how long a query may take, at most (default {})",
+                  DurationAsFlag(kUsualGrace)))
       .Into(out.grace);
-  table
-      .Add("register", kText, "TABLE", request.register_as,
-           "With --to parquet: enter the result as glue://database/table")
+  add("register", kText, "TABLE", request.register_as,
+      "With --to parquet: enter the result as glue://database/table")
       .Into(out.register_as, CatalogName::OfTable);
 }
 
-void Declare(DoctorRequest& request, DoctorOptions& out, OptionTable& table) {
-  table.Add("uri", kPath, "URI", request.uri, "A table or a prefix that you mean to compact")
+void Declare(DoctorRequest& request, DoctorOptions& out, OptionTable& add) {
+  add("uri", kPath, "URI", request.uri, "A table or a prefix that you mean to compact")
       .Positional()
       .Into(out.address, Address::Parse);
-  table
-      .Add("accept", kRepeated, "HAZARD", request.accept,
-           "Write the scratch files despite notifications or replication; it may be repeated")
+  add("accept", kRepeated, "HAZARD", request.accept,
+      "Write the scratch files despite notifications or replication; it may be repeated")
       .Into(out.accept, ParseHazards);
 }
 
-void Declare(PruneRequest& request, PruneOptions& out, OptionTable& table) {
-  table.Add("table", kText, "TABLE", request.table, "glue://database/table")
+void Declare(PruneRequest& request, PruneOptions& out, OptionTable& add) {
+  add("table", kText, "TABLE", request.table, "glue://database/table")
       .Positional()
       .Into(out.table, CatalogName::OfTable);
-  DeclareDryRun(request.dry_run, table);
-  table.Add("where", kText, "CONDITION", request.where, "Only these partitions, as in \"day < '2026-01-01'\"")
+  DeclareDryRun(request.dry_run, add);
+  add("where", kText, "CONDITION", request.where, "Only these partitions, as in \"day < '2026-01-01'\"")
       .Into(out.where, ParsePredicate);
-  table
-      .Add("min_age", kTime, "TIME", request.min_age, "Spare those made, touched or dated since (default {})")
+  add("min_age", kTime, "TIME", request.min_age, "Spare those made, touched or dated since (default {})")
       .Into(out.min_age);
 }
 
-void Declare(RecoverRequest& request, RecoverOptions& out, OptionTable& table) {
-  table.Add("uri", kPath, "URI", request.uri, "A table, a partition or a prefix of many tables")
+void Declare(RecoverRequest& request, RecoverOptions& out, OptionTable& add) {
+  add("uri", kPath, "URI", request.uri, "A table, a partition or a prefix of many tables")
       .Positional()
       .Into(out.table, Address::Parse);
-  table.Switch("force", request.force, "Do not wait up to a minute for a dead run's lease to lapse");
-  table.Switch("abandon", request.abandon, "Close a swap that is in conflict, leaving its files as they are");
+  add.Switch("force", request.force, "Do not wait up to a minute for a dead run's lease to lapse");
+  add.Switch("abandon", request.abandon, "Close a swap that is in conflict, leaving its files as they are");
 }
 
-void Declare(RepartitionRequest& request, RepartitionOptions& out, OptionTable& table) {
-  table.Add("source", kPath, "SRC", request.source, "The table, which is only read")
+void Declare(RepartitionRequest& request, RepartitionOptions& out, OptionTable& add) {
+  add("source", kPath, "SRC", request.source, "The table, which is only read")
       .Positional()
       .Into(out.source, Address::Parse);
-  table
-      .Add("destination", kPath, "DST", request.destination,
-           "An empty place, or where an earlier run of this wrote")
+  add("destination", kPath, "DST", request.destination,
+      "An empty place, or where an earlier run of this wrote")
       .Positional()
       .Into(out.destination, Uri::Parse);
-  DeclareDryRun(request.dry_run, table);
-  table.Group("What to write");
-  table
-      .Add("partition_by", kNames, "SPEC", request.partition_by,
-           "Columns, path keys and year, month, day or hour of one, as in "
-           "'country,event_date=day(event_ts)'; or auto, for the audit's advice; or none")
+  DeclareDryRun(request.dry_run, add);
+  add.Group("What to write");
+  add("partition_by", kNames, "SPEC", request.partition_by,
+      "Columns, path keys and year, month, day or hour of one, as in "
+      "'country,event_date=day(event_ts)'; or auto, for the audit's advice; or none")
       .Into(out.partition_by);
-  DeclareSortBy(request.sort_by, out.sort_by, table);
-  DeclareFiles(request.files, out.files, table, {.row_group_size = ", or if sorted half a source partition"});
-  table
-      .Add("step_size", kSize, "SIZE", request.step_size,
-           "Publish after about this much of the source (default {})")
+  DeclareSortBy(request.sort_by, out.sort_by, add);
+  DeclareFiles(request.files, out.files, add, {.row_group_size = ", or if sorted half a source partition"});
+  add("step_size", kSize, "SIZE", request.step_size,
+      "Publish after about this much of the source (default {})")
       .Into(out.step_size);
-  table.Add("register", kText, "TABLE", request.register_as, "Enter the result as glue://database/table")
+  add("register", kText, "TABLE", request.register_as, "Enter the result as glue://database/table")
       .Into(out.register_as, CatalogName::OfTable);
-  DeclareText(request.text, out.text, table);
+  DeclareText(request.text, out.text, add);
 }
 
-void Declare(ScanRequest& request, ScanOptions& out, OptionTable& table) {
-  table
-      .Add("uri", kPath, "URI", request.uri,
-           "A table or a partition: a folder, s3://bucket/prefix or glue://database/table")
+void Declare(ScanRequest& request, ScanOptions& out, OptionTable& add) {
+  add("uri", kPath, "URI", request.uri,
+      "A table or a partition: a folder, s3://bucket/prefix or glue://database/table")
       .Positional()
       .Into(out.table, Address::Parse);
-  table.Add("columns", kNames, "A,B", request.columns, "Only these columns, in this order").Into(out.columns);
-  table
-      .Add("where", kText, "CONDITION", request.where,
-           "On partitions and data, as in \"day = '2026-08-01' AND amount > 10\"")
+  add("columns", kNames, "A,B", request.columns, "Only these columns, in this order").Into(out.columns);
+  add("where", kText, "CONDITION", request.where,
+      "On partitions and data, as in \"day = '2026-08-01' AND amount > 10\"")
       .Into(out.where, ParsePredicate);
-  table.Add("limit", kCount, "N", request.limit, "Stop after this many rows").Into(out.limit);
-  table.Switch("with_path", request.with_path, "Add a $path column, with each row's file");
-  table.Group("Reading");
-  table
-      .Add("whole_file_threshold", kSize, "SIZE", request.whole_file_threshold,
-           fmt::format("Fetch a file up to this size in one GET, or -1 for never (default {})",
-                       SizeAsFlag(kUsualWholeFileThreshold)))
+  add("limit", kCount, "N", request.limit, "Stop after this many rows").Into(out.limit);
+  add.Switch("with_path", request.with_path, "Add a $path column, with each row's file");
+  add.Group("Reading");
+  add("whole_file_threshold", kSize, "SIZE", request.whole_file_threshold,
+      fmt::format("Fetch a file up to this size in one GET, or -1 for never (default {})",
+                  SizeAsFlag(kUsualWholeFileThreshold)))
       .Into(out.whole_file_threshold,
             [](int64_t size) { return ParseWholeFileThreshold(std::to_string(size)); });
-  table.Add("group_size", kSize, "SIZE", request.group_size, "How much to read ahead (default {})")
+  add("group_size", kSize, "SIZE", request.group_size, "How much to read ahead (default {})")
       .Into(out.group_size);
-  table.Switch("all_footers", request.all_footers,
-               "Learn the columns from every file, even of a table too large to hold");
-  DeclareText(request.text, out.text, table);
+  add.Switch("all_footers", request.all_footers,
+             "Learn the columns from every file, even of a table too large to hold");
+  DeclareText(request.text, out.text, add);
 }
 
-void Declare(UndoRequest& request, UndoOptions& out, OptionTable& table) {
-  table.Add("uri", kPath, "URI", request.uri, "The table or partition that the run changed")
+void Declare(UndoRequest& request, UndoOptions& out, OptionTable& add) {
+  add("uri", kPath, "URI", request.uri, "The table or partition that the run changed")
       .Positional()
       .Into(out.table, Address::Parse);
-  table.Add("run_id", kText, "RUN_ID", request.run_id, "The id that the run printed")
-      .Positional()
-      .Into(out.run_id);
-  DeclareDryRun(request.dry_run, table);
-  DeclareOverruling(request, out.accept, table);
+  add("run_id", kText, "RUN_ID", request.run_id, "The id that the run printed").Positional().Into(out.run_id);
+  DeclareDryRun(request.dry_run, add);
+  DeclareOverruling(request, out.accept, add);
 }
 
-void Declare(WriteRequest& request, WriteOptions& out, OptionTable& table) {
+void Declare(WriteRequest& request, WriteOptions& out, OptionTable& add) {
   WriteSettings& settings = out.settings;
-  table
-      .Add("uri", kPath, "URI", request.uri,
-           "The table's folder, which need not exist yet, or glue://database/table")
+  add("uri", kPath, "URI", request.uri,
+      "The table's folder, which need not exist yet, or glue://database/table")
       .Positional()
       .Into(out.table, Address::Parse);
-  table.Group("What to read");
-  table
-      .Add("format", kText, "FORMAT", request.format,
-           "json (or jsonl), csv or arrow (default: detected from the input)")
+  add.Group("What to read");
+  add("format", kText, "FORMAT", request.format,
+      "json (or jsonl), csv or arrow (default: detected from the input)")
       .Into(out.format, ParseInputFormat);
-  table
-      .Add("rejects", kPath, "FILE", request.rejects,
-           "Append bad records here and go on (default: stop at the first)")
+  add("rejects", kPath, "FILE", request.rejects,
+      "Append bad records here and go on (default: stop at the first)")
       .Into(out.rejects);
-  table
-      .Add("batch_id", kText, "ID", request.batch_id,
-           "Take the input whole or not at all, and only once under this id (default: for files, their names "
-           "and bytes)")
+  add("batch_id", kText, "ID", request.batch_id,
+      "Take the input whole or not at all, and only once under this id (default: for files, their names "
+      "and bytes)")
       .Into(settings.batch_id);
-  table.Group("What to write");
-  table
-      .Add("partition_by", kNames, "SPEC", request.partition_by,
-           "Columns, and year, month, day or hour of one, as in 'event_date=day(event_ts)'")
+  add.Group("What to write");
+  add("partition_by", kNames, "SPEC", request.partition_by,
+      "Columns, and year, month, day or hour of one, as in 'event_date=day(event_ts)'")
       .Into(out.partition_by, ParsePartitionSpec);
-  table
-      .Add("max_delay", kTime, "TIME", request.max_delay,
-           "Publish a record after this long at most (default {})")
+  add("max_delay", kTime, "TIME", request.max_delay, "Publish a record after this long at most (default {})")
       .Into(out.max_delay);
-  table.Switch("top_up", request.top_up, "Merge new rows into the partition's small file")
+  add.Switch("top_up", request.top_up, "Merge new rows into the partition's small file")
       .Into(settings.top_up);
-  table
-      .Add("small_size", kSize, "SIZE", request.small_size,
-           "Top up files under this size (default: 75% of the target)")
+  add("small_size", kSize, "SIZE", request.small_size,
+      "Top up files under this size (default: 75% of the target)")
       .Into(settings.files.sizes.small_size);
-  DeclareFiles(request.files, settings.files, table, {.compression = "zstd, or the topped-up file's"});
-  DeclareSortBy(request.sort_by, settings.arrangement.sort_by, table);
-  DeclareFold(request.fold, settings.arrangement, table);
+  DeclareFiles(request.files, settings.files, add, {.compression = "zstd, or the topped-up file's"});
+  DeclareSortBy(request.sort_by, settings.arrangement.sort_by, add);
+  DeclareDeduplication(request.fold, settings.arrangement, add);
   out.keys_stay_in_partition = request.fold.keys_stay_in_partition;
-  table
-      .Add("keep_originals", kTime, "TIME", request.keep_originals,
-           fmt::format("Archive the files that an upsert replaces for this long (default {})",
-                       DurationAsFlag(kUsualKeepOriginals)))
+  add("keep_originals", kTime, "TIME", request.keep_originals,
+      fmt::format("Archive the files that an upsert replaces for this long (default {})",
+                  DurationAsFlag(kUsualKeepOriginals)))
       .Into(out.keep_originals);
-  DeclareText(request.text, out.text, table);
-  DeclareOverruling(request, out.accept, table);
+  DeclareText(request.text, out.text, add);
+  DeclareOverruling(request, out.accept, add);
 }
 
 }  // namespace lakepack

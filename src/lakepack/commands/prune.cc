@@ -3,10 +3,10 @@
 #include <fmt/ranges.h>
 
 #include "lakepack/base/clock.h"
-#include "lakepack/base/text.h"
 #include "lakepack/catalog/glue/description.h"
 #include "lakepack/model/hive/layout.h"
-#include "lakepack/table/folder/journal/prune_receipt.h"
+#include "lakepack/table/folder/journal/record_lines.h"
+#include "lakepack/table/folder/journal/state_directory.h"
 
 namespace lakepack {
 namespace {
@@ -28,6 +28,21 @@ Time LatestDateOf(const glue::Description& table, const glue::Values& values) {
     latest = std::max(latest, time->time + std::chrono::days(time->fields == 2 ? 31 : 1));
   }
   return latest;
+}
+
+// Replaces any earlier receipt of this run, and returns its URI. docs/formats.md describes it.
+std::string WriteReceipt(Run& run, const glue::Description& table, const std::vector<std::string>& records) {
+  const StateDirectory state(run, run.settings().state, table.root, {table.root.prefix});
+  state.CheckPlacement();
+  const Journal journal = state.JournalOf(table.root.prefix);
+  record::Json header = record::Header("lakepack-prune");
+  header.update({{"run_id", run.id()}, {"table", table.name()}, {"partitions", records.size()}});
+  BlobWriter out;
+  out.Append(record::Line(header));
+  for (const std::string& each : records) out.Append(each + '\n');
+  const std::string key = fmt::format("{}_{}.jsonl", journal.Folder(Area::kPruned), run.id());
+  journal.store().Put(key, std::move(out).Finish(), {});
+  return journal.state().UriOf(key);
 }
 
 // Runs `work`, and notes any Error that it throws as the partition's.
@@ -121,7 +136,7 @@ PruneResult Prune::Execute() {
       if (is_kept(partition->fate) && !entries.at(partition->values).record.empty())
         records.push_back(entries.at(partition->values).record);
     }
-    return glue::WritePruneReceipt(run_, table_, records);
+    return WriteReceipt(run_, table_, records);
   };
   // The records are safe before any is dropped. Afterwards the receipt is cut down to those that may have
   // been.

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "lakepack/catalog/glue/sites.h"
+#include "lakepack/base/names.h"
+#include "lakepack/catalog/glue/partition_locations.h"
 #include "lakepack/commands/common/run_result.h"
 #include "lakepack/requests.h"
 #include "lakepack/runtime/run.h"

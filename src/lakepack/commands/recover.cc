@@ -5,23 +5,23 @@
 #include "lakepack/commands/write/write.h"
 #include "lakepack/model/hive/layout.h"
 #include "lakepack/table/folder/journal/state_directory.h"
-#include "lakepack/table/folder/listing/survey.h"
+#include "lakepack/table/folder/listing/folder_listing.h"
 #include "lakepack/table/open_table.h"
 
 namespace lakepack {
 
 namespace {
 
-// Local tables keep their spools beside them, so a prefix of several may have several places.
-std::set<std::string> SpoolBasesOf(Run& run, const Address& address) {
+// Local tables keep their write-ahead logs beside them, so a prefix of several may have several places.
+std::set<std::string> WalBasesOf(Run& run, const Address& address) {
   const Uri* root = address.folder();
-  if (root == nullptr || !root->local()) return {SpoolBase(run, {})};
-  std::vector<std::string> tables = SurveyFolders(run, *root, PartitionFilter::Nothing()).tables;
+  if (root == nullptr || !root->local()) return {WalBase(run, {})};
+  std::vector<std::string> tables = ListFolders(run, *root, PartitionFilter::Nothing()).tables;
   const StateDirectory state(run, run.settings().state, *root, tables);
   // A table's first writer may have died before its first file.
   tables.insert(tables.end(), {root->prefix, root->prefix + "_/"});
   return {std::from_range, tables | std::views::transform([&](const std::string& table) {
-                             return SpoolBase(run, state.NearbySpoolDir(table));
+                             return WalBase(run, state.NearbyTempDir(table));
                            })};
 }
 
@@ -31,10 +31,10 @@ bool IsAskedFor(const Address& asked, const Address& table) {
          *table.folder() == asked.folder()->At(TableRoot(asked.folder()->prefix));
 }
 
-RunResult PublishSpools(Run& run, const RecoverOptions& options) {
+RunResult PublishWals(Run& run, const RecoverOptions& options) {
   std::set<std::string> tables;
-  for (const std::string& base : SpoolBasesOf(run, options.table))
-    tables.merge(Spool::FindAbandoned(base, options.table.ToString()));
+  for (const std::string& base : WalBasesOf(run, options.table))
+    tables.merge(WriteAheadLog::FindAbandoned(base, options.table.ToString()));
   RunResult run_result;
   for (const std::string& name : tables) {
     const Address table = Address::Parse(name);
@@ -60,7 +60,7 @@ RunResult PublishSpools(Run& run, const RecoverOptions& options) {
 
 RunResult Recover(Run& run, const RecoverOptions& options) {
   run.stop().Enter(Stop::Stage::kChanging);
-  RunResult run_result = PublishSpools(run, options);
+  RunResult run_result = PublishWals(run, options);
   const OpenedTable opened = OpenTable(run, options.table, {.use = Use::kRecover});
   InPlaceTable* const table = opened.in_place;
   const std::vector<Uri> folders = table->FindInterrupted();
@@ -81,7 +81,7 @@ RunResult Recover(Run& run, const RecoverOptions& options) {
           throw Error(ErrorKind::kUnsettled, "interrupted before " + result.uri + " was settled");
         Recovery recovery = table->Recover(
             folders[i], options.request.force ? IfHeld::kTakeOver : IfHeld::kWait, options.request.abandon);
-        result.recovered = std::move(recovery.settlement);
+        result.recovered = std::move(recovery.commit_result);
         if (!recovery.note.empty()) result.notes.push_back(std::move(recovery.note));
       });
     }

@@ -12,10 +12,11 @@ struct RecoverOptions {
   RecoverRequest request;  ///< As it was given. Its switches are read from here.
 };
 
-/// With `force`, it takes partitions over without waiting for their leases to lapse, and publishes any spool.
+/// With `force`, it takes partitions over without waiting for their leases to lapse, and publishes any
+/// write-ahead log.
 ///
-/// Settles interrupted work, releases what dead runs held, and publishes the records in the spools of dead
-/// writers. The result has the partitions that had any.
+/// Recovers interrupted work, releases what dead runs held, and publishes the records in the write-ahead logs
+/// of dead writers. The result has the partitions that had any.
 RunResult Recover(Run& run, const RecoverOptions& options);
 
 }  // namespace lakepack

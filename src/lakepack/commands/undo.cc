@@ -10,7 +10,6 @@
 #include "lakepack/store/transfer.h"
 #include "lakepack/table/bucket_review.h"
 #include "lakepack/table/folder/journal/state_directory.h"
-#include "lakepack/table/folder/swap/journalled_transaction.h"
 #include "lakepack/table/open_table.h"
 
 namespace lakepack {
@@ -54,9 +53,9 @@ Descendant Follow(const Journal& journal, const SwapPlan& receipt, const Planned
 }  // namespace
 
 // What lies under one folder.
-class Undo::Place {
+class Undo::Root {
  public:
-  Place(Run& run, const Uri& root, std::string run_id, bool assume_plain);
+  Root(Run& run, const Uri& root, std::string run_id, bool assume_plain);
 
   bool knows_run() const { return !folders_.empty(); }
   void Plan(UndoPlan& plan, std::vector<Replaced>& replaced);
@@ -93,18 +92,18 @@ Undo::Undo(Run& run, const UndoOptions& options)
     : run_(run), plan_{.run_id = options.run_id, .accepted = options.accept} {
   const Address& table = options.table;
   const std::string& run_id = options.run_id;
-  for (const Uri& root : OpenTable(run, table, {.use = Use::kRecover}).in_place->Places()) {
-    if (auto place = std::make_shared<Place>(run, root, run_id, options.request.assume_plain);
-        place->knows_run())
-      places_.push_back(std::move(place));
+  for (const Uri& root : OpenTable(run, table, {.use = Use::kRecover}).in_place->Roots()) {
+    if (auto undone_root = std::make_shared<Root>(run, root, run_id, options.request.assume_plain);
+        undone_root->knows_run())
+      roots_.push_back(std::move(undone_root));
   }
-  if (places_.empty()) {
+  if (roots_.empty()) {
     throw Error(ErrorKind::kFailed,
                 fmt::format("found no receipt of run {} for {}; check the id, and --state if the run had one",
                             run_id, table.ToString()));
   }
   std::vector<Replaced> replaced;
-  for (const auto& place : places_) place->Plan(plan_, replaced);
+  for (const auto& undone_root : roots_) undone_root->Plan(plan_, replaced);
   if (plan_.partitions == 0 && plan_.appends > 0)
     throw Error(
         ErrorKind::kFailed,
@@ -117,11 +116,11 @@ RunResult Undo::Execute() {
   RequireAccepted(plan_.hazards, plan_.accepted);
   run_.stop().Enter(Stop::Stage::kChanging);
   RunResult run_result;
-  for (const auto& place : places_) place->Execute(run_result);
+  for (const auto& undone_root : roots_) undone_root->Execute(run_result);
   return run_result;
 }
 
-Undo::Place::Place(Run& run, const Uri& root, std::string run_id, bool assume_plain)
+Undo::Root::Root(Run& run, const Uri& root, std::string run_id, bool assume_plain)
     : run_(run),
       run_id_(std::move(run_id)),
       assume_plain_(assume_plain),
@@ -137,20 +136,21 @@ Undo::Place::Place(Run& run, const Uri& root, std::string run_id, bool assume_pl
   }
   for (const Partition& partition : snapshot_.partitions) {
     // The run may have died before its first receipt here.
-    if (!partition.unsettled) continue;
+    if (!partition.needs_recovery) continue;
     const Control control = state_.JournalOf(partition.folder).ReadState();
     if (IsOfRun(control.swap)) folders_.insert(partition.folder);
   }
 }
 
-void Undo::Place::Plan(UndoPlan& plan, std::vector<Replaced>& replaced) {
+void Undo::Root::Plan(UndoPlan& plan, std::vector<Replaced>& replaced) {
   for (const std::string& folder : std::set(folders_)) {
     const auto listed = std::ranges::lower_bound(snapshot_.partitions, folder, {}, &Partition::folder);
     const Partition missing{.folder = folder};
     const Partition& partition =
         listed != snapshot_.partitions.end() && listed->folder == folder ? *listed : missing;
-    if (partition.unsettled) {  // Its open swap, which may be an earlier try at this undo, is settled first.
-      ++plan.unsettled_partitions;
+    if (partition.needs_recovery) {  // Its open swap, which may be an earlier try at this undo, is recovered
+                                     // first.
+      ++plan.partitions_to_recover;
       continue;
     }
     const uint64_t planned = plan.originals.files;
@@ -180,7 +180,7 @@ void Undo::Place::Plan(UndoPlan& plan, std::vector<Replaced>& replaced) {
   plan.partitions += folders_.size();
 }
 
-void Undo::Place::Execute(RunResult& run_result) {
+void Undo::Root::Execute(RunResult& run_result) {
   if (!folders_.empty()) table_.CheckWritable();
   std::deque<PartitionResult> results;
   ForEachPartition(run_, 1, [&](const StartPartition& start) {
@@ -193,24 +193,24 @@ void Undo::Place::Execute(RunResult& run_result) {
   run_result.partitions.append_range(results | std::views::as_rvalue);
 }
 
-std::vector<std::string> Undo::Place::SwapsIn(const std::string& folder) const {
+std::vector<std::string> Undo::Root::SwapsIn(const std::string& folder) const {
   std::vector<std::string> ids = state_.JournalOf(folder).ListReceipts();
   std::erase_if(ids, [&](const std::string& id) { return !IsOfRun(id); });
   std::ranges::reverse(ids);  // A writer replaces its own outputs.
   return ids;
 }
 
-std::optional<Undo::Place::Step> Undo::Place::PlanStep(const Partition& partition,
-                                                       const std::string& swap_id) const {
+std::optional<Undo::Root::Step> Undo::Root::PlanStep(const Partition& partition,
+                                                     const std::string& swap_id) const {
   const Journal journal = state_.JournalOf(partition.folder);
   Step step{.receipt = journal.ReadReceipt(swap_id)};
   const SwapPlan& receipt = step.receipt;
   if (!WasCommitted(receipt)) return std::nullopt;
   if (receipt.inputs.empty()) return step;
-  // Files that were only lifted have their own bytes still.
+  // Files that were only moved have their own bytes still.
   const auto size_of = [](const SourceFile& input) { return input.file.size; };
   const auto was_decoded = [](const SourceFile& input) { return input.rows > 0; };
-  if (receipt.lifts() && receipt.archive.empty() && std::ranges::none_of(receipt.inputs, was_decoded) &&
+  if (receipt.flattens() && receipt.archive.empty() && std::ranges::none_of(receipt.inputs, was_decoded) &&
       std::ranges::equal(receipt.inputs, receipt.outputs, {}, size_of, &PlannedOutput::size))
     return std::nullopt;
   const auto refuse = [&](const std::string& cause) {
@@ -221,7 +221,7 @@ std::optional<Undo::Place::Step> Undo::Place::PlanStep(const Partition& partitio
   for (const PlannedOutput& made : receipt.outputs) {
     const Descendant fate = Follow(journal, receipt, made);
     if (fate.undone) return std::nullopt;
-    const std::string uri = snapshot_.root.Spell(partition.folder + fate.file.name);
+    const std::string uri = snapshot_.root.UriOf(partition.folder + fate.file.name);
     if (fate.merged_by == run_id_) continue;  // That swap is undone first, and brings it back.
     if (!fate.merged_by.empty())
       refuse(fmt::format("its output {} has since been merged again, by run {}; undo that run first", uri,
@@ -240,7 +240,7 @@ std::optional<Undo::Place::Step> Undo::Place::PlanStep(const Partition& partitio
   return step;
 }
 
-void Undo::Place::UndoPartition(const std::string& folder, PartitionResult& result, StopCause& stopped) {
+void Undo::Root::UndoPartition(const std::string& folder, PartitionResult& result, StopCause& stopped) {
   const auto interrupted = [&] {
     stopped = run_.stop().cause();
     return stopped != StopCause::kNone;
@@ -259,10 +259,10 @@ void Undo::Place::UndoPartition(const std::string& folder, PartitionResult& resu
           fmt::format("cannot undo swap {}, since a later swap of the same run is still in effect", id));
     const std::string key = journal.ArchiveTarget(step->receipt.archive).key;
     const GetResult archive =
-        journal.store().Get({.key = key, .spool_dir = run_.SpoolDir(table_.NearbySpoolDir(folder))});
+        journal.store().Get({.key = key, .temp_dir = run_.TempDir(table_.NearbyTempDir(folder))});
     if (archive.status != GetStatus::kOk)
       throw Error(ErrorKind::kFailed,
-                  journal.state().Spell(key) + " has gone, or is archived and must be restored");
+                  journal.state().UriOf(key) + " has gone, or is archived and must be restored");
     CommitAndNote(*transaction,
                   Verifier::ApproveRestore(
                       id, step->outputs,

@@ -22,13 +22,13 @@ struct UndoPlan {
   HazardSet accepted;
   uint64_t appends = 0;  ///< The swaps of a write that only added rows, which stay.
   uint64_t partitions = 0;
-  FileTotals outputs;                 ///< To be removed.
-  FileTotals originals;               ///< To be brought back.
-  uint64_t unsettled_partitions = 0;  ///< Whose files are not counted above.
+  FileTotals outputs;                  ///< To be removed.
+  FileTotals originals;                ///< To be brought back.
+  uint64_t partitions_to_recover = 0;  ///< Whose files are not counted above.
 };
 
-/// Brings back the originals of a run that kept them, by the same swap that replaced them. Their bytes are
-/// as they were. Their names are new, because a delete that is still on its way could match the old ones.
+/// Brings back the originals of a run that kept them, by the same swap that replaced them. Their bytes are as
+/// they were. Their names are new, because a delete that is still on its way could match the old ones.
 class Undo {
  public:
   /// Only plans. Throws kFailed unless the whole run can be undone.
@@ -43,10 +43,10 @@ class Undo {
   RunResult Execute();
 
  private:
-  class Place;
+  class Root;
 
   Run& run_;
-  std::vector<std::shared_ptr<Place>> places_;
+  std::vector<std::shared_ptr<Root>> roots_;
 
   UndoPlan plan_;
 };

@@ -4,7 +4,7 @@
 #include "lakepack/base/error.h"
 #include "lakepack/base/units.h"
 #include "lakepack/format/parquet/schema/footer.h"
-#include "lakepack/format/parquet/schema/shape.h"
+#include "lakepack/format/parquet/schema/physical_schema.h"
 #include "lakepack/format/text/join.h"
 #include "lakepack/model/hive/plain_evidence.h"
 
@@ -33,7 +33,7 @@ void SampleWhole(const pq::Limits& limits, const TextReading* joined, FileSample
   if (const pq::Footer footer = pq::ReadFooter(input.bytes, limits, scratch); footer.encrypted) {
     input.skip = SkipReason::kEncrypted;
   } else {
-    sample.kind = pq::ShapeCache().Of(footer)->fingerprint;
+    sample.kind = pq::PhysicalSchemaCache().Of(footer)->fingerprint;
   }
 }
 

@@ -11,7 +11,7 @@ struct FileSample {
   /// With no bytes. It is skipped if no file like it could be merged, or if it cannot be read.
   Input input;
   std::optional<pq::FooterSummary> footer;
-  std::optional<uint64_t> kind;  ///< A hash of its shape or dialect, if it was read whole.
+  std::optional<uint64_t> kind;  ///< A hash of its physical schema or dialect, if it was read whole.
 
   /// False if the two could surely not share an output.
   bool MayJoin(const FileSample& other, bool ignores_required) const;

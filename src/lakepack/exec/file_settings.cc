@@ -19,12 +19,12 @@ std::vector<std::string> FileSettings::Warnings() const {
                   *compression == pq::Codec::kLz4 ? "lz4 (LZ4_RAW)" : "brotli")};
 }
 
-pq::MergeSettings FileSettings::ForMerge(const PartitionMemory& memory, std::string spool_dir) const {
+pq::MergeSettings FileSettings::ForMerge(const PartitionMemory& memory, std::string temp_dir) const {
   return {.target_size = sizes.target_size,
           .row_group_size = row_group_aim(),
           .codec = compression,
           .working_memory = memory.working(),
-          .spool_dir = std::move(spool_dir)};
+          .temp_dir = std::move(temp_dir)};
 }
 
 pq::Codec ParseCodec(const std::string& text) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lakepack/format/parquet/merge/file_writer.h"
+#include "lakepack/base/names.h"
 #include "lakepack/format/parquet/merge/merger.h"
 #include "lakepack/plan/selection.h"
 #include "lakepack/runtime/memory_plan.h"
@@ -29,7 +29,7 @@ struct FileSettings {
   /// What a plan should say of these settings.
   std::vector<std::string> Warnings() const;
 
-  pq::MergeSettings ForMerge(const PartitionMemory& memory, std::string spool_dir) const;
+  pq::MergeSettings ForMerge(const PartitionMemory& memory, std::string temp_dir) const;
 };
 
 /// Reads the value of --compression. Throws kUsage.

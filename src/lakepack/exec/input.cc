@@ -4,16 +4,14 @@
 
 namespace lakepack {
 
-void Download(ObjectStore& store, const std::string& folder, const std::string& spool_dir, Input& input) {
+void Download(ObjectStore& store, const std::string& folder, const std::string& temp_dir, Input& input) {
   const DataFile& file = input.file;
   const std::string key = KeyOf(folder, file);
   // A link is listed as itself, and read as what it points to.
   const bool linked = file.kind == ObjectKind::kSpecial;
   try {
-    GetResult result = store.Get({.key = key,
-                                  .if_match = linked ? "" : file.etag,
-                                  .expected_size = file.size,
-                                  .spool_dir = spool_dir});
+    GetResult result = store.Get(
+        {.key = key, .if_match = linked ? "" : file.etag, .expected_size = file.size, .temp_dir = temp_dir});
     if (result.status == GetStatus::kArchived) {
       input.skip = SkipReason::kArchived;
     } else if (result.status != GetStatus::kOk || (!linked && result.body.size() != file.size)) {

@@ -44,7 +44,7 @@ struct Input {
   std::shared_ptr<const pq::InputFile> parquet;
 
   bool converted = false;  ///< Its `parquet` was made from text.
-  txt::Remarks remarks;
+  txt::ParseCounters counters;
   std::string cause;  ///< For a bad file.
 
   uint64_t rows() const { return decoded->rows(); }
@@ -58,7 +58,7 @@ struct Input {
 };
 
 /// Fills in the bytes and attributes with one GET, and one more if it has tags, or says why it is skipped.
-/// If `spool_dir` is given, the bytes go there and not to memory.
-void Download(ObjectStore& store, const std::string& folder, const std::string& spool_dir, Input& input);
+/// If `temp_dir` is given, the bytes go there and not to memory.
+void Download(ObjectStore& store, const std::string& folder, const std::string& temp_dir, Input& input);
 
 }  // namespace lakepack

@@ -25,7 +25,7 @@ class Fetcher {
         store_(source.store),
         folder_(source.folder),
         memory_(source.memory),
-        spool_dir_(source.spool_dir),
+        temp_dir_(source.temp_dir),
         decoder_(std::move(decoder)),
         files_(std::move(files)) {}
   ~Fetcher();
@@ -40,7 +40,7 @@ class Fetcher {
     explicit Group(Run& run) : downloads(run.requests()), decoding(run.cpu()) {}
 
     std::vector<Input> inputs;
-    uint64_t bytes = 0;         // In memory once downloaded, or what a spooled file counts as.
+    uint64_t bytes = 0;         // In memory once downloaded, or what a file on disk counts as.
     uint64_t decode_bytes = 0;  // Set aside for its decoded pages.
     TaskGroup downloads;
     TaskGroup decoding;
@@ -49,7 +49,7 @@ class Fetcher {
   void StartDownloads();
   void StartDecoding();
   void Decode(Group& group);
-  bool Spools(const DataFile& file) const {
+  bool GoesToDisk(const DataFile& file) const {
     return file.size > memory_.largest_file_in_memory() || file.kind == ObjectKind::kSpecial;
   }
 
@@ -57,7 +57,7 @@ class Fetcher {
   ObjectStore& store_;
   const Uri folder_;
   const PartitionMemory memory_;
-  const std::string spool_dir_;
+  const std::string temp_dir_;
   const DecodeInput decoder_;
   std::deque<DataFile> files_;
   std::atomic<bool> abandoned_ = false;
@@ -107,7 +107,7 @@ void Fetcher::StartDownloads() {
       remote ? memory_.read_ahead()
              : std::min(memory_.read_ahead(), kLocalReadAheadPerThread * (run_.cpu().max_threads() + 1));
   const auto weight = [&](const DataFile& file) {
-    return Spools(file) ? window / 4 : std::max(file.size, kLeastFileBytes);
+    return GoesToDisk(file) ? window / 4 : std::max(file.size, kLeastFileBytes);
   };
   while (!files_.empty() && (groups_.empty() || bytes_ahead_ + weight(files_.front()) <= window)) {
     Group& group = groups_.emplace_back(run_);
@@ -122,7 +122,7 @@ void Fetcher::StartDownloads() {
     for (size_t first = 0; first < group.inputs.size(); first += step) {
       group.downloads.Run([this, inputs = std::span(group.inputs).subspan(first, step)] {
         for (Input& input : inputs) {
-          if (!abandoned_) Download(store_, folder_.prefix, Spools(input.file) ? spool_dir_ : "", input);
+          if (!abandoned_) Download(store_, folder_.prefix, GoesToDisk(input.file) ? temp_dir_ : "", input);
         }
       });
     }

@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "lakepack/exec/input.h"
-#include "lakepack/format/parquet/workspace.h"
+#include "lakepack/format/parquet/types.h"
 #include "lakepack/runtime/memory_plan.h"
 #include "lakepack/runtime/run.h"
 #include "lakepack/table/table.h"
@@ -16,7 +16,7 @@ struct InputSource {
   ObjectStore& store;
   Uri folder;
   PartitionMemory memory;
-  std::string spool_dir;
+  std::string temp_dir;
   Transaction* lease = nullptr;  ///< It is kept alive meanwhile.
 };
 

@@ -11,11 +11,11 @@ void CommitAndNote(Transaction& transaction, Change change, PartitionResult& res
     swap.outputs.Add(file.bytes.size());
     swap.rows += file.rows;
   }
-  swap.settlement = transaction.Commit(std::move(change));
-  if (swap.settlement.outcome != SwapOutcome::kCommitted) {
+  swap.commit_result = transaction.Commit(std::move(change));
+  if (swap.commit_result.outcome != SwapOutcome::kCommitted) {
     throw Error(ErrorKind::kFailed,
                 fmt::format("a swap in {} was rolled back, and its inputs left in place: {}; run again",
-                            result.uri, swap.settlement.cause));
+                            result.uri, swap.commit_result.cause));
   }
   result.swaps.push_back(std::move(swap));
 }
@@ -52,8 +52,7 @@ void ForEachPartition(Run& run, size_t width, const std::function<void(const Sta
         work({memory ? memory->bytes() : 0});
       } catch (const std::exception& failure) {
         const Error& error = result.problem.emplace(AsError(failure));
-        // A request that was not tried again, because the run was asked to stop, is no failure of the
-        // store.
+        // A request that was not tried again, because the run was asked to stop, is no failure of the store.
         if (error.transient() && stop.requested())
           result.problem = Error(ErrorKind::kStopped, std::string("stopped on request: ") + error.what());
         if (error.transient()) stop.NoteFailingStore();

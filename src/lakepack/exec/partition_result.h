@@ -1,7 +1,6 @@
 #pragma once
 
-#include "lakepack/base/error.h"
-#include "lakepack/format/rows/fold.h"
+#include "lakepack/format/rows/deduplicator.h"
 #include "lakepack/format/text/io/dialect.h"
 #include "lakepack/plan/compaction_plan.h"
 #include "lakepack/table/table.h"
@@ -9,7 +8,7 @@
 namespace lakepack {
 
 struct SwapResult {
-  Settlement settlement;
+  CommitResult commit_result;
   FileTotals inputs;
   FileTotals outputs;
   uint64_t rows = 0;
@@ -28,12 +27,12 @@ inline BadFile MissingFromCopy(std::string uri, std::string_view cause) {
 /// What a run did in one partition.
 struct PartitionResult {
   std::string uri;
-  std::optional<Settlement> recovered;
+  std::optional<CommitResult> recovered;
   std::vector<SwapResult> swaps;  ///< Those that were committed.
   Skips skipped;
   std::vector<BadFile> bad_files;
-  txt::Remarks remarks;  ///< On the inputs of those swaps.
-  shuffle::FoldCounts folded;
+  txt::ParseCounters counters;  ///< On the inputs of those swaps.
+  rows::DedupCounts deduplicated;
   std::vector<std::string> notes;  ///< Why schemas were not united, and what is left for a later run.
   std::optional<Error> problem;    ///< What stopped the work here, if something did.
 };

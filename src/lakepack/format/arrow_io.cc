@@ -1,8 +1,6 @@
 #include "lakepack/format/arrow_io.h"
 
 #include <arrow/buffer.h>
-#include <arrow/io/compressed.h>
-#include <arrow/util/compression.h>
 
 #include "lakepack/base/error.h"
 
@@ -53,14 +51,6 @@ arrow::Result<std::shared_ptr<arrow::Buffer>> PositionalFile::ReadAt(int64_t pos
 
 std::shared_ptr<arrow::io::RandomAccessFile> OpenBlob(Blob blob) {
   return std::make_shared<BlobFile>(std::move(blob));
-}
-
-std::shared_ptr<arrow::io::InputStream> OpenInflated(const Blob& blob) {
-  auto stored =
-      Unwrap(arrow::io::RandomAccessFile::GetStream(OpenBlob(blob), 0, static_cast<int64_t>(blob.size())));
-  if (Buffer scratch; blob.size() < 2 || blob.View(0, 2, scratch) != "\x1F\x8B") return stored;
-  static const auto gzip = Unwrap(arrow::util::Codec::Create(arrow::Compression::GZIP));
-  return Unwrap(arrow::io::CompressedInputStream::Make(gzip.get(), stored, ArrowPool()));
 }
 
 }  // namespace lakepack

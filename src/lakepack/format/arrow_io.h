@@ -42,7 +42,4 @@ class PositionalFile : public arrow::io::RandomAccessFile {
 /// Thread-safe.
 std::shared_ptr<arrow::io::RandomAccessFile> OpenBlob(Blob blob);
 
-/// The bytes in order, inflated if they are gzip.
-std::shared_ptr<arrow::io::InputStream> OpenInflated(const Blob& blob);
-
 }  // namespace lakepack

@@ -30,7 +30,7 @@ Order ParseOrder(const std::string& text) {
   return order;
 }
 
-std::string Spell(const Order& order) {
+std::string ToString(const Order& order) {
   std::string text;
   for (const auto& [name, descending] : order) {
     const char* const way = descending ? ":desc" : name.contains(':') ? ":asc" : "";
@@ -41,18 +41,18 @@ std::string Spell(const Order& order) {
 
 std::string Arrangement::Mark() const {
   if (empty()) return {};
-  std::string all = fmt::format("{}\n{}\n{}", Spell(sort_by), Spell(key), Spell(latest_by));
+  std::string all = fmt::format("{}\n{}\n{}", ToString(sort_by), ToString(key), ToString(latest_by));
   for (const Comparison& test : delete_when) {
     all += fmt::format("\n{} {}", test.name, std::to_underlying(test.op));
     for (const Comparison::Literal& literal : test.literals)
       all += fmt::format(" {} {} {}", literal.quoted, literal.text.size(), literal.text);
   }
-  return fmt::format("{}{:06x}", folds() ? 'k' : 's', StableHash(all) & 0xFF'FFFF);
+  return fmt::format("{}{:06x}", deduplicates() ? 'k' : 's', StableHash(all) & 0xFF'FFFF);
 }
 
 void Arrangement::Check() const {
   Require(key.empty() == latest_by.empty(), "--key and --latest-by go together");
-  Require(folds() || delete_when.empty(), "--delete-when goes with --key and --latest-by");
+  Require(deduplicates() || delete_when.empty(), "--delete-when goes with --key and --latest-by");
 }
 
 void ForEachNamedColumn(const Arrangement& arrangement,

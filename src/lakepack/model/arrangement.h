@@ -18,7 +18,7 @@ using Order = std::vector<SortTerm>;
 
 /// Reads COL[:asc|:desc],... Throws kUsage.
 Order ParseOrder(const std::string& text);
-std::string Spell(const Order& order);
+std::string ToString(const Order& order);
 
 /// Reads COL,... as a rising order. Throws kUsage.
 Order ParseColumnList(const std::string& text);
@@ -30,8 +30,8 @@ struct Arrangement {
   Order latest_by;  ///< The greatest is the latest, and a null the earliest.
   std::vector<Comparison> delete_when;
 
-  bool folds() const { return !key.empty(); }
-  bool empty() const { return sort_by.empty() && !folds(); }
+  bool deduplicates() const { return !key.empty(); }
+  bool empty() const { return sort_by.empty() && !deduplicates(); }
   /// That of the rows that come out.
   const Order& order() const { return sort_by.empty() ? key : sort_by; }
   /// Seven characters that stand for all of it, or none if it is empty.

@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include "lakepack/base/error.h"
-#include "lakepack/base/names.h"
 #include "lakepack/base/text.h"
 
 namespace lakepack {

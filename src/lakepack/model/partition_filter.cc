@@ -46,7 +46,7 @@ bool Excludes(const std::vector<std::string>& globs, const Uri& root, std::strin
     };
     if (!glob.contains('/')) return std::ranges::any_of(Split(path, '/'), matches);
     return matches(path) || matches(fmt::format("/{}", path)) ||
-           matches(root.Spell(root.prefix + std::string(path)));
+           matches(root.UriOf(root.prefix + std::string(path)));
   });
 }
 

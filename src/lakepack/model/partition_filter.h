@@ -66,7 +66,7 @@ struct PartitionFilter {
   std::vector<std::string> exclude;  ///< Globs, as Excludes takes them.
   bool assume_plain = false;         ///< Doubts about the folders count for nothing. Known formats still do.
 
-  /// For a survey that needs only the tables, and so need not hold their files.
+  /// For a listing that needs only the tables, and so need not hold their files.
   static PartitionFilter Nothing() { return {.shard = {.index = 1, .count = 1}}; }
 
   /// `path` is relative to the command's URI, so that machines agree on it wherever they mount the table.

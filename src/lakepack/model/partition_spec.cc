@@ -70,7 +70,7 @@ PartitionSpec ParsePartitionSpec(const std::string& text) {
   return spec;
 }
 
-std::string Spell(const PartitionSpec& spec) {
+std::string ToString(const PartitionSpec& spec) {
   std::string text;
   for (const PartitionTerm& term : spec) {
     if (!text.empty()) text += ',';
@@ -82,22 +82,22 @@ std::string Spell(const PartitionSpec& spec) {
   return spec.empty() ? "none" : text;
 }
 
-std::string SpellPeriod(int64_t seconds, Transform transform) {
+std::string FormatPeriod(int64_t seconds, Transform transform) {
   constexpr int64_t kDay = 86'400;
   const int64_t in_day = ((seconds % kDay) + kDay) % kDay;
-  const std::string date = SpellDate((seconds - in_day) / kDay);
+  const std::string date = FormatEpochDay((seconds - in_day) / kDay);
   if (transform == Transform::kHour) return fmt::format("{}-{:02}", date, in_day / 3600);
   return date.substr(0, transform == Transform::kYear ? 4 : transform == Transform::kMonth ? 7 : 10);
 }
 
-std::string SpellKeyValue(std::string_view key, const std::optional<std::string>& value) {
+std::string FormatKeyValue(std::string_view key, const std::optional<std::string>& value) {
   if (value == kNullPartition) return fmt::format("{}=%5F{}", Escape(key), kNullPartition.substr(1));
   return fmt::format("{}={}", Escape(key), value ? Escape(*value) : std::string(kNullPartition));
 }
 
 std::string FolderName(std::string_view key, const std::optional<std::string>& value) {
   constexpr size_t kLongestName = 255;
-  std::string name = SpellKeyValue(key, value);
+  std::string name = FormatKeyValue(key, value);
   if (name.size() > kLongestName)
     ThrowBadInput(fmt::format("{} is too long for a folder's name, which has 255 bytes", Excerpt(name)));
   return name;

@@ -22,13 +22,13 @@ using PartitionSpec = std::vector<PartitionTerm>;
 /// Reads terms such as country, day(ts) or event_date=day(ts), with commas between, or else none. Throws
 /// kUsage.
 PartitionSpec ParsePartitionSpec(const std::string& text);
-std::string Spell(const PartitionSpec& spec);
+std::string ToString(const PartitionSpec& spec);
 
 /// As in 2026, 2026-08, 2026-08-27 or 2026-08-27-13, in UTC. Throws kBadInput outside the years 0 to 9999.
-std::string SpellPeriod(int64_t seconds, Transform transform);
+std::string FormatPeriod(int64_t seconds, Transform transform);
 
 /// As in key=value, escaped as Hive does it.
-std::string SpellKeyValue(std::string_view key, const std::optional<std::string>& value);
+std::string FormatKeyValue(std::string_view key, const std::optional<std::string>& value);
 
 /// The same as a folder's name. Throws kBadInput if it is too long.
 std::string FolderName(std::string_view key, const std::optional<std::string>& value);

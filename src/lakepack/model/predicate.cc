@@ -4,8 +4,6 @@
 #include <fmt/format.h>
 
 #include <charconv>
-#include <compare>
-#include <optional>
 
 #include "lakepack/base/clock.h"
 #include "lakepack/base/error.h"

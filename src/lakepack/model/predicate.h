@@ -32,9 +32,8 @@ struct Comparison {
   Operator op = Operator::kIn;
   std::vector<Literal> literals;  ///< Several for kIn, none for the tests of null, and else one.
 
-  /// A bare number compares with a number as such, so `hour = 7` matches "07", and a quoted one is ordered
-  /// as such. All else compares as text.
-  /// As in SQL, a null passes only IS NULL.
+  /// A bare number compares with a number as such, so `hour = 7` matches "07", and a quoted one is ordered as
+  /// such. All else compares as text. As in SQL, a null passes only IS NULL.
   bool Matches(std::optional<std::string_view> value) const;
 
   /// Whether a value that stands so to a literal passes.

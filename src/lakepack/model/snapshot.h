@@ -5,11 +5,19 @@
 #include <vector>
 
 #include "lakepack/base/clock.h"
-#include "lakepack/model/partition_key.h"
 #include "lakepack/model/schema.h"
 #include "lakepack/model/uri.h"
 
 namespace lakepack {
+
+/// The values of a partition, with the columns that give them their names and types.
+struct PartitionKey {
+  /// As in "day=1/hour=2/".
+  std::string Path() const;
+
+  std::shared_ptr<const Schema> columns;
+  std::vector<std::optional<std::string>> values;  ///< One for each column, as text. A null is nothing.
+};
 
 /// What takes rows out of a file without changing it.
 struct Deletes {
@@ -50,7 +58,7 @@ inline std::string KeyOf(const std::string& folder, const DataFile& file) {
 
 /// What users know it by.
 inline std::string Locate(const Uri& folder, const DataFile& file) {
-  return file.location.empty() ? folder.Spell(folder.prefix + file.name) : file.location;
+  return file.location.empty() ? folder.UriOf(folder.prefix + file.name) : file.location;
 }
 
 /// True if it lies in a folder below its partition.
@@ -86,7 +94,7 @@ struct Partition {
   std::string folder;
   std::vector<DataFile> files;  ///< In key order.
   std::string busy;             ///< Why its files must be left alone for now, if they must.
-  bool unsettled = false;       ///< Another run has a swap open here, or died with one open.
+  bool needs_recovery = false;  ///< Another run has a swap open here, or died with one open.
   std::optional<Uri> location;  ///< Where a catalog has it, if that is not its folder.
   FolderEvidence evidence;
 
@@ -107,7 +115,7 @@ struct ManagedTable {
 };
 
 /// What a log or a catalog says of a table. Folders alone say none of it.
-struct Declaration {
+struct TableMetadata {
   Schema columns;  ///< Empty if they are unknown. A catalog's lack the keys.
   Schema keys;
   /// Its folders are made from the keys, and it has only those that the filter takes.
@@ -142,7 +150,7 @@ struct Snapshot {
   /// The last Parquet file that lakepack wrote in each of a few folders where changes go, the newest first.
   std::vector<std::pair<Uri, DataFile>> newest_outputs;
   std::string text_in_copy;  ///< The URI of a file of JSON or CSV that a copy has already, or empty.
-  Declaration declared;
+  TableMetadata declared;
 
   Uri LocationOf(const Partition& partition) const {
     return partition.location.value_or(root.At(partition.folder));

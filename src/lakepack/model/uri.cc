@@ -80,12 +80,12 @@ std::optional<ObjectUri> ObjectUri::Parse(std::string_view text) {
 
 Uri ObjectUri::AsFolder() const { return store.At(lakepack::AsFolder(key)); }
 
-std::string Uri::Spell(std::string_view key) const {
+std::string Uri::UriOf(std::string_view key) const {
   return local() ? fmt::format("/{}", key) : fmt::format("{}://{}/{}", kSchemeNames[scheme], bucket, key);
 }
 
 std::string Uri::ToString() const {
-  std::string text = Spell(prefix);
+  std::string text = UriOf(prefix);
   if (text.size() > 1) text.pop_back();
   return text;
 }

@@ -36,7 +36,7 @@ struct Uri {
   }
 
   /// How users spell `key` of this store.
-  std::string Spell(std::string_view key) const;
+  std::string UriOf(std::string_view key) const;
 
   /// How users spell this folder.
   std::string ToString() const;
@@ -53,7 +53,7 @@ struct ObjectUri {
   static std::optional<ObjectUri> Parse(std::string_view text);
 
   Uri AsFolder() const;
-  std::string ToString() const { return store.Spell(key); }
+  std::string ToString() const { return store.UriOf(key); }
 };
 
 /// True if a user name or a password comes before the host. Such a URL must not be printed.

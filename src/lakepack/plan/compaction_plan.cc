@@ -14,22 +14,22 @@ PartitionTask PlanPartition(const Snapshot& snapshot, size_t index, const Partit
   PartitionTask plan{{.uri = snapshot.UriOf(partition),
                       .most_bytes = most_bytes,
                       .busy = partition.busy,
-                      .unsettled = partition.unsettled},
+                      .needs_recovery = partition.needs_recovery},
                      index,
                      {},
                      review};
-  const auto [reasons, obstacle, refusal] =
+  const auto [reasons, dedup_refusal, refusal] =
       SelectFiles(partition, review, policy, facts.now, most_bytes, facts.treatment);
-  plan.obstacle = obstacle;
+  plan.dedup_refusal = dedup_refusal;
   plan.refusal = refusal;
   std::map<FileGroup, FileTotals> groups;
   for (size_t i = 0; i < reasons.size(); ++i) {
     const DataFile& file = partition.files[i];
     plan.before.Add(file.size);
     const std::optional<SkipReason> reason = reasons[i];
-    const bool lifted = reason ? IsLifted(file, *reason) : IsNested(file);
-    plan.nested_files += lifted && IsNested(file) ? 1 : 0;
-    plan.misspelt_files += file.is_misspelt && (lifted || !reason) ? 1 : 0;
+    const bool moved = reason ? IsMovedUnchanged(file, *reason) : IsNested(file);
+    plan.nested_files += moved && IsNested(file) ? 1 : 0;
+    plan.misspelt_files += file.is_misspelt && (moved || !reason) ? 1 : 0;
     if (!reason) {
       plan.merged.Add(file.size);
       groups[GroupOf(file, partition.evidence, facts.treatment)].Add(file.size);
@@ -37,7 +37,7 @@ PartitionTask PlanPartition(const Snapshot& snapshot, size_t index, const Partit
     }
     const Disposition disposition = DispositionOf(file, *reason, facts.in_place());
     if (disposition != Disposition::kMoved) plan.skipped[*reason].Add(file);
-    if (disposition == Disposition::kMoved || (disposition == Disposition::kCopied && obstacle.empty()))
+    if (disposition == Disposition::kMoved || (disposition == Disposition::kCopied && dedup_refusal.empty()))
       plan.copied.Add(file.size);
   }
   for (const auto& [group, merged] : groups)
@@ -85,7 +85,7 @@ PartitionPlan CompactionPlan::Total() const {
     total.outputs += plan.outputs;
     total.nested_files += plan.nested_files;
     total.misspelt_files += plan.misspelt_files;
-    total.unsettled |= plan.unsettled;
+    total.needs_recovery |= plan.needs_recovery;
     AddToTotals(plan.skipped, plan.uri, total.skipped);
   }
   return total;
@@ -108,7 +108,7 @@ CompactionPlan PlanCompaction(const Snapshot& snapshot, std::span<const Partitio
     plan.partitions.push_back(PlanPartition(snapshot, i, reviews[i], policy, facts, UINT64_MAX));
   // Interrupted work leaves rows doubled, so it goes ahead of everything.
   std::ranges::stable_sort(plan.partitions, std::greater(), [](const PartitionPlan& each) {
-    return std::pair(each.unsettled, FilesRemovedPerByte(each));
+    return std::pair(each.needs_recovery, FilesRemovedPerByte(each));
   });
 
   uint64_t bytes_left = facts.max_bytes;

@@ -20,13 +20,13 @@ struct PartitionPlan {
   uint64_t most_bytes = UINT64_MAX;  ///< This partition's part of the run's cap.
   Skips skipped;
   std::string busy;
-  std::string obstacle;         ///< As in Selection.
+  std::string dedup_refusal;    ///< As in Selection.
   std::string refusal;          ///< Likewise.
   uint64_t nested_files = 0;    ///< Among those that are taken.
   uint64_t misspelt_files = 0;  ///< Likewise.
-  bool unsettled = false;
+  bool needs_recovery = false;
 
-  bool has_work() const { return merged.files > 0 || copied.files > 0 || unsettled; }
+  bool has_work() const { return merged.files > 0 || copied.files > 0 || needs_recovery; }
   uint64_t files_after() const { return before.files - merged.files + outputs; }
 };
 

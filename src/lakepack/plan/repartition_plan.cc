@@ -1,6 +1,5 @@
 #include "lakepack/plan/repartition_plan.h"
 
-#include "lakepack/base/median.h"
 #include "lakepack/base/text.h"
 #include "lakepack/base/units.h"
 #include "lakepack/model/hive/layout.h"
@@ -42,10 +41,10 @@ PathKeys::PathKeys(const std::vector<std::string>& folders,
       if (const auto pair = ReadKeyValue(name)) key_of(pair->first).is_implied = false;
     }
     for (const auto& [name, value] : ValuesOf(folder)) {
-      std::optional<rows::ConstantType>& type = key_of(name).type;
+      std::optional<columnar::ConstantType>& type = key_of(name).type;
       if (!value) continue;
-      const rows::ConstantType own = rows::TypeOfConstant(*value);
-      type = type.value_or(own) == own ? own : rows::ConstantType::kText;
+      const columnar::ConstantType own = columnar::TypeOfConstant(*value);
+      type = type.value_or(own) == own ? own : columnar::ConstantType::kText;
     }
   }
 }
@@ -58,7 +57,7 @@ PartitionSpec PathKeys::Resolve(PartitionSpec spec) const {
   return spec;
 }
 
-std::vector<shuffle::DroppedKey> PathKeys::DroppedBy(const PartitionSpec& spec) const {
+std::vector<rows::DroppedKey> PathKeys::DroppedBy(const PartitionSpec& spec) const {
   const auto is_kept = [&](std::string_view name) {
     return std::ranges::any_of(spec, [&](const PartitionTerm& term) {
       const bool whole = term.transform == Transform::kIdentity ||
@@ -68,7 +67,7 @@ std::vector<shuffle::DroppedKey> PathKeys::DroppedBy(const PartitionSpec& spec) 
   };
   const bool has_date = Find("date") != nullptr && Find("date")->is_implied;
   const bool keeps_parts = is_kept("year") || is_kept("month") || is_kept("day");
-  std::vector<shuffle::DroppedKey> dropped;
+  std::vector<rows::DroppedKey> dropped;
   for (const Key& key : keys_) {
     const std::string name = Lowercase(key.name);
     const bool is_part = name == "year" || name == "month" || name == "day";
@@ -83,8 +82,8 @@ std::vector<shuffle::DroppedKey> PathKeys::DroppedBy(const PartitionSpec& spec) 
   return dropped;
 }
 
-rows::ConstantType PathKeys::TypeOf(const std::string& key) const {
-  return Find(key)->type.value_or(rows::ConstantType::kText);
+columnar::ConstantType PathKeys::TypeOf(const std::string& key) const {
+  return Find(key)->type.value_or(columnar::ConstantType::kText);
 }
 
 const PathKeys::Key* PathKeys::Find(const std::string& name) const {

@@ -18,15 +18,15 @@ class PathKeys {
 
   /// The keys that a resolved `spec` lacks. One that a dated folder only implies is left out if others say
   /// the same, and takes folder_ before its name if that is in use.
-  std::vector<shuffle::DroppedKey> DroppedBy(const PartitionSpec& spec) const;
+  std::vector<rows::DroppedKey> DroppedBy(const PartitionSpec& spec) const;
 
   /// The type that gives back each value of a key.
-  rows::ConstantType TypeOf(const std::string& key) const;
+  columnar::ConstantType TypeOf(const std::string& key) const;
 
  private:
   struct Key {
     std::string name;
-    std::optional<rows::ConstantType> type;
+    std::optional<columnar::ConstantType> type;
     bool is_implied = true;
     bool is_column = false;
   };

@@ -5,7 +5,6 @@
 #include <numeric>
 #include <ranges>
 
-#include "lakepack/base/error.h"
 #include "lakepack/base/text.h"
 #include "lakepack/model/hive/file_name.h"
 #include "lakepack/model/hive/output_name.h"
@@ -51,7 +50,7 @@ std::optional<SkipReason> ReasonOf(const DataFile& file, const SizePolicy& polic
   return std::nullopt;
 }
 
-// A fold rewrites every file, so its outputs are all of one swap.
+// Deduplication rewrites every file, so its outputs are all of one swap.
 bool IsArranged(const std::vector<DataFile>& files, const Treatment& treatment) {
   std::set<std::string_view> swaps;
   for (const DataFile& file : files) {
@@ -61,7 +60,7 @@ bool IsArranged(const std::vector<DataFile>& files, const Treatment& treatment) 
         !swaps.insert(id.substr(0, id.find('-'))).first->ends_with(treatment.mark))
       return false;
   }
-  return !treatment.folds || swaps.size() <= 1;
+  return !treatment.deduplicates || swaps.size() <= 1;
 }
 
 // The smallest are taken first. In key order, the last run's output would use up each run's cap.
@@ -96,15 +95,17 @@ class Selector {
     if (!takes_any_number) Require(others_, policy.min_files, SkipReason::kTooFew);
     if (!takes_any_number) LeaveLoneFiles(SkipReason::kAlone);
     const std::string refusal = LeaveDoubtful();
-    const std::string obstacle = treatment_.folds && refusal.empty() ? ObstacleToFold() : "";
+    const std::string dedup_refusal =
+        treatment_.deduplicates && refusal.empty() ? RefusalToDeduplicate() : "";
     Require(text_, whole, SkipReason::kHeldBack);
-    if (!obstacle.empty() || (treatment_.folds && !refusal.empty())) HoldAll(SkipReason::kHeldBack);
+    if (!dedup_refusal.empty() || (treatment_.deduplicates && !refusal.empty()))
+      HoldAll(SkipReason::kHeldBack);
     if (most_bytes != UINT64_MAX) Cap(files_, most_bytes, reasons_);
     if (treatment_.arranges && std::ranges::contains(reasons_, SkipReason::kNotReached))
       HoldAll(SkipReason::kNotReached);
     if (!takes_any_number && most_bytes != UINT64_MAX) LeaveLoneFiles(SkipReason::kNotReached);
     Require(text_, whole, SkipReason::kNotReached);
-    return {std::move(reasons_), obstacle, refusal};
+    return {std::move(reasons_), dedup_refusal, refusal};
   }
 
  private:
@@ -133,7 +134,7 @@ class Selector {
 
   // Returns the reason, if it kept any file from being merged or moved.
   std::string LeaveDoubtful() {
-    const auto is_taken = [&](size_t i) { return !reasons_[i] || IsLifted(files_[i], *reasons_[i]); };
+    const auto is_taken = [&](size_t i) { return !reasons_[i] || IsMovedUnchanged(files_[i], *reasons_[i]); };
     if (review_.doubled.empty() && std::ranges::none_of(std::views::iota(size_t{0}, files_.size()), is_taken))
       return {};
     NameEvidence names;
@@ -175,7 +176,7 @@ class Selector {
     }
   }
 
-  std::string ObstacleToFold() const {
+  std::string RefusalToDeduplicate() const {
     const DataFile* first = nullptr;
     for (const auto& [file, reason] : std::views::zip(files_, reasons_)) {
       if (reason && file.size > 0) return WhyLeft(file.name, *reason);
@@ -224,7 +225,7 @@ FileGroup GroupOf(const DataFile& file, const FolderEvidence& folder, const Trea
           folder.in_catalog ? std::nullopt : BucketOf(file.name)};
 }
 
-bool IsLifted(const DataFile& file, SkipReason reason) {
+bool IsMovedUnchanged(const DataFile& file, SkipReason reason) {
   if (file.is_misspelt) return reason <= SkipReason::kArranged || reason == SkipReason::kAlone;
   return IsNested(file) && FormatOfName(BaseName(file.name)) &&
          std::ranges::contains(
@@ -236,20 +237,20 @@ bool IsLifted(const DataFile& file, SkipReason reason) {
 
 Disposition DispositionOf(const DataFile& file, SkipReason reason, bool in_place, bool stays_unconverted) {
   if (in_place)
-    return IsLifted(file, reason) && (!stays_unconverted || file.is_misspelt) ? Disposition::kMoved
-                                                                              : Disposition::kLeft;
+    return IsMovedUnchanged(file, reason) && (!stays_unconverted || file.is_misspelt) ? Disposition::kMoved
+                                                                                      : Disposition::kLeft;
   if (reason == SkipReason::kNotReached || IsNoPartOfRun(reason)) return Disposition::kLeft;
   return stays_unconverted || reason == SkipReason::kUnsafeName || reason == SkipReason::kChanged
              ? Disposition::kMissing
              : Disposition::kCopied;
 }
 
-Error FoldRefusal(const std::string& uri, const std::string& obstacle) {
+Error DedupRefusal(const std::string& uri, const std::string& dedup_refusal) {
   return {ErrorKind::kFailed,
           fmt::format(
               "cannot fold {}: {}. A fold needs every file in one schema, or an older row could outlive its "
               "tombstone, so nothing was changed there",
-              uri, obstacle)};
+              uri, dedup_refusal)};
 }
 
 Selection SelectFiles(const Partition& partition, const PartitionReview& review, const SizePolicy& policy,

@@ -38,8 +38,8 @@ struct Treatment {
   Converting converting = Converting::kNo;
   bool arranges = false;  ///< It moves rows, so it takes files of any size and number.
   std::string mark;       ///< That of its outputs, if any. A partition whose files all have it is left alone.
-  bool folds = false;     ///< It takes all of a partition's files, or none.
-  bool flattens = false;  ///< Nested files are taken however few they are.
+  bool deduplicates = false;  ///< It takes all of a partition's files, or none.
+  bool flattens = false;      ///< Nested files are taken however few they are.
   Purpose purpose = Purpose::kDelete;
   bool assume_plain = false;
   std::vector<std::string> exclude;  ///< Globs, as Excludes takes them from `root`.
@@ -62,8 +62,8 @@ struct PartitionReview {
 struct Selection {
   /// For each file, why it is left alone, or nothing if it is to be merged.
   std::vector<std::optional<SkipReason>> reasons;
-  std::string obstacle;  ///< Why the partition cannot be folded, if it cannot.
-  std::string refusal;   ///< What ReasonToLeave said, if that kept files from being merged.
+  std::string dedup_refusal;  ///< Why the partition cannot be deduplicated, if it cannot.
+  std::string refusal;        ///< What ReasonToLeave said, if that kept files from being merged.
 };
 
 /// Files are merged only within a group. They have one ending, so that a reader's *.parquet sees the same
@@ -81,12 +81,12 @@ FileGroup GroupOf(const DataFile& file, const FolderEvidence& folder, const Trea
 Selection SelectFiles(const Partition& partition, const PartitionReview& review, const SizePolicy& policy,
                       Time now, uint64_t most_bytes, const Treatment& treatment);
 
-/// Says that the partition at `uri` is not folded, because of `obstacle`.
-Error FoldRefusal(const std::string& uri, const std::string& obstacle);
+/// Says that the partition at `uri` is not deduplicated, because of `dedup_refusal`.
+Error DedupRefusal(const std::string& uri, const std::string& dedup_refusal);
 
 /// True if a file that is not merged, for this reason, is copied to another place in its table as it is:
 /// nested data, or a file that Spark's VACUUM would delete where it lies.
-bool IsLifted(const DataFile& file, SkipReason reason);
+bool IsMovedUnchanged(const DataFile& file, SkipReason reason);
 
 /// True if a file that is skipped for this reason is missed neither in a copy nor in a conversion.
 constexpr bool IsNoPartOfRun(SkipReason reason) {
@@ -96,7 +96,7 @@ constexpr bool IsNoPartOfRun(SkipReason reason) {
 /// What becomes of a file that is not merged.
 enum class Disposition : uint8_t {
   kLeft,
-  kMoved,    ///< As IsLifted has it.
+  kMoved,    ///< As IsMovedUnchanged has it.
   kCopied,   ///< As it is, to a copy of its partition.
   kMissing,  ///< It belongs in that copy, and cannot be put there.
 };

@@ -30,26 +30,30 @@ Json ToJson(const PartitionPlan& plan, bool with_names) {
           {"skipped", ToJson(plan.skipped, with_names)}};
 }
 
-Json ToJson(const Settlement& settlement) {
-  return {
-      {"id", settlement.id},           {"outcome", kSwapOutcomeNames[settlement.outcome]},
-      {"cause", settlement.cause},     {"output_uris", settlement.outputs},
-      {"receipt", settlement.receipt}, {"duplicate_window_seconds", Seconds(settlement.duplicate_window)}};
+Json ToJson(const CommitResult& commit_result) {
+  return {{"id", commit_result.id},
+          {"outcome", kSwapOutcomeNames[commit_result.outcome]},
+          {"cause", commit_result.cause},
+          {"output_uris", commit_result.outputs},
+          {"receipt", commit_result.receipt},
+          {"duplicate_window_seconds", Seconds(commit_result.duplicate_window)}};
 }
 
 Json ToJson(const ConversionSchema& schema) {
   return {{"columns", txt::ColumnList(schema.columns)}, {"ddl", schema.ddl}, {"notes", schema.notes}};
 }
 
-Json ToJson(const txt::Remarks& remarks) {
-  return {{"records_split", remarks.records_split},
-          {"records_not_split", remarks.records_not_split},
-          {"lines_left_out", remarks.lines_left_out},
+Json ToJson(const txt::ParseCounters& counters) {
+  return {{"records_split", counters.records_split},
+          {"records_not_split", counters.records_not_split},
+          {"lines_left_out", counters.lines_left_out},
           {"windows_1252_files", 0}};
 }
 
-Json ToJson(const shuffle::FoldCounts& folded) {
-  return {{"kept", folded.kept}, {"superseded", folded.superseded}, {"deleted", folded.deleted}};
+Json ToJson(const rows::DedupCounts& deduplicated) {
+  return {{"kept", deduplicated.kept},
+          {"superseded", deduplicated.superseded},
+          {"deleted", deduplicated.deleted}};
 }
 
 Json ToJson(const Registration& registration) {
@@ -86,7 +90,7 @@ std::string_view StatusOf(const PartitionResult& partition) {
 Json ToJson(const PartitionResult& partition) {
   Json swaps = Json::array();
   for (const SwapResult& swap : partition.swaps) {
-    swaps.push_back(ToJson(swap.settlement));
+    swaps.push_back(ToJson(swap.commit_result));
     swaps.back().update(
         {{"inputs", ToJson(swap.inputs)}, {"outputs", ToJson(swap.outputs)}, {"rows", swap.rows}});
   }
@@ -130,11 +134,12 @@ void JsonReport::SetPlan(const Compaction& compaction) {
   const std::optional<Uri>& output = compaction.options().output;
   Json partitions = Json::array();
   for (const PartitionPlan& partition : compaction.plan().partitions) {
-    partitions.push_back({{"uri", partition.uri},
-                          {"unsettled", partition.unsettled},
-                          {"busy", partition.busy.empty() ? Json() : Json(partition.busy)},
-                          {"obstacle", partition.obstacle.empty() ? Json() : Json(partition.obstacle)},
-                          {"refusal", partition.refusal.empty() ? Json() : Json(partition.refusal)}});
+    partitions.push_back(
+        {{"uri", partition.uri},
+         {"unsettled", partition.needs_recovery},
+         {"busy", partition.busy.empty() ? Json() : Json(partition.busy)},
+         {"obstacle", partition.dedup_refusal.empty() ? Json() : Json(partition.dedup_refusal)},
+         {"refusal", partition.refusal.empty() ? Json() : Json(partition.refusal)}});
     partitions.back().update(ToJson(partition, true));
   }
   Json refused = Json::array();
@@ -146,8 +151,8 @@ void JsonReport::SetPlan(const Compaction& compaction) {
                                           {"output", output ? Json(output->ToString()) : Json()}};
   plan.update(ToJson(compaction.plan().Total(), false));
   plan.update({{"swap", kSwapStyleNames[compaction.swap_style()]},
-               {"drops_rows", compaction.options().arrangement.folds()},
-               {"fold", compaction.trial() ? ToJson(RunTotals(*compaction.trial()).folded) : Json()},
+               {"drops_rows", compaction.options().arrangement.deduplicates()},
+               {"fold", compaction.trial() ? ToJson(RunTotals(*compaction.trial()).deduplicated) : Json()},
                {"hazards", ToJson(compaction.hazards(), compaction.options().accept)},
                {"hidden_files", snapshot.hidden_files},
                {"requests", ToJson(compaction.plan().requests, prices())},
@@ -161,8 +166,8 @@ void JsonReport::SetPlan(const Repartition& repartition) {
   const RepartitionPlan& plan = repartition.plan();
   document_->root["plan"] = {{"uri", repartition.options().source.ToString()},
                              {"output", repartition.options().destination.ToString()},
-                             {"partition_by", Spell(plan.spec)},
-                             {"sort_by", Spell(plan.sort_by)},
+                             {"partition_by", ToString(plan.spec)},
+                             {"sort_by", ToString(plan.sort_by)},
                              {"row_group_size", plan.row_group_size},
                              {"read", ToJson(plan.read)},
                              {"done", ToJson(plan.done)},
@@ -183,7 +188,7 @@ void JsonReport::SetPlan(const Undo& undo) {
   const UndoPlan& plan = undo.plan();
   document_->root["plan"] = {{"restore", ToJson(plan.originals)},
                              {"remove", ToJson(plan.outputs)},
-                             {"unsettled_partitions", plan.unsettled_partitions},
+                             {"unsettled_partitions", plan.partitions_to_recover},
                              {"hazards", ToJson(plan.hazards, plan.accepted)}};
 }
 
@@ -216,8 +221,8 @@ void JsonReport::SetResult(const RunResult& result) {
       {"copied", ToJson(totals.copied)},
       {"skipped", ToJson(totals.skipped, false)},
       {"bad_files", bad_files},
-      {"text", ToJson(totals.remarks)},
-      {"fold", ToJson(totals.folded)},
+      {"text", ToJson(totals.counters)},
+      {"fold", ToJson(totals.deduplicated)},
       {"warnings", result.warnings},
       {"registered", result.registration ? ToJson(*result.registration) : Json()},
       {"stopped", result.stopped == StopCause::kNone ? Json() : Json(kStopCauseNames[result.stopped])}};

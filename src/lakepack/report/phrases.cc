@@ -1,5 +1,6 @@
 #include "lakepack/report/phrases.h"
 
+#include "lakepack/base/names.h"
 #include "lakepack/report/text.h"
 
 namespace lakepack {
@@ -8,21 +9,21 @@ std::string Describe(const FileTotals& totals) {
   return fmt::format("{} ({})", Counted(totals.files, "file"), FormatSize(totals.bytes));
 }
 
-void WriteFold(std::string& out, const shuffle::FoldCounts& counts) {
+void WriteDedupCounts(std::string& out, const rows::DedupCounts& counts) {
   Line(out, "Rows: {} kept, {} superseded, {} deleted.", FormatCount(counts.kept),
        FormatCount(counts.superseded), FormatCount(counts.deleted));
 }
 
-void WriteRemarks(std::string& out, const txt::Remarks& remarks, const RunResult& result) {
-  if (remarks.records_split > 0)
+void WriteParseCounters(std::string& out, const txt::ParseCounters& counters, const RunResult& result) {
+  if (counters.records_split > 0)
     Line(out, "Split off {} that followed another on the same line.",
-         Counted(remarks.records_split, "record"));
-  if (remarks.records_not_split > 0)
+         Counted(counters.records_split, "record"));
+  if (counters.records_not_split > 0)
     Line(out,
          "Kept {} on the line of the one before, where Athena does not count them. --split-records splits "
          "them.",
-         Counted(remarks.records_not_split, "record"));
-  if (remarks.lines_left_out > 0) out += LinesLeftOutText(remarks.lines_left_out);
+         Counted(counters.records_not_split, "record"));
+  if (counters.lines_left_out > 0) out += LinesLeftOutText(counters.lines_left_out);
 
   size_t notes = 0;
   for (const PartitionResult& partition : result.partitions) {
@@ -36,10 +37,10 @@ void WriteRemarks(std::string& out, const txt::Remarks& remarks, const RunResult
 void WriteRecoveries(std::string& out, const RunResult& result) {
   for (const PartitionResult& partition : result.partitions) {
     if (!partition.recovered) continue;
-    const Settlement& settled = *partition.recovered;
+    const CommitResult& concluded = *partition.recovered;
     const auto verbs = NameEnum<SwapOutcome>("Finished", "Rolled back", "Abandoned");
-    Line(out, "{} the interrupted swap {} in {}{}{}.", verbs[settled.outcome], settled.id, partition.uri,
-         settled.cause.empty() ? "" : ": ", settled.cause);
+    Line(out, "{} the interrupted swap {} in {}{}{}.", verbs[concluded.outcome], concluded.id, partition.uri,
+         concluded.cause.empty() ? "" : ": ", concluded.cause);
   }
 }
 

@@ -5,7 +5,6 @@
 #include "lakepack/base/text.h"
 #include "lakepack/catalog/address.h"
 #include "lakepack/commands/common/run_result.h"
-#include "lakepack/model/arrangement.h"
 
 // Private to this folder: what the texts of several commands share.
 namespace lakepack {
@@ -21,8 +20,8 @@ void Line(std::string& out, fmt::format_string<Args...> format, Args&&... args) 
 
 std::string Describe(const FileTotals& totals);
 
-void WriteFold(std::string& out, const shuffle::FoldCounts& counts);
-void WriteRemarks(std::string& out, const txt::Remarks& remarks, const RunResult& result);
+void WriteDedupCounts(std::string& out, const rows::DedupCounts& counts);
+void WriteParseCounters(std::string& out, const txt::ParseCounters& counters, const RunResult& result);
 void WriteRecoveries(std::string& out, const RunResult& result);
 void WriteStop(std::string& out, const RunResult& result);
 void WriteIntentToRegister(std::string& out, const std::optional<CatalogName>& name);

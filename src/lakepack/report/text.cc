@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "lakepack/base/names.h"
 #include "lakepack/base/text.h"
 #include "lakepack/base/units.h"
 #include "lakepack/report/json_values.h"
@@ -22,7 +23,7 @@ std::string Describe(const RequestCounts& requests, const Prices& prices = {}) {
 }
 
 bool CountsOnly(VerifyLevel level, const Arrangement& arrangement) {
-  return level == VerifyLevel::kRows && !arrangement.folds();
+  return level == VerifyLevel::kRows && !arrangement.deduplicates();
 }
 
 void WriteSkips(std::string& out, const Skips& skips, bool copied) {
@@ -45,7 +46,7 @@ void WriteHazards(std::string& out, const Hazards& hazards, const HazardSet& acc
 }
 
 void WriteTrial(std::string& out, const RunResult& trial) {
-  const shuffle::FoldCounts rows = RunTotals(trial).folded;
+  const rows::DedupCounts rows = RunTotals(trial).deduplicated;
   Line(out, "Of {}, {} will go: {} superseded and {} deleted. {} will stay.",
        Counted(rows.kept + rows.superseded + rows.deleted, "row"),
        FormatCount(rows.superseded + rows.deleted), FormatCount(rows.superseded), FormatCount(rows.deleted),
@@ -71,7 +72,7 @@ void WritePartitions(std::string& out, const CompactionPlan& plan, const Uri& ro
   size_t width = 9;
   for (const PartitionPlan& partition : plan.partitions) {
     if (!partition.has_work() || rows.size() == kMostRows) continue;
-    const std::string top = root.Spell(root.prefix);
+    const std::string top = root.UriOf(root.prefix);
     const std::string path = partition.uri.substr(
         (partition.uri + '/').starts_with(top) ? std::min(partition.uri.size(), top.size()) : 0);
     width = std::max(width, rows.emplace_back(path.empty() ? "." : Printable(path), &partition).first.size());
@@ -80,7 +81,7 @@ void WritePartitions(std::string& out, const CompactionPlan& plan, const Uri& ro
   for (const auto& [path, partition] : rows) {
     Line(out, "  {:<{}}  {:>9}  {:>10}  {:>11}{}", path, width, FormatCount(partition->before.files),
          FormatSize(partition->before.bytes), FormatCount(partition->files_after()),
-         partition->unsettled ? "  (earlier work is settled first)" : "");
+         partition->needs_recovery ? "  (earlier work is settled first)" : "");
   }
   if (const uint64_t more = plan.partitions_with_work() - rows.size(); more > 0)
     Line(out, "  and {} more", FormatCount(more));
@@ -93,13 +94,13 @@ void WriteWork(std::string& out, const Compaction& compaction, const PartitionPl
   if (total.merged.files > 0) {
     Line(out, "{} {} into about {}{}, and verify {}.", options.to ? "Convert" : "Merge",
          Describe(total.merged), Counted(total.outputs, options.to ? "Parquet file" : "file"),
-         options.to || options.arrangement.folds() ? "" : " of about the same total size",
+         options.to || options.arrangement.deduplicates() ? "" : " of about the same total size",
          CountsOnly(options.files.verify, options.arrangement) ? "row counts only" : "every value");
   }
   const Arrangement& arrangement = options.arrangement;
-  if (arrangement.folds() && total.merged.files > 0) {
+  if (arrangement.deduplicates() && total.merged.files > 0) {
     Line(out, "This DROPS ROWS: of those with one {} in a partition, only the latest by {} is kept{}.",
-         Spell(arrangement.key), Spell(arrangement.latest_by),
+         ToString(arrangement.key), ToString(arrangement.latest_by),
          arrangement.delete_when.empty() ? "" : ", and none if that one passes --delete-when");
   }
   if (const std::optional<RunResult>& trial = compaction.trial()) WriteTrial(out, *trial);
@@ -108,7 +109,7 @@ void WriteWork(std::string& out, const Compaction& compaction, const PartitionPl
          Counted(total.misspelt_files, "file"));
   if (!arrangement.sort_by.empty() && total.merged.files > 0)
     Line(out, "Sort by {}. Files that prove to be in order, and are not small, are left.",
-         Spell(arrangement.sort_by));
+         ToString(arrangement.sort_by));
   if (total.nested_files > 0)
     Line(out, "Lift {} out of nested folders.", Counted(total.nested_files, "file"));
   if (options.output) {
@@ -176,10 +177,10 @@ std::string PlanText(const Compaction& compaction) {
     if (!partition.busy.empty() && ++busy <= kMostRows)
       Line(out, "Busy: {}: {}.", partition.uri, partition.busy);
   }
-  size_t unfolded = 0;
+  size_t refused = 0;
   for (const PartitionPlan& partition : plan.partitions) {
-    if (!partition.obstacle.empty() && ++unfolded <= kMostRows)
-      Line(out, "Refused: {}: a fold needs every file, and {}.", partition.uri, partition.obstacle);
+    if (!partition.dedup_refusal.empty() && ++refused <= kMostRows)
+      Line(out, "Refused: {}: a fold needs every file, and {}.", partition.uri, partition.dedup_refusal);
   }
   WritePassedOver(out, plan);
   for (const ManagedTable& table : snapshot.managed)
@@ -199,9 +200,9 @@ std::string PlanText(const Undo& undo) {
     Line(out, "Undo run {}: bring back {} under new names, and delete the {} made from them.", run_id,
          Describe(plan.originals), Describe(plan.outputs));
   }
-  if (plan.unsettled_partitions > 0)
+  if (plan.partitions_to_recover > 0)
     Line(out, "Settle the interrupted work in {}, then undo what run {} did there.",
-         Counted(plan.unsettled_partitions, "partition"), run_id);
+         Counted(plan.partitions_to_recover, "partition"), run_id);
   if (plan.appends > 0)
     Line(out, "The rows that the run only added, in {}, stay.", Counted(plan.appends, "swap"));
   WriteHazards(out, plan.hazards, plan.accepted);
@@ -227,14 +228,15 @@ std::string SummaryText(const Compaction& compaction, const RunResult& result, c
       Line(out, "Rows were visible twice for at most {} at a time.",
            FormatDuration(totals.longest_duplicate_window));
   }
-  if (options.arrangement.folds() && totals.outputs.files > 0) WriteFold(out, totals.folded);
+  if (options.arrangement.deduplicates() && totals.outputs.files > 0)
+    WriteDedupCounts(out, totals.deduplicated);
   if (totals.copied.files > 0)
     Line(out, "{} {} unchanged.",
          options.output            ? "Copied"
          : options.request.flatten ? "Lifted"
                                    : "Moved",
          Describe(totals.copied));
-  WriteRemarks(out, totals.remarks, result);
+  WriteParseCounters(out, totals.counters, result);
   WriteSkips(out, totals.skipped, options.output.has_value());
   if (result.incomplete_copy)
     Line(out, "The copy lacks the {} that the plan refused.",
@@ -264,7 +266,7 @@ std::string RecoverSummaryText(const RunResult& result) {
     if (!partition.recovered && !partition.problem && partition.notes.empty() && partition.swaps.empty())
       Line(out, "Released {}, where no swap had begun.", partition.uri);
   }
-  WriteRemarks(out, {}, result);
+  WriteParseCounters(out, {}, result);
   WriteStop(out, result);
   return out;
 }

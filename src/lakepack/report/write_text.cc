@@ -28,9 +28,10 @@ std::string PlanText(const Repartition& repartition) {
       out, "Read {}{}, and write their rows to {}. The source is left alone.", Describe(plan.read),
       plan.done.files > 0 ? fmt::format(", beyond the {} of earlier runs", FormatCount(plan.done.files)) : "",
       options.destination.ToString());
-  Line(out, "Partition by {}{}, in row groups of about {}.", Spell(plan.spec),
-       plan.sort_by.empty() ? "" : ", and sort by " + Spell(plan.sort_by), FormatSize(plan.row_group_size));
-  for (const shuffle::DroppedKey& dropped : plan.dropped_keys) {
+  Line(out, "Partition by {}{}, in row groups of about {}.", ToString(plan.spec),
+       plan.sort_by.empty() ? "" : ", and sort by " + ToString(plan.sort_by),
+       FormatSize(plan.row_group_size));
+  for (const rows::DroppedKey& dropped : plan.dropped_keys) {
     const auto is_new_key = [&](const auto& term) {
       return Lowercase(term.name) == Lowercase(dropped.column.name);
     };
@@ -60,7 +61,7 @@ std::string SummaryText(const Repartition& repartition, const RunResult& result,
          repartition.options().files.verify == VerifyLevel::kRows ? "only the count of" : "every value of",
          Counted(totals.rows, "row"));
   }
-  WriteRemarks(out, totals.remarks, result);
+  WriteParseCounters(out, totals.counters, result);
   WriteStop(out, result);
   if (result.exit_code() != ExitCode::kDone) {
     Line(out, "The new table is not whole. Running this again goes on from here, and doubles no row.");
@@ -96,13 +97,13 @@ std::string SummaryText(const WriteOptions& options, const WriteResult& result) 
     Line(out, "Wrote {} to {} of {}{}.", Describe(totals.outputs),
          Counted(totals.partitions_changed, "partition"), options.table.ToString(),
          totals.inputs.files > 0 ? ", in place of " + Describe(totals.inputs) : "");
-    if (options.settings.arrangement.folds()) WriteFold(out, totals.folded);
-    if (options.settings.arrangement.folds() && totals.inputs.files > 0 &&
+    if (options.settings.arrangement.deduplicates()) WriteDedupCounts(out, totals.deduplicated);
+    if (options.settings.arrangement.deduplicates() && totals.inputs.files > 0 &&
         options.keep_originals != Duration::zero())
       Line(out, "The files that were replaced are kept for {}, for 'lakepack undo' of run {}.",
            FormatDuration(options.keep_originals.value_or(kUsualKeepOriginals)), result.run_id);
   }
-  WriteRemarks(out, totals.remarks, result.run);
+  WriteParseCounters(out, totals.counters, result.run);
   if (records.unpublished > 0) Line(out, "Could not publish {}.", Counted(records.unpublished, "record"));
   return out;
 }

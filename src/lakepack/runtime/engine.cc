@@ -1,6 +1,5 @@
 #include "lakepack/runtime/engine.h"
 
-#include <fmt/format.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -66,7 +65,7 @@ std::shared_ptr<ObjectStore> Engine::Connect(const Uri& uri, const AwsSettings& 
     case Scheme::kFile:
       break;
     case Scheme::kS3:
-      return Share(stores_, uri.Spell(""), aws,
+      return Share(stores_, uri.UriOf(""), aws,
                    [&] { return OpenS3Store(uri.bucket, aws, memory_.connections()); });
   }
   return nullptr;

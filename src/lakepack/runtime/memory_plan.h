@@ -19,7 +19,7 @@ struct MemoryPlan {
 
   uint64_t listing() const { return total * 3 / 8; }
   /// For an audit. The rest is for measuring the largest table, and for the program.
-  uint64_t census() const { return total * 5 / 8; }
+  uint64_t statistics() const { return total * 5 / 8; }
 
   /// For the tasks that read a chunk page by page.
   uint64_t pages() const { return total / 4; }
@@ -46,7 +46,7 @@ struct MemoryPlan {
 struct PartitionMemory {
   uint64_t total;
 
-  /// Enough that memory shapes nothing about the outputs of a partition of this size.
+  /// Enough that memory decides nothing about the outputs of a partition of this size.
   static uint64_t WantedFor(uint64_t input_bytes, bool moves_rows) {
     return (48 * kMiB) + ((moves_rows ? 24 : 8) * input_bytes);
   }
@@ -61,7 +61,7 @@ struct PartitionMemory {
   /// Where rows move, it stands in for the waiting inputs and half the finished pages.
   uint64_t sorting() const { return total / 2; }
   /// Of the disk, for files that are read twice.
-  uint64_t kept_in_spool() const { return 8 * total; }
+  uint64_t kept_on_disk() const { return 8 * total; }
 };
 
 }  // namespace lakepack

@@ -8,8 +8,8 @@
 namespace lakepack {
 namespace {
 
-Blob ReadStream(int descriptor, const std::string& name, const std::string& spool_dir) {
-  BlobWriter writer(spool_dir);
+Blob ReadStream(int descriptor, const std::string& name, const std::string& temp_dir) {
+  BlobWriter writer(temp_dir);
   std::array<char, 64 * kKiB> piece;
   while (true) {
     const ssize_t count = ::read(descriptor, piece.data(), piece.size());
@@ -22,17 +22,17 @@ Blob ReadStream(int descriptor, const std::string& name, const std::string& spoo
 }  // namespace
 
 Blob ReadNamedFile(Run& run, const std::string& name) {
-  if (name == "-") return ReadStream(STDIN_FILENO, "standard input", run.SpoolDir());
+  if (name == "-") return ReadStream(STDIN_FILENO, "standard input", run.TempDir());
   if (!name.contains("://")) {
     const auto file = std::make_shared<File>(File::Open(name, O_RDONLY));
     const struct stat status = file->Stat();
     return S_ISREG(status.st_mode) ? Blob(file, status.st_size)
-                                   : ReadStream(file->descriptor(), name, run.SpoolDir());
+                                   : ReadStream(file->descriptor(), name, run.TempDir());
   }
   const Uri uri = Uri::Parse(name);
   if (uri.prefix.empty()) throw Error(ErrorKind::kUsage, name + " names no file");
   GetResult result =
-      run.StoreOf(uri).Get({.key = uri.prefix.substr(0, uri.prefix.size() - 1), .spool_dir = run.SpoolDir()});
+      run.StoreOf(uri).Get({.key = uri.prefix.substr(0, uri.prefix.size() - 1), .temp_dir = run.TempDir()});
   if (result.status != GetStatus::kOk)
     throw Error(ErrorKind::kFailed,
                 "cannot read " + name +

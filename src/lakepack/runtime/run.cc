@@ -29,7 +29,7 @@ RunSettings Checked(RunSettings settings) {
               settings.run_id.find_first_not_of("0123456789abcdefTZ-") == std::string::npos,
           "a run's id must be one that lakepack made");
   settings.aws.Check();
-  if (!settings.spool_dir.empty()) settings.spool_dir = std::filesystem::absolute(settings.spool_dir);
+  if (!settings.temp_dir.empty()) settings.temp_dir = std::filesystem::absolute(settings.temp_dir);
   return settings;
 }
 
@@ -45,16 +45,20 @@ Run::Run(std::shared_ptr<Engine> engine, RunSettings settings)
       glue_retrier_(clock(), random_, stop_),
       glue_(std::bind_front(&Run::CallGlue, this)) {}
 
-std::string Run::SpoolDir(const std::string& nearby) const {
-  if (!settings_.spool_dir.empty()) return settings_.spool_dir;
+std::string Run::TempDir(const std::string& nearby) const {
+  if (!settings_.temp_dir.empty()) return settings_.temp_dir;
   if (!nearby.empty()) return nearby;
-  const char* temporary = std::getenv("TMPDIR");
-  return temporary != nullptr && *temporary == '/' ? temporary : "/tmp";
+  std::error_code error;
+  const std::filesystem::path folder = std::filesystem::temp_directory_path(error);
+  if (error)
+    throw Error(ErrorKind::kFailed, "cannot use the temporary folder: " + error.message() +
+                                        "; check $TMPDIR, or pass --spool-dir");
+  return std::filesystem::absolute(folder);
 }
 
 ObjectStore& Run::StoreOf(const Uri& uri) {
   const std::scoped_lock lock(mutex_);
-  std::shared_ptr<ObjectStore>& known = stores_[uri.Spell("")];
+  std::shared_ptr<ObjectStore>& known = stores_[uri.UriOf("")];
   if (known) return *known;
   std::shared_ptr<ObjectStore> store = engine_->Connect(uri, settings_.aws);
   if (!store) store = std::make_shared<LocalStore>(&stop_);

@@ -27,13 +27,13 @@ class Observer {
   /// It has put a record in the file of rejects. `where` has its input and line.
   virtual void OnRejected(const std::string& /*where*/, const std::string& /*cause*/) {}
 
-  /// An output for the partition at `uri` has been written to the spool, and is about to be verified.
+  /// An output for the partition at `uri` has been written to a temporary file, and is about to be verified.
   virtual void OnMerged(const std::string& /*uri*/, const Blob& /*output*/) {}
 };
 
 struct RunSettings {
   AwsSettings aws;
-  std::string spool_dir;       ///< By default, beside a local table, or else in $TMPDIR.
+  std::string temp_dir;        ///< By default, beside a local table, or else in $TMPDIR.
   std::optional<Uri> state;    ///< Where the journal lives, if not in the usual place.
   bool single_writer = false;  ///< Conditional writes are not relied on.
   Tracer trace;
@@ -61,10 +61,10 @@ class Run {
   /// Null for none. Call it only while no work is under way.
   void set_observer(Observer* observer) { observer_ = observer != nullptr ? observer : &silent_; }
 
-  ThreadPool& requests() const { return engine_->requests_; }  ///< For work that waits on a store.
-  ThreadPool& cpu() const {
-    return engine_->cpu_;
-  }  ///< For work that waits on nothing but memory and the local disk.
+  /// For work that waits on a store.
+  ThreadPool& requests() const { return engine_->requests_; }
+  /// For work that waits on nothing but memory and the local disk.
+  ThreadPool& cpu() const { return engine_->cpu_; }
   /// False when everything happens on the calling thread, in one repeatable order.
   bool concurrent() const { return cpu().max_threads() > 0; }
 
@@ -73,12 +73,12 @@ class Run {
   MemoryBudget& partition_budget() const { return engine_->partitions_; }
 
   /// The folder for temporary files, given any that the table suggests.
-  std::string SpoolDir(const std::string& nearby = {}) const;
+  std::string TempDir(const std::string& nearby = {}) const;
 
   // Each request through these is retried, limited, counted and traced.
   ObjectStore& StoreOf(const Uri& uri);
-  /// For the files of a table at `home`, which may lie anywhere.
-  RoutingStore StoreOfTable(const Uri& home) { return {std::bind_front(&Run::StoreOf, this), home}; }
+  /// For the files of a table at `root`, which may lie anywhere.
+  RoutingStore StoreOfTable(const Uri& root) { return {std::bind_front(&Run::StoreOf, this), root}; }
   const GlueService& glue() const { return glue_; }
 
   /// The leases of a run that is known to be dead are taken without waiting.

@@ -121,7 +121,7 @@ struct GetRequest {
   std::string key;
   std::string if_match;  ///< An ETag, or empty for any version.
   uint64_t expected_size = 0;
-  std::string spool_dir;  ///< If set, the body goes to a temporary file there and not to memory.
+  std::string temp_dir;  ///< If set, the body goes to a temporary file there and not to memory.
   std::optional<ByteRange> range;
 };
 

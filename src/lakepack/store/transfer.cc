@@ -78,7 +78,7 @@ std::string TestConditions(ObjectStore& store, const std::string& key) {
     if ((existed || !writes(Precondition::Absent())) && !writes(Precondition::Matches(std::string(32, '0'))))
       return {};
   } catch (const Error& error) {
-    if (!std::string_view(error.what()).contains("NotImplemented")) throw;
+    if (error.kind() != ErrorKind::kUnsupported) throw;
     return error.what();
   }
   return "the store ignores them";

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "lakepack/base/clock.h"
+#include "lakepack/base/names.h"
 #include "lakepack/base/units.h"
 
 namespace lakepack {
@@ -23,9 +24,9 @@ constexpr auto kIfUnreadable = NameEnum<BucketSetting>(
 constexpr std::array kUsualSettings = {BucketSetting::kVersioning, BucketSetting::kLifecycle,
                                        BucketSetting::kNotifications, BucketSetting::kReplication};
 
-// True if files are lifted out of the folder that the rule is for.
+// True if files are moved out of the folder that the rule is for.
 bool Escapes(const BucketRule& rule, const Replaced& files) {
-  return files.lifts && rule.effect == Effect::kExpires && rule.prefix.starts_with(files.folder.prefix) &&
+  return files.flattens && rule.effect == Effect::kExpires && rule.prefix.starts_with(files.folder.prefix) &&
          rule.prefix.substr(files.folder.prefix.size()).contains('/');
 }
 
@@ -57,7 +58,7 @@ class Reviewer {
         if (Escapes(rule, files))
           Note(Hazard::kLifecycle,
                fmt::format("A lifecycle rule expires the files of {}, and not those of its partition",
-                           files.folder.Spell(rule.prefix)));
+                           files.folder.UriOf(rule.prefix)));
         if (goes_by_size)
           Note(Hazard::kLifecycle,
                fmt::format("A lifecycle rule expires the files of {} by their size", where));
@@ -141,14 +142,14 @@ class Reviewer {
 
 void Replaced::Add(const DataFile& file) {
   name = std::max(name, file.name);
-  lifts |= IsNested(file);
+  flattens |= IsNested(file);
   oldest = std::min(oldest, file.modified);
   smallest = std::min(smallest, file.size);
   is_tiered |= file.kind == ObjectKind::kTiered;
 }
 
 const BucketSettings::Rules& BucketSettings::Read(const Uri& folder, BucketSetting setting) {
-  const auto [entry, added] = buckets_.try_emplace(folder.Spell(""));
+  const auto [entry, added] = buckets_.try_emplace(folder.UriOf(""));
   auto& settings = entry->second;
   ObjectStore& store = run_.StoreOf(folder);
   if (added) {

@@ -9,7 +9,7 @@ namespace lakepack {
 struct Replaced {
   Uri folder;
   std::string name;               ///< Of one of them. An output's name begins and ends as an input's does.
-  bool lifts = false;             ///< Some lie in folders below it.
+  bool flattens = false;          ///< Some lie in folders below it.
   bool covers_all_below = false;  ///< They stand for the files of every folder below it too.
   bool is_tiered = false;         ///< Some are in Intelligent-Tiering.
   Time oldest = Time::max();

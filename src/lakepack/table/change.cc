@@ -12,7 +12,7 @@ std::string MergedName(const Change& change, size_t output, const std::string& g
   const size_t count = change.added.size();
   const std::string marked = id + change.mark;
   return OutputName(
-      LiftedName(file.named_like.empty() ? greatest_input : file.named_like),
+      FlattenedName(file.named_like.empty() ? greatest_input : file.named_like),
       count == 1 ? marked : fmt::format("{}-{:0{}}", marked, output, std::to_string(count - 1).size()),
       file.codec);
 }

@@ -40,15 +40,15 @@ struct Archive {
 
 /// Rows that come from outside the table, named so that a receipt can tell whether they were published.
 struct Batch {
-  std::string id;     ///< If it has one, a partition gets all its rows in one swap.
-  std::string spool;  ///< The writer's spool that they come from, if any, and their range in it.
+  std::string id;   ///< If it has one, a partition gets all its rows in one swap.
+  std::string wal;  ///< The writer's write-ahead log that they come from, if any, and their range in it.
   uint64_t begin = 0;
   uint64_t end = 0;
   uint64_t rows = 0;
   std::optional<uint64_t> digest;  ///< Of the rows' values, in any order, if it has an id.
 
-  /// Equal for the batches that must not be published twice: those of one id, or else of one spool.
-  std::string lineage() const { return id.empty() ? "spool " + spool : "id " + id; }
+  /// Equal for the batches that must not be published twice: those of one id, or else of one write-ahead log.
+  std::string lineage() const { return id.empty() ? "spool " + wal : "id " + id; }
 };
 
 /// Files to add to one partition, in place of others. Only the verifier can make one.

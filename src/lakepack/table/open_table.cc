@@ -4,11 +4,12 @@
 
 #include <filesystem>
 
+#include "lakepack/base/names.h"
 #include "lakepack/model/hive/claims.h"
 #include "lakepack/store/transfer.h"
 #include "lakepack/table/delta/delta_table.h"
 #include "lakepack/table/folder/reading/reading.h"
-#include "lakepack/table/folder/reading/settled_listing.h"
+#include "lakepack/table/folder/reading/reconciled_listing.h"
 #include "lakepack/table/folder/table_copy.h"
 #include "lakepack/table/glue/glue_table.h"
 #include "lakepack/table/hudi/file_slices.h"
@@ -44,7 +45,7 @@ struct Target {
     return entry ? entry->name() : root.At(table.folder).ToString();
   }
   std::string SignOf(const ManagedTable& table) const {
-    return table.marker.empty() ? "its entry in the catalog" : root.Spell(table.marker);
+    return table.marker.empty() ? "its entry in the catalog" : root.UriOf(table.marker);
   }
 };
 
@@ -73,13 +74,13 @@ std::unique_ptr<InPlaceTable> OpenInPlace(Run& run, const Target& target,
 
 std::unique_ptr<Table> OpenCopy(Run& run, const Target& target, const Uri& output) {
   const auto list = [&run, target](const PartitionFilter& filter) {
-    if (!target.is_listed_by_catalog()) return SurveySettled(run, target.root, filter);
+    if (!target.is_listed_by_catalog()) return ListReconciled(run, target.root, filter);
     const glue::Description& entry = target.entry.value();
-    const auto list_place = [&](const Uri& place, const PartitionFilter& narrowed) {
-      return SurveySettled(run, place, narrowed).snapshot;
+    const auto list_root = [&](const Uri& place, const PartitionFilter& narrowed) {
+      return ListReconciled(run, place, narrowed).snapshot;
     };
-    return Survey{
-        ListSites(run, entry, {glue::Catalog(run), entry}, filter, list_place, glue::IfFaulty::kRefuse),
+    return FolderListing{
+        ListLocations(run, entry, {glue::Catalog(run), entry}, filter, list_root, glue::IfFaulty::kRefuse),
         {target.root.prefix}};
   };
   return std::make_unique<TableCopy>(run, target.root, list, output);
@@ -163,7 +164,7 @@ std::string_view RefusalOfRewrite(SwapStyle style, Rewrite rewrite) {
   if (style == SwapStyle::kCatalog && rewrite != Rewrite::kUnify && rewrite != Rewrite::kKeepOriginals)
     return "--swap catalog shows readers the same rows in the same format throughout";
   if (style != SwapStyle::kCommit) return {};
-  if (rewrite == Rewrite::kFold)
+  if (rewrite == Rewrite::kDeduplicate)
     return "its commits promise readers that no row changes; use MERGE in an engine";
   if (rewrite == Rewrite::kUnify)
     return "its readers fit each file to the table's schema, which uniting by name could defeat";
@@ -201,7 +202,7 @@ Snapshot ListToRead(Run& run, const Target& target, const PartitionFilter& filte
     const auto list = std::bind_front(ListForReading, std::ref(run));
     if (!target.is_listed_by_catalog()) return list(target.root, filter);
     const glue::Description& entry = target.entry.value();
-    return ListSites(run, entry, {glue::Catalog(run), entry}, filter, list, glue::IfFaulty::kRefuse);
+    return ListLocations(run, entry, {glue::Catalog(run), entry}, filter, list, glue::IfFaulty::kRefuse);
   });
 }
 
@@ -273,13 +274,14 @@ LiveFiles ListLiveFiles(Run& run, const Uri& uri, ManagedTable format, uint64_t 
   }
   DeltaTable table(run, root, uri.prefix.substr(root.prefix.size()));
   Snapshot snapshot = table.Load({.for_reading = true});
-  const std::string obstacle = table.obstacle();
+  const std::string refusal_reason = table.refusal_reason();
   format.is_counted_exactly = true;
-  format.can_be_compacted = obstacle.empty();
-  format.advice = obstacle.empty()
+  format.can_be_compacted = refusal_reason.empty();
+  format.advice = refusal_reason.empty()
                       ? "lakepack compact commits to its log"
-                      : fmt::format("it is a Delta Lake table, and {}; run OPTIMIZE on it", obstacle);
-  return {std::move(snapshot), std::move(format), obstacle.empty() ? table.Review().hazards : Hazards()};
+                      : fmt::format("it is a Delta Lake table, and {}; run OPTIMIZE on it", refusal_reason);
+  return {std::move(snapshot), std::move(format),
+          refusal_reason.empty() ? table.Review().hazards : Hazards()};
 }
 
 }  // namespace lakepack

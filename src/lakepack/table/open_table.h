@@ -11,8 +11,8 @@ namespace lakepack {
 /// What a command opens a table for.
 enum class Use : uint8_t {
   /// The snapshot has each row exactly once, but for a swap that has just ended: both its sides may be there,
-  /// and then its removed files are already
-  /// gone. No partition is empty. Conditions on anything but a partition key are ignored. There is no Table.
+  /// and then its removed files are already gone. No partition is empty. Conditions on anything but a
+  /// partition key are ignored. There is no Table.
   kRead,
   kReadFiles,  ///< The same, for files that are to be read without their table.
   kCompact,    ///< It may be many tables under a prefix.
@@ -22,7 +22,7 @@ enum class Use : uint8_t {
 };
 
 /// What a compaction may do beside merging and sorting.
-enum class Rewrite : uint8_t { kConvert, kFold, kFlatten, kUnify, kKeepOriginals };
+enum class Rewrite : uint8_t { kConvert, kDeduplicate, kFlatten, kUnify, kKeepOriginals };
 
 struct TableAccess {
   Use use = Use::kRead;

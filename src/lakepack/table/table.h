@@ -18,7 +18,7 @@ enum class SwapOutcome : uint8_t { kCommitted, kRolledBack, kAbandoned };
 inline constexpr auto kSwapOutcomeNames = NameEnum<SwapOutcome>("committed", "rolled_back", "abandoned");
 
 /// How a change ended. Every outcome leaves each row in the table.
-struct Settlement {
+struct CommitResult {
   std::string id;
   SwapOutcome outcome = SwapOutcome::kCommitted;
   std::string cause;                 ///< Unless it was committed.
@@ -35,8 +35,8 @@ class Transaction {
   /// Gives the partition back, if the store can be reached.
   virtual ~Transaction() = default;
 
-  /// The interrupted work that had to be settled first, if any.
-  virtual std::optional<Settlement> recovered() const { return std::nullopt; }
+  /// The interrupted work that had to be recovered first, if any.
+  virtual std::optional<CommitResult> recovered() const { return std::nullopt; }
 
   /// The files to work on now, given those of the snapshot, if there are any.
   virtual std::vector<DataFile> Refresh(std::vector<DataFile> files) { return files; }
@@ -48,7 +48,7 @@ class Transaction {
   virtual void KeepAlive() {}
 
   /// Throws kUnsettled if the outcome is unknown, or the change is only partly applied.
-  virtual Settlement Commit(Change change) = 0;
+  virtual CommitResult Commit(Change change) = 0;
 
   /// Follows a compaction's last commit. Returns a note on what is left for a later run, or nothing. If the
   /// run `is_stopping`, nothing long is begun.
@@ -99,14 +99,14 @@ enum class IfHeld : uint8_t {
 };
 
 struct Recovery {
-  std::optional<Settlement> settlement;
+  std::optional<CommitResult> commit_result;
   std::string note;  ///< As from Transaction::Finish.
 };
 
 /// Where a command reads files from, and commits changes to.
 class Table {
  public:
-  using Outcomes = std::map<std::string, std::expected<Settlement, Error>>;
+  using Outcomes = std::map<std::string, std::expected<CommitResult, Error>>;
 
   virtual ~Table() = default;
 
@@ -120,14 +120,14 @@ class Table {
   bool in_place() const { return swap_style() != SwapStyle::kCopy; }
 
   /// A folder from which a finished output for a partition can be published without a copy, or empty.
-  virtual std::string NearbySpoolDir(const std::string& folder) const = 0;
+  virtual std::string NearbyTempDir(const std::string& folder) const = 0;
 
   virtual Consequences Review() = 0;
 
   /// Throws unless changes can be made safely. Precedes Begin.
   virtual void CheckWritable() = 0;
 
-  /// Takes a partition, and settles what an earlier run left there. Throws kHeld, kConflict or kUnsettled.
+  /// Takes a partition, and recovers what an earlier run left there. Throws kHeld, kConflict or kUnsettled.
   /// Thread-safe.
   virtual std::unique_ptr<Transaction> Begin(const std::string& folder) = 0;
 
@@ -144,7 +144,7 @@ class InPlaceTable : public Table {
   virtual std::unique_ptr<LeasedTransaction> BeginLeased(const std::string& folder) = 0;
 
   /// The outermost folders that hold its files.
-  virtual std::vector<Uri> Places() const = 0;
+  virtual std::vector<Uri> Roots() const = 0;
 
   /// Where the journal of a folder that has been loaded is.
   virtual const StateDirectory& StateOf(const Uri& folder) = 0;
@@ -155,7 +155,7 @@ class InPlaceTable : public Table {
   /// In place of Load: the folders that have a swap open or left behind, or a lease that was not released.
   virtual std::vector<Uri> FindInterrupted() = 0;
 
-  /// Settles the interrupted work in one of those, and nothing else. With `abandon`, a swap that ends in a
+  /// Recovers the interrupted work in one of those, and nothing else. With `abandon`, a swap that ends in a
   /// conflict is closed with its files as they are. Thread-safe.
   virtual Recovery Recover(const Uri& folder, IfHeld if_held, bool abandon) = 0;
 };

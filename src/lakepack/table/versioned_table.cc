@@ -20,7 +20,7 @@ class VersionedTable::Staging final : public Transaction {
  public:
   Staging(VersionedTable& table, std::string folder) : table_(table), folder_(std::move(folder)) {}
 
-  Settlement Commit(Change change) override { return table_.Stage(folder_, std::move(change)); }
+  CommitResult Commit(Change change) override { return table_.Stage(folder_, std::move(change)); }
 
  private:
   VersionedTable& table_;
@@ -40,7 +40,7 @@ Table::Outcomes VersionedTable::Flush() {
   return std::exchange(outcomes_, {});
 }
 
-Settlement VersionedTable::Stage(const std::string& folder, Change change) {
+CommitResult VersionedTable::Stage(const std::string& folder, Change change) {
   Replacement replacement{.id = run_.random().Id(24), .folder = root_.At(folder)};
   const Uri place = OutputFolder(folder, change);
   for (size_t i = 0; i < change.added.size(); ++i) {
@@ -57,7 +57,7 @@ Settlement VersionedTable::Stage(const std::string& folder, Change change) {
     Store(place, name, file);
   }
   replacement.removed = std::move(change.sources);
-  const Settlement pending{.id = replacement.id, .pending = true};
+  const CommitResult pending{.id = replacement.id, .pending = true};
 
   const std::scoped_lock lock(mutex_);
   for (const NewFile& file : change.added) staged_bytes_ += file.bytes.size();
@@ -106,14 +106,14 @@ void VersionedTable::RefuseVanished(std::vector<Replacement>& replacements) {
                 [&](const Replacement& replacement) { return outcomes_.contains(replacement.id); });
 }
 
-std::expected<Settlement, Error> VersionedTable::Conclude(const Replacement& replacement,
-                                                          const Verdict& verdict) const {
+std::expected<CommitResult, Error> VersionedTable::Conclude(const Replacement& replacement,
+                                                            const Verdict& verdict) const {
   const std::string partition = replacement.folder.ToString();
   if (verdict.outcome == Verdict::Outcome::kCommitted) {
-    Settlement settlement{.id = replacement.id, .receipt = verdict.detail};
+    CommitResult commit_result{.id = replacement.id, .receipt = verdict.detail};
     for (const Replacement::Output& output : replacement.added)
-      settlement.outputs.push_back(output.uri.ToString());
-    return settlement;
+      commit_result.outputs.push_back(output.uri.ToString());
+    return commit_result;
   }
   if (verdict.outcome == Verdict::Outcome::kOverwritten) {
     return std::unexpected(

@@ -36,7 +36,7 @@ class VersionedTable : public Table {
   ObjectStore& store() final { return store_; }
   SwapStyle swap_style() const final { return SwapStyle::kCommit; }
 
-  std::string NearbySpoolDir(const std::string& /*folder*/) const final {
+  std::string NearbyTempDir(const std::string& /*folder*/) const final {
     return root_.local() ? root_.ToString() : "";
   }
   std::unique_ptr<Transaction> Begin(const std::string& folder) final;
@@ -60,11 +60,11 @@ class VersionedTable : public Table {
  private:
   class Staging;
 
-  Settlement Stage(const std::string& folder, Change change);
+  CommitResult Stage(const std::string& folder, Change change);
   void Store(const Uri& folder, const std::string& name, const NewFile& file) const;
   void PublishStaged();
   void RefuseVanished(std::vector<Replacement>& replacements);
-  std::expected<Settlement, Error> Conclude(const Replacement& replacement, const Verdict& verdict) const;
+  std::expected<CommitResult, Error> Conclude(const Replacement& replacement, const Verdict& verdict) const;
 
   RoutingStore store_;
   std::mutex mutex_;

@@ -14,12 +14,12 @@ namespace {
 constexpr Duration kLongestQuietJob = std::chrono::hours(24);
 
 std::string Example(const Subject& subject, const Clutter& clutter) {
-  return (clutter.folders > 1 ? "such as " : "") + subject.table.uri.Spell(clutter.example);
+  return (clutter.folders > 1 ? "such as " : "") + subject.table.uri.UriOf(clutter.example);
 }
 
 FileTotals FilesWhere(const Subject& subject, auto wanted) {
   FileTotals totals;
-  for (const PartitionCensus& partition : subject.census.partitions) {
+  for (const PartitionStatistics& partition : subject.statistics.partitions) {
     for (const FileFacts& file : partition.files) {
       if (wanted(file)) totals.Add(file.size);
     }
@@ -28,7 +28,7 @@ FileTotals FilesWhere(const Subject& subject, auto wanted) {
 }
 
 std::optional<Finding> InterruptedWork(const Subject& subject) {
-  const Clutter& swaps = subject.census.open_swaps;
+  const Clutter& swaps = subject.statistics.open_swaps;
   if (swaps.folders == 0) return std::nullopt;
   return Finding{
       .kind = FindingKind::kInterruptedWork,
@@ -41,7 +41,7 @@ std::optional<Finding> InterruptedWork(const Subject& subject) {
 }
 
 std::optional<Finding> ReturnedFiles(const Subject& subject) {
-  const Clutter& returned = subject.census.returned;
+  const Clutter& returned = subject.statistics.returned;
   if (returned.files == 0) return std::nullopt;
   return Finding{
       .kind = FindingKind::kReturnedFiles,
@@ -55,7 +55,7 @@ std::optional<Finding> ReturnedFiles(const Subject& subject) {
 }
 
 std::optional<Finding> VacuumRisk(const Subject& subject) {
-  const Clutter& misspelt = subject.census.misspelt;
+  const Clutter& misspelt = subject.statistics.misspelt;
   if (misspelt.files == 0) return std::nullopt;
   return Finding{
       .kind = FindingKind::kVacuumRisk,
@@ -71,7 +71,7 @@ std::optional<Finding> VacuumRisk(const Subject& subject) {
 }
 
 std::optional<Finding> NestedFolders(const Subject& subject) {
-  const Clutter& nested = subject.census.nested;
+  const Clutter& nested = subject.statistics.nested;
   if (nested.folders == 0) return std::nullopt;
   return Finding{
       .kind = FindingKind::kNestedFolders,
@@ -87,11 +87,11 @@ std::optional<Finding> NestedFolders(const Subject& subject) {
 }
 
 std::optional<Finding> JobLeftovers(const Subject& subject) {
-  const Clutter& staging = subject.census.staging;
+  const Clutter& staging = subject.statistics.staging;
   if (staging.folders == 0) return std::nullopt;
   const Uri& uri = subject.table.uri;
   const bool dead = subject.context.now - staging.newest > kLongestQuietJob;
-  const std::string folder = ShellWord(uri.Spell(staging.example));
+  const std::string folder = ShellWord(uri.UriOf(staging.example));
   Finding finding{.kind = FindingKind::kJobLeftovers,
                   .evidence = fmt::format(
                       "{} ({}) in {} ({}){}.", Counted(staging.files, "file"), FormatSize(staging.bytes),
@@ -160,7 +160,7 @@ std::string PathOf(const Subject& subject, const Clutter& clutter) {
 }
 
 std::optional<Finding> EmptyPartitions(const Subject& subject) {
-  const Clutter& empty = subject.census.empty;
+  const Clutter& empty = subject.statistics.empty;
   if (empty.folders == 0) return std::nullopt;
   return Finding{
       .kind = FindingKind::kEmptyPartitions,
@@ -172,7 +172,7 @@ std::optional<Finding> EmptyPartitions(const Subject& subject) {
 }
 
 std::optional<Finding> UnregisteredPartitions(const Subject& subject) {
-  const Clutter& unseen = subject.census.unregistered;
+  const Clutter& unseen = subject.statistics.unregistered;
   if (unseen.folders == 0) return std::nullopt;
   return Finding{
       .kind = FindingKind::kUnregisteredPartitions,

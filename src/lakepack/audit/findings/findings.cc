@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "lakepack/audit/findings/advised_layout.h"
+#include "lakepack/base/names.h"
 #include "lakepack/base/text.h"
 
 namespace lakepack {
@@ -70,7 +70,7 @@ Uri Subject::Beside(std::string_view suffix) const {
   return table.uri.At(fmt::format("{}{}/", table.uri.prefix.substr(0, table.uri.prefix.size() - 1), suffix));
 }
 
-std::string Subject::FoldedCopyCommands() const {
+std::string Subject::DeduplicatedCopyCommands() const {
   if (table.managed || !MayCompact() || table.uri.prefix.empty() || table.format == FileType::kOrc ||
       table.format == FileType::kAvro)
     return {};
@@ -93,6 +93,27 @@ std::string Stopgap(const Subject& subject) {
       R"(In Glue, read with {{"groupFiles": "inPartition", "groupSize": "{}"}}{}. Spark 3.5 and Hadoop 3.4 drop repeated footer reads and folder probes. Each file still costs a GET.)",
       subject.context.policy.sizes.target_size,
       columnar ? ", which groups only text formats such as JSON and CSV" : "");
+}
+
+std::optional<AdvisedLayout> AdviseLayout(const TableAudit& table) {
+  if (!table.better_grain) return std::nullopt;
+  const GrainAdvice& advice = *table.better_grain;
+  const std::vector<std::string>& time_keys = table.partitioning.time_keys;
+  const size_t steps = static_cast<size_t>(advice.grain) - static_cast<size_t>(table.partitioning.grain);
+  std::vector<std::string> keys;
+  if (advice.grain != Grain::kNone && time_keys.empty()) {
+    keys.emplace_back(NameEnum<Grain>("", "date,hour", "date", "year,month", "year")[advice.grain]);
+  } else if (advice.grain != Grain::kNone && steps < time_keys.size()) {
+    keys.assign(time_keys.begin(), time_keys.end() - static_cast<ptrdiff_t>(steps));
+  } else if (advice.grain != Grain::kNone) {
+    keys.push_back(fmt::format("{}({})", kGrainNames[advice.grain], time_keys.front()));
+  }
+  for (const KeyValues& key : advice.kept) keys.push_back(key.name);
+  AdvisedLayout layout{keys.empty() ? "none" : fmt::to_string(fmt::join(keys, ","))};
+  for (const KeyValues& key : advice.dropped) layout.sort_by.push_back(key.name);
+  if (table.sample && !table.sample->timestamp_column.empty())
+    layout.sort_by.push_back(table.sample->timestamp_column);
+  return layout;
 }
 
 }  // namespace lakepack

@@ -7,7 +7,7 @@
 namespace lakepack {
 
 struct Subject {
-  const TableCensus& census;
+  const TableStatistics& statistics;
   const TableAudit& table;
   const AuditContext& context;
 
@@ -21,12 +21,12 @@ struct Subject {
 
   /// The command that merges its small files. Empty if lakepack cannot, or would find none to merge.
   std::string CompactCommand() const;
-  /// The one that lifts its nested files, and the one that gives it the advised grain. Empty if lakepack
+  /// The one that flattens its nested files, and the one that gives it the advised grain. Empty if lakepack
   /// cannot.
   std::string FlattenCommand() const;
   std::string RepartitionCommand() const;
   /// The two that gather its change data in one folder beside it, and keep each key's latest row there.
-  std::string FoldedCopyCommands() const;
+  std::string DeduplicatedCopyCommands() const;
 
   /// The name of its timestamp column, or a placeholder.
   std::string Timestamp() const;
@@ -41,5 +41,15 @@ std::string Stopgap(const Subject& subject);
 
 /// All else that its owner should know.
 std::vector<Finding> FindClutter(const Subject& subject);
+
+/// The advice on a table's grain, as the flags of a repartitioning take it.
+struct AdvisedLayout {
+  std::string partition_by;
+  std::vector<std::string>
+      sort_by;  ///< The keys that are dropped, and then the timestamp, if a sample shows one.
+};
+
+/// Nothing if the table's own partitioning does as well.
+std::optional<AdvisedLayout> AdviseLayout(const TableAudit& table);
 
 }  // namespace lakepack

@@ -8,12 +8,12 @@
 namespace lakepack {
 namespace {
 
-void Measure(const TableCensus& census, const AuditContext& context, TableAudit& table) {
+void Measure(const TableStatistics& statistics, const AuditContext& context, TableAudit& table) {
   std::array<uint64_t, kFileTypeNames.names.size()> formats{};
-  table.partitions.reserve(census.partitions.size());
-  for (const PartitionCensus& partition : census.partitions) {
+  table.partitions.reserve(statistics.partitions.size());
+  for (const PartitionStatistics& partition : statistics.partitions) {
     PartitionPlan merge = PlanMerge(partition, context.policy.sizes);
-    merge.uri = census.uri.At(partition.folder).ToString();
+    merge.uri = statistics.uri.At(partition.folder).ToString();
     Measures measures = MeasureSizes(partition, merge, context.policy.sizes);
     MeasureGrowth({&partition, 1}, context.now, measures);
     measures.growing = measures.growing && !IsDated(partition.folder);
@@ -27,8 +27,8 @@ void Measure(const TableCensus& census, const AuditContext& context, TableAudit&
     }
   }
   table.format = static_cast<FileType>(std::ranges::max_element(formats) - formats.begin());
-  table.measures.median_size = MedianSize(census.partitions);
-  MeasureGrowth(census.partitions, context.now, table.measures);
+  table.measures.median_size = MedianSize(statistics.partitions);
+  MeasureGrowth(statistics.partitions, context.now, table.measures);
 }
 
 }  // namespace
@@ -46,27 +46,27 @@ uint64_t FooterSample::EstimateRows(uint64_t total) const {
                                    static_cast<double>(bytes));
 }
 
-TableAudit AuditTable(TableCensus census, std::optional<FooterSample> sample,
+TableAudit AuditTable(TableStatistics statistics, std::optional<FooterSample> sample,
                       std::optional<LoggedTraffic> traffic, const AuditContext& context) {
-  TableAudit table{.uri = census.uri,
-                   .name = census.name.empty() ? census.uri.ToString() : census.name,
-                   .managed = census.managed,
-                   .refusal = census.refusal,
-                   .hazards = census.hazards,
-                   .partitioning = ReadPartitioning(census),
+  TableAudit table{.uri = statistics.uri,
+                   .name = statistics.name.empty() ? statistics.uri.ToString() : statistics.name,
+                   .managed = statistics.managed,
+                   .refusal = statistics.refusal,
+                   .hazards = statistics.hazards,
+                   .partitioning = ReadPartitioning(statistics),
                    .sample = std::move(sample),
                    .traffic = std::move(traffic)};
-  Measure(census, context, table);
+  Measure(statistics, context, table);
   table.better_grain = AdviseGrain(table.partitioning, context.policy);
   AddMonthlyCost(context.policy, table.traffic, table.cost);
 
-  const Subject subject{census, table, context};
+  const Subject subject{statistics, table, context};
   table.findings = FindWriters(subject);
   if (!table.findings.empty()) table.stopgap = Stopgap(subject);
   table.findings.append_range(FindClutter(subject));
   std::ranges::stable_sort(table.findings, IsMoreUrgent);
   for (size_t i = 0; i < table.partitions.size(); ++i)
-    table.partitions[i].folder = std::move(census.partitions[i].folder);
+    table.partitions[i].folder = std::move(statistics.partitions[i].folder);
   return table;
 }
 

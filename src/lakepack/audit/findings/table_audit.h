@@ -2,6 +2,7 @@
 
 #include "lakepack/audit/measures/cost.h"
 #include "lakepack/audit/measures/grain.h"
+#include "lakepack/base/names.h"
 
 namespace lakepack {
 
@@ -125,7 +126,7 @@ struct AuditContext {
   std::vector<std::string> exclude;  ///< Globs that mean the same under any URI.
 };
 
-TableAudit AuditTable(TableCensus census, std::optional<FooterSample> sample,
+TableAudit AuditTable(TableStatistics statistics, std::optional<FooterSample> sample,
                       std::optional<LoggedTraffic> traffic, const AuditContext& context);
 
 }  // namespace lakepack

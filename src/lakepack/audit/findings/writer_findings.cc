@@ -6,6 +6,7 @@
 
 #include "lakepack/audit/findings/findings.h"
 #include "lakepack/audit/findings/writer_signs.h"
+#include "lakepack/base/names.h"
 #include "lakepack/base/text.h"
 
 namespace lakepack {
@@ -134,13 +135,13 @@ Finding IncrementalLoad(const Subject& subject, const WriterSigns& signs, const 
 
 // As DMS lays a table out: its full load at the root, and its changes in dated folders.
 std::optional<Finding> ChangesInOtherFolders(const Subject& subject) {
-  const std::vector<PartitionCensus>& partitions = subject.census.partitions;
+  const std::vector<PartitionStatistics>& partitions = subject.statistics.partitions;
   if (partitions.size() < 2 || partitions.front().folder != subject.table.uri.prefix) return std::nullopt;
-  const auto others =
-      partitions | std::views::drop(1) | std::views::transform(&PartitionCensus::files) | std::views::join;
+  const auto others = partitions | std::views::drop(1) | std::views::transform(&PartitionStatistics::files) |
+                      std::views::join;
   const uint64_t changes =
       std::ranges::count_if(others, [](const FileFacts& file) { return file.style == NameStyle::kChange; });
-  const std::string commands = subject.FoldedCopyCommands();
+  const std::string commands = subject.DeduplicatedCopyCommands();
   if (changes == 0 || commands.empty()) return std::nullopt;
   return Finding{
       .kind = FindingKind::kIncrementalLoad,
@@ -229,7 +230,7 @@ std::vector<Finding> FindWriters(const Subject& subject) {
   std::vector<Finding> findings;
   if (table.alarms > 0 ||
       (excess > kAlarmsWorthOfFiles * policy.alarm_files && excess > table.measures.files_after)) {
-    const WriterSigns signs = ReadWriterSigns(subject.census, policy.sizes);
+    const WriterSigns signs = ReadWriterSigns(subject.statistics, policy.sizes);
     if (signs.increments) findings.push_back(IncrementalLoad(subject, signs, *signs.increments));
     if (signs.jobs) findings.push_back(WriteParallelism(subject, signs, *signs.jobs));
     if (signs.cadence) findings.push_back(MicroBatch(subject, signs, *signs.cadence));

@@ -4,7 +4,7 @@
 #include <ranges>
 #include <set>
 
-#include "lakepack/base/median.h"
+#include "lakepack/base/units.h"
 
 namespace lakepack {
 namespace {
@@ -31,7 +31,7 @@ struct Write {
 using Writes = std::span<const Write>;
 using Batches = std::vector<Writes>;
 
-std::vector<Write> LatestSmallFiles(const TableCensus& table, const SizePolicy& sizes) {
+std::vector<Write> LatestSmallFiles(const TableStatistics& table, const SizePolicy& sizes) {
   std::vector<Write> writes;
   const auto trim = [&] {
     if (writes.size() <= kMostFiles) return;
@@ -175,11 +175,12 @@ Cadence CadenceOfShards(Writes writes) {
 
 // Names that speak of changes need only a base somewhere. Sizes alone need one that is far larger, and came
 // first.
-std::optional<Increments> FindIncrements(const TableCensus& table, Writes writes, const WriterSigns& signs) {
+std::optional<Increments> FindIncrements(const TableStatistics& table, Writes writes,
+                                         const WriterSigns& signs) {
   Increments found{.named_so = signs.style == NameStyle::kChange};
   const uint64_t least_base = std::max<uint64_t>(signs.median_size, 1) * (found.named_so ? 10 : 50);
   size_t following = 0;
-  for (const PartitionCensus& partition : table.partitions) {
+  for (const PartitionStatistics& partition : table.partitions) {
     uint32_t based = 0;
     for (const FileFacts& file : partition.files) {
       const bool base = file.size >= least_base && file.style != NameStyle::kChange;
@@ -198,7 +199,7 @@ std::optional<Increments> FindIncrements(const TableCensus& table, Writes writes
 
 }  // namespace
 
-WriterSigns ReadWriterSigns(const TableCensus& table, const SizePolicy& sizes) {
+WriterSigns ReadWriterSigns(const TableStatistics& table, const SizePolicy& sizes) {
   const std::vector<Write> writes = LatestSmallFiles(table, sizes);
   WriterSigns signs{.style = UsualStyle(writes), .files = writes.size()};
   if (writes.size() < kFewestFiles) return signs;

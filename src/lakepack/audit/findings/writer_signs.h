@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lakepack/audit/measures/census.h"
+#include "lakepack/audit/measures/statistics.h"
 #include "lakepack/plan/compaction_plan.h"
 
 namespace lakepack {
@@ -39,6 +39,6 @@ struct WriterSigns {
   std::optional<Increments> increments;
 };
 
-WriterSigns ReadWriterSigns(const TableCensus& table, const SizePolicy& sizes);
+WriterSigns ReadWriterSigns(const TableStatistics& table, const SizePolicy& sizes);
 
 }  // namespace lakepack

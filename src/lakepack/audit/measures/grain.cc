@@ -1,12 +1,11 @@
 #include "lakepack/audit/measures/grain.h"
 
 #include <cmath>
-#include <set>
 
 #include "lakepack/base/bytes/checksum.h"
 #include "lakepack/base/clock.h"
-#include "lakepack/base/median.h"
 #include "lakepack/base/text.h"
+#include "lakepack/base/units.h"
 #include "lakepack/model/hive/layout.h"
 
 namespace lakepack {
@@ -90,13 +89,13 @@ uint64_t CountDistinct(std::vector<uint64_t>& hashes) {
 
 }  // namespace
 
-Partitioning ReadPartitioning(const TableCensus& table) {
+Partitioning ReadPartitioning(const TableStatistics& table) {
   Partitioning found{.partitions = table.partitions.size()};
   std::vector<uint64_t> sizes;
   std::map<std::string, std::vector<uint64_t>> values_by_key;
   std::map<Grain, std::pair<uint64_t, std::vector<std::string>>> grains;
   std::vector<int64_t> starts;
-  for (const PartitionCensus& partition : table.partitions) {
+  for (const PartitionStatistics& partition : table.partitions) {
     uint64_t& bytes = sizes.emplace_back();
     for (const FileFacts& file : partition.files) bytes += file.size;
     found.bytes += bytes;

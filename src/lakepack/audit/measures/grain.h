@@ -1,7 +1,7 @@
 #pragma once
 
-#include "lakepack/audit/measures/census.h"
-#include "lakepack/audit/measures/policy.h"
+#include "lakepack/audit/measures/measures.h"
+#include "lakepack/audit/measures/statistics.h"
 
 namespace lakepack {
 
@@ -24,7 +24,7 @@ struct Partitioning {
   double bytes_per_day() const { return days > 0 ? static_cast<double>(bytes) / days : 0; }
 };
 
-Partitioning ReadPartitioning(const TableCensus& table);
+Partitioning ReadPartitioning(const TableStatistics& table);
 
 /// True if the folder's path names a period of time, after which it takes no more files.
 bool IsDated(std::string_view folder);

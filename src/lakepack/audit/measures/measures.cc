@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include "lakepack/base/clock.h"
-#include "lakepack/base/median.h"
+#include "lakepack/base/units.h"
 
 namespace lakepack {
 namespace {
@@ -18,8 +18,8 @@ constexpr uint32_t kShortestGrowth = 1800;
 // The files of one job are written within about this long.
 constexpr uint32_t kLongestBatch = 600;
 
-auto AllFiles(std::span<const PartitionCensus> partitions) {
-  return partitions | std::views::transform(&PartitionCensus::files) | std::views::join;
+auto AllFiles(std::span<const PartitionStatistics> partitions) {
+  return partitions | std::views::transform(&PartitionStatistics::files) | std::views::join;
 }
 
 }  // namespace
@@ -38,7 +38,7 @@ Measures& Measures::operator+=(const Measures& other) {
   return *this;
 }
 
-PartitionPlan PlanMerge(const PartitionCensus& partition, const SizePolicy& sizes) {
+PartitionPlan PlanMerge(const PartitionStatistics& partition, const SizePolicy& sizes) {
   PartitionPlan plan;
   size_t next = 0;
   for (size_t folder = 0; folder <= partition.folder_ends.size(); ++folder) {
@@ -61,7 +61,8 @@ PartitionPlan PlanMerge(const PartitionCensus& partition, const SizePolicy& size
   return plan;
 }
 
-Measures MeasureSizes(const PartitionCensus& partition, const PartitionPlan& merge, const SizePolicy& sizes) {
+Measures MeasureSizes(const PartitionStatistics& partition, const PartitionPlan& merge,
+                      const SizePolicy& sizes) {
   const std::vector<FileFacts>& files = partition.files;
   Measures measures{.files = files.size(),
                     .files_after = files.size() - merge.merged.files + merge.outputs,
@@ -75,7 +76,7 @@ Measures MeasureSizes(const PartitionCensus& partition, const PartitionPlan& mer
   return measures;
 }
 
-uint64_t MedianSize(std::span<const PartitionCensus> partitions) {
+uint64_t MedianSize(std::span<const PartitionStatistics> partitions) {
   std::vector<uint64_t> sizes;
   sizes.reserve(std::ranges::distance(AllFiles(partitions)));
   for (const FileFacts& file : AllFiles(partitions)) sizes.push_back(file.size);
@@ -83,7 +84,7 @@ uint64_t MedianSize(std::span<const PartitionCensus> partitions) {
 }
 
 // The rate is counted from the end of the window's first batch, since three daily jobs span only two days.
-void MeasureGrowth(std::span<const PartitionCensus> partitions, Time now, Measures& measures) {
+void MeasureGrowth(std::span<const PartitionStatistics> partitions, Time now, Measures& measures) {
   uint32_t newest = 0;
   for (const FileFacts& file : AllFiles(partitions)) newest = std::max(newest, file.written);
   const uint32_t since = newest - std::min(newest, kGrowthWindow);

@@ -3,11 +3,27 @@
 #include <array>
 #include <span>
 
-#include "lakepack/audit/measures/census.h"
-#include "lakepack/audit/measures/policy.h"
+#include "lakepack/audit/measures/statistics.h"
+#include "lakepack/base/names.h"
 #include "lakepack/plan/compaction_plan.h"
+#include "lakepack/plan/prices.h"
+#include "lakepack/plan/selection.h"
 
 namespace lakepack {
+
+/// How much time a partition covers.
+enum class Grain : uint8_t { kMinute, kHour, kDay, kMonth, kYear, kNone };
+inline constexpr auto kGrainNames = NameEnum<Grain>("minute", "hour", "day", "month", "year", "none");
+
+/// What an audit judges and prices a table by.
+struct AuditPolicy {
+  SizePolicy sizes;
+  uint64_t alarm_files = 100;  ///< A partition with more small files than this needs compaction.
+  Grain query_grain = Grain::kDay;
+  Prices prices;
+  double gets_per_file = 1;
+  std::optional<double> scans_per_month;
+};
 
 /// Each bucket of a size histogram holds the files under its bound, and one more holds the rest.
 inline constexpr auto kHistogramBounds = std::to_array<uint64_t>(
@@ -40,14 +56,15 @@ struct Measures {
 };
 
 /// What compaction would merge, and into how many files. It works within each folder.
-PartitionPlan PlanMerge(const PartitionCensus& partition, const SizePolicy& sizes);
+PartitionPlan PlanMerge(const PartitionStatistics& partition, const SizePolicy& sizes);
 
 /// All but the growth.
-Measures MeasureSizes(const PartitionCensus& partition, const PartitionPlan& merge, const SizePolicy& sizes);
+Measures MeasureSizes(const PartitionStatistics& partition, const PartitionPlan& merge,
+                      const SizePolicy& sizes);
 
-uint64_t MedianSize(std::span<const PartitionCensus> partitions);
+uint64_t MedianSize(std::span<const PartitionStatistics> partitions);
 
 /// Sets the growth, from the last 30 days in which files were written.
-void MeasureGrowth(std::span<const PartitionCensus> partitions, Time now, Measures& measures);
+void MeasureGrowth(std::span<const PartitionStatistics> partitions, Time now, Measures& measures);
 
 }  // namespace lakepack

@@ -5,10 +5,8 @@
 
 #include <set>
 
-#include "lakepack/base/error.h"
-#include "lakepack/base/median.h"
+#include "lakepack/base/units.h"
 #include "lakepack/exec/file_sample.h"
-#include "lakepack/format/parquet/scan/footer_summary.h"
 
 namespace lakepack {
 namespace {
@@ -77,7 +75,7 @@ FooterSample SampleFooters(ObjectStore& store, ThreadPool& requests, const Uri& 
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kBadInput && error.kind() != ErrorKind::kDenied) throw;
       const std::scoped_lock lock(mutex);
-      tally.AddUnreadable(fmt::format("{}: {}", table.Spell(files[i].key), error.what()));
+      tally.AddUnreadable(fmt::format("{}: {}", table.UriOf(files[i].key), error.what()));
     }
   });
   return std::move(tally).Finish();

@@ -2,7 +2,6 @@
 
 #include "lakepack/audit/findings/table_audit.h"
 #include "lakepack/base/threads/thread_pool.h"
-#include "lakepack/format/parquet/scan/footer_summary.h"
 #include "lakepack/format/parquet/types.h"
 
 namespace lakepack {

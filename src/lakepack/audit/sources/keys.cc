@@ -4,8 +4,8 @@
 
 #include <filesystem>
 
-#include "lakepack/audit/sources/census_taker.h"
 #include "lakepack/audit/sources/live_files.h"
+#include "lakepack/audit/sources/statistics_collector.h"
 #include "lakepack/format/listing/inventory.h"
 #include "lakepack/format/listing/saved_listing.h"
 #include "lakepack/model/hive/markers.h"
@@ -13,27 +13,27 @@
 #include "lakepack/store/listing/parallel_listing.h"
 #include "lakepack/table/folder/journal/state_directory.h"
 #include "lakepack/table/folder/listing/ancestors.h"
-#include "lakepack/table/folder/listing/survey.h"
+#include "lakepack/table/folder/listing/folder_listing.h"
 #include "lakepack/table/folder/swap/journalled_transaction.h"
 #include "lakepack/table/open_table.h"
 
 namespace lakepack {
 namespace {
 
-CensusTaker NewTaker(Run& run, const AuditOptions& options, const Uri& root) {
-  return {root, options.sample, run.memory().census(), options.exclude};
+StatisticsCollector NewCollector(Run& run, const AuditOptions& options, const Uri& root) {
+  return {root, options.sample, run.memory().statistics(), options.exclude};
 }
 
-void Add(const ListedKey& listed, CensusTaker& taker, Run& run) {
+void Add(const ListedKey& listed, StatisticsCollector& collector, Run& run) {
   // A saved listing is read with no request that a stop could fail.
   run.stop().ThrowIfCancelled();
-  taker.Add(listed.key, listed.size, listed.modified, KindOfStorageClass(listed.storage_class));
+  collector.Add(listed.key, listed.size, listed.modified, KindOfStorageClass(listed.storage_class));
   run.observer().OnProgress({1, listed.size});
 }
 
-void LookAbove(ObjectStore& store, ThreadPool& pool, CensusTaker& taker, Audit& audit) {
+void LookAbove(ObjectStore& store, ThreadPool& pool, StatisticsCollector& collector, Audit& audit) {
   const Ancestry ancestry = ExamineAncestors(store, pool, audit.root.value());
-  taker.NoteAncestry(ancestry);
+  collector.NoteAncestry(ancestry);
   if (ancestry.needs_unchecked) {
     audit.warnings.push_back(
         fmt::format("{} may not be listed, so a table format that owns {} cannot be ruled out.",
@@ -41,26 +41,26 @@ void LookAbove(ObjectStore& store, ThreadPool& pool, CensusTaker& taker, Audit& 
   }
 }
 
-void LookAtJournal(Run& run, CensusTaker& taker, const Uri& root) {
+void LookAtJournal(Run& run, StatisticsCollector& collector, const Uri& root) {
   const StateDirectory state(run, run.settings().state, root,
-                             root.local() ? taker.TableRoots() : std::vector<std::string>());
+                             root.local() ? collector.TableRoots() : std::vector<std::string>());
   for (const auto& [folder, names] : state.ListIfAllowed(Area::kJournal)) {
-    if (!SwapIdsIn(names).empty()) taker.NoteOpenSwap(folder);
+    if (!SwapIdsIn(names).empty()) collector.NoteOpenSwap(folder);
   }
 }
 
-Census FromStore(Run& run, const AuditOptions& options, Audit& audit) {
+LakeStatistics FromStore(Run& run, const AuditOptions& options, Audit& audit) {
   const Uri& root = audit.root.emplace(*options.root.value().folder());
   CheckIsNotState(root);
   CheckExists(root);
   audit.as_of = run.clock().Now();
   ObjectStore& store = run.StoreOf(root);
-  std::optional<CensusTaker> taker;
+  std::optional<StatisticsCollector> collector;
   uint64_t keys = 0;
-  const auto start = [&] { taker.emplace(NewTaker(run, options, root)); };
+  const auto start = [&] { collector.emplace(NewCollector(run, options, root)); };
   const auto add = [&](std::span<ObjectInfo> objects) {
     for (const ObjectInfo& object : objects) {
-      taker->Add(object.key, object.size, object.modified, object.kind);
+      collector->Add(object.key, object.size, object.modified, object.kind);
       run.observer().OnProgress({1, object.size});
     }
     keys += objects.size();
@@ -69,25 +69,25 @@ Census FromStore(Run& run, const AuditOptions& options, Audit& audit) {
   ListInParallel(store, run.requests(), {.prefix = root.prefix}, {add, start});
   // A short listing stays one request. Without an output of lakepack's in it, no swap can have doubled a row.
   const bool is_short = !root.local() && keys <= kKeysPerRequest;
-  const bool worth_a_look = !is_short || taker->saw_lakepack_output();
+  const bool worth_a_look = !is_short || collector->saw_lakepack_output();
   ThreadPool& pool = run.requests();
   if ((!is_short || MayBeOwnedFromAbove(root.prefix)) && !IsDirectoryBucket(root.bucket))
-    LookAbove(store, pool, *taker, audit);
-  taker->ReadReferences(store, pool, audit.warnings);
-  if (run.settings().state || (worth_a_look && !root.prefix.empty())) LookAtJournal(run, *taker, root);
-  Census census = std::move(*taker).Finish();
-  census.is_short = is_short;
-  return census;
+    LookAbove(store, pool, *collector, audit);
+  collector->ReadReferences(store, pool, audit.warnings);
+  if (run.settings().state || (worth_a_look && !root.prefix.empty())) LookAtJournal(run, *collector, root);
+  LakeStatistics statistics = std::move(*collector).Finish();
+  statistics.is_short = is_short;
+  return statistics;
 }
 
-Census FromListing(Run& run, const AuditOptions& options, Audit& audit) {
+LakeStatistics FromListing(Run& run, const AuditOptions& options, Audit& audit) {
   audit.source = KeySource::kListing;
   const Uri& root = audit.root.emplace(options.root ? *options.root->folder()
                                                     : Uri{Scheme::kS3, std::string(kUnknownBucket)});
-  CensusTaker taker = NewTaker(run, options, root);
+  StatisticsCollector collector = NewCollector(run, options, root);
   const ListingSummary summary = Reading(options.listing, [&] {
     return ReadSavedListing(ReadNamedFile(run, options.listing),
-                            [&](const ListedKey& listed) { Add(listed, taker, run); });
+                            [&](const ListedKey& listed) { Add(listed, collector, run); });
   });
   if (summary.claimed_keys.value_or(summary.keys) != summary.keys) {
     audit.warnings.push_back(fmt::format("The listing has {}, but its summary says {}.",
@@ -98,14 +98,14 @@ Census FromListing(Run& run, const AuditOptions& options, Audit& audit) {
   if (!options.root)
     audit.warnings.emplace_back(
         "A listing does not name its bucket. Give its URI as well, for commands that are ready to paste.");
-  Census census = std::move(taker).Finish();
-  audit.as_of = census.newest;
-  return census;
+  LakeStatistics statistics = std::move(collector).Finish();
+  audit.as_of = statistics.newest;
+  return statistics;
 }
 
 // A downloaded inventory keeps some tail of its keys' folders, at or above the manifest's own.
 std::string LocateInventoryFile(const std::string& manifest, const std::string& key) {
-  if (manifest.contains("://") && !Uri::Parse(manifest).local()) return Uri::Parse(manifest).Spell(key);
+  if (manifest.contains("://") && !Uri::Parse(manifest).local()) return Uri::Parse(manifest).UriOf(key);
   const Uri path = Uri::Parse(manifest);
   for (std::string_view folder = path.prefix; !folder.empty();) {
     folder = ParentFolder(folder);
@@ -120,7 +120,7 @@ std::string LocateInventoryFile(const std::string& manifest, const std::string& 
                           manifest));
 }
 
-Census FromInventory(Run& run, const AuditOptions& options, Audit& audit) {
+LakeStatistics FromInventory(Run& run, const AuditOptions& options, Audit& audit) {
   audit.source = KeySource::kInventory;
   const InventoryManifest manifest = Reading(options.inventory, [&] {
     const Blob text = ReadNamedFile(run, options.inventory);
@@ -133,7 +133,7 @@ Census FromInventory(Run& run, const AuditOptions& options, Audit& audit) {
     throw Error(ErrorKind::kUsage, fmt::format("{} is an inventory of s3://{}, not of s3://{}",
                                                options.inventory, manifest.source_bucket, root.bucket));
   }
-  CensusTaker taker = NewTaker(run, options, root);
+  StatisticsCollector collector = NewCollector(run, options, root);
   std::mutex mutex;
   // One thread counts at a time, and a few more are enough to keep it fed.
   constexpr size_t kFilesAtOnce = 3;
@@ -142,24 +142,24 @@ Census FromInventory(Run& run, const AuditOptions& options, Audit& audit) {
     Reading(name, [&] {
       ReadInventoryFile(manifest, ReadNamedFile(run, name), [&](std::span<const ListedKey> keys) {
         const std::scoped_lock lock(mutex);
-        for (const ListedKey& listed : keys) Add(listed, taker, run);
+        for (const ListedKey& listed : keys) Add(listed, collector, run);
       });
     });
   });
-  Census census = std::move(taker).Finish();
-  if (census.newest == Time() && !census.tables.empty())
+  LakeStatistics statistics = std::move(collector).Finish();
+  if (statistics.newest == Time() && !statistics.tables.empty())
     audit.warnings.emplace_back(
         "The inventory has no LastModifiedDate, so only names can show growth and writers.");
-  audit.as_of = manifest.created.value_or(census.newest);
-  return census;
+  audit.as_of = manifest.created.value_or(statistics.newest);
+  return statistics;
 }
 
 }  // namespace
 
-Census TakeCensus(Run& run, const AuditOptions& options, Audit& audit) {
+LakeStatistics CollectStatistics(Run& run, const AuditOptions& options, Audit& audit) {
   if (!options.inventory.empty()) return FromInventory(run, options, audit);
   if (!options.listing.empty()) return FromListing(run, options, audit);
-  if (options.root.value().folder() == nullptr) return TakeCensusByName(run, options, audit);
+  if (options.root.value().folder() == nullptr) return CollectByName(run, options, audit);
   return FromStore(run, options, audit);
 }
 

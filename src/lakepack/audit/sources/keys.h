@@ -10,6 +10,6 @@ inline constexpr std::string_view kUnknownBucket = "BUCKET";
 
 /// Reads a lake's keys from the store, an inventory or a saved listing. It sets the audit's root, source and
 /// time, and adds to its warnings.
-Census TakeCensus(Run& run, const AuditOptions& options, Audit& audit);
+LakeStatistics CollectStatistics(Run& run, const AuditOptions& options, Audit& audit);
 
 }  // namespace lakepack

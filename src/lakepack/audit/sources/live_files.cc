@@ -2,73 +2,75 @@
 
 #include <fmt/format.h>
 
-#include "lakepack/audit/sources/catalog_census.h"
-#include "lakepack/model/hive/markers.h"
+#include "lakepack/audit/sources/catalog_statistics.h"
 #include "lakepack/table/open_table.h"
 #include "lakepack/table/versioned_table.h"
 
 namespace lakepack {
 namespace {
 
-CensusTaker TakerOfOneTable(Run& run, const AuditOptions& options, const Uri& root) {
-  CensusTaker taker(root, options.sample, run.memory().census(), options.exclude);
-  taker.TakeAsOneTable();
-  return taker;
+StatisticsCollector CollectorOfOneTable(Run& run, const AuditOptions& options, const Uri& root) {
+  StatisticsCollector collector(root, options.sample, run.memory().statistics(), options.exclude);
+  collector.TakeAsOneTable();
+  return collector;
 }
 
-TableCensus CensusOf(Run& run, const AuditOptions& options, const Snapshot& live,
-                     const ManagedTable& format) {
-  CensusTaker taker = TakerOfOneTable(run, options, live.root);
-  taker.NoteOwner(format);
+TableStatistics StatisticsOfSnapshot(Run& run, const AuditOptions& options, const Snapshot& live,
+                                     const ManagedTable& format) {
+  StatisticsCollector collector = CollectorOfOneTable(run, options, live.root);
+  collector.NoteOwner(format);
   for (const Partition& partition : live.partitions) {
     for (const DataFile& file : partition.files)
-      taker.Add(partition.folder + file.name, file.size, file.modified, file.kind, file.location);
+      collector.Add(partition.folder + file.name, file.size, file.modified, file.kind, file.location);
   }
-  return std::move(std::move(taker).Finish().tables.front());
+  return std::move(std::move(collector).Finish().tables.front());
 }
 
 // `uri` is the table, or lies in it.
-TableCensus CountLive(Run& run, const AuditOptions& options, const Uri& uri, const ManagedTable& format) {
+TableStatistics CountLive(Run& run, const AuditOptions& options, const Uri& uri, const ManagedTable& format) {
   const SizePolicy& sizes = options.policy.sizes;
   const LiveFiles live = ListLiveFiles(run, uri, format, sizes.small_limit(), sizes.target_size);
-  TableCensus census = CensusOf(run, options, live.snapshot, live.format);
-  census.hazards = live.hazards;
+  TableStatistics statistics = StatisticsOfSnapshot(run, options, live.snapshot, live.format);
+  statistics.hazards = live.hazards;
   for (const Partition& partition : live.snapshot.partitions) {
     for (const DataFile& file : partition.files) {
       if (file.is_misspelt)
-        census.misspelt +=
+        statistics.misspelt +=
             {.folders = 1,
              .files = 1,
              .example = ObjectUri::Parse(Locate(live.snapshot.root.At(partition.folder), file)).value().key};
     }
   }
-  return census;
+  return statistics;
 }
 
-Census CensusOfEntry(Run& run, const AuditOptions& options, const glue::Description& table, Audit& audit) {
+LakeStatistics StatisticsOfEntry(Run& run, const AuditOptions& options, const glue::Description& table,
+                                 Audit& audit) {
   // CountLiveFiles has no need of a listing.
   if (table.managed && CanListLiveFiles(*table.managed))
     return {.tables = {{.uri = table.root, .managed = table.managed}}};
-  const auto new_taker = [&] {
-    CensusTaker taker = TakerOfOneTable(run, options, table.root);
-    if (table.managed) taker.NoteOwner(*table.managed);
-    return taker;
+  const auto new_collector = [&] {
+    StatisticsCollector collector = CollectorOfOneTable(run, options, table.root);
+    if (table.managed) collector.NoteOwner(*table.managed);
+    return collector;
   };
-  return glue::TakeCensus(
-      run, table, new_taker, [&](uint64_t size) { run.observer().OnProgress({1, size}); }, audit.warnings);
+  return glue::CollectStatistics(
+      run, table, new_collector, [&](uint64_t size) { run.observer().OnProgress({1, size}); },
+      audit.warnings);
 }
 
-Census CensusOfCatalog(Run& run, const AuditOptions& options, const CatalogName& name, Audit& audit) {
+LakeStatistics StatisticsOfCatalog(Run& run, const AuditOptions& options, const CatalogName& name,
+                                   Audit& audit) {
   const glue::Catalog catalog(run);
-  Census all;
+  LakeStatistics all;
   for (const glue::TableEntry& entry :
        name.table.empty() ? catalog.ListTables(name.database) : std::vector{catalog.GetTable(name)}) {
     if (name.table.empty() && entry.type.contains("VIEW")) continue;
     try {
-      Census census = CensusOfEntry(run, options, glue::Description(entry), audit);
-      all.tables.emplace_back(std::move(census.tables.front())).name = entry.name.ToString();
-      all.hidden_files += census.hidden_files;
-      all.other_files += census.other_files;
+      LakeStatistics statistics = StatisticsOfEntry(run, options, glue::Description(entry), audit);
+      all.tables.emplace_back(std::move(statistics.tables.front())).name = entry.name.ToString();
+      all.hidden_files += statistics.hidden_files;
+      all.other_files += statistics.other_files;
     } catch (const Error& error) {
       run.stop().ThrowIfCancelled();
       if (!name.table.empty() || error.transient()) throw;
@@ -80,22 +82,23 @@ Census CensusOfCatalog(Run& run, const AuditOptions& options, const CatalogName&
 
 }  // namespace
 
-Census TakeCensusByName(Run& run, const AuditOptions& options, Audit& audit) {
+LakeStatistics CollectByName(Run& run, const AuditOptions& options, Audit& audit) {
   const Address& address = options.root.value();
   audit.as_of = run.clock().Now();
   if (const auto* entry = std::get_if<CatalogName>(&address))
-    return CensusOfCatalog(run, options, *entry, audit);
+    return StatisticsOfCatalog(run, options, *entry, audit);
   const auto& [name, facts] = std::get<ExternalName>(address);
-  Census census{.tables = {CensusOf(run, options, OpenTable(run, address, {}).snapshot, facts->format)}};
-  census.tables.front().name = name;
-  return census;
+  LakeStatistics statistics{
+      .tables = {StatisticsOfSnapshot(run, options, OpenTable(run, address, {}).snapshot, facts->format)}};
+  statistics.tables.front().name = name;
+  return statistics;
 }
 
-void CountLiveFiles(Run& run, const AuditOptions& options, Census& census, Audit& audit) {
-  for (TableCensus& table : census.tables) {
+void CountLiveFiles(Run& run, const AuditOptions& options, LakeStatistics& statistics, Audit& audit) {
+  for (TableStatistics& table : statistics.tables) {
     if (!table.managed || table.managed->is_counted_exactly || !CanListLiveFiles(*table.managed)) continue;
     try {
-      TableCensus live = CountLive(run, options, table.uri, *table.managed);
+      TableStatistics live = CountLive(run, options, table.uri, *table.managed);
 
       live.name = table.name.empty() && live.uri != table.uri ? table.uri.ToString() : table.name;
       live.refusal = table.refusal;

@@ -7,11 +7,11 @@
 
 namespace lakepack {
 
-/// For an address that is no folder. As TakeCensus.
-Census TakeCensusByName(Run& run, const AuditOptions& options, Audit& audit);
+/// For an address that is no folder. As CollectStatistics.
+LakeStatistics CollectByName(Run& run, const AuditOptions& options, Audit& audit);
 
 /// Counts again, from their live files, the tables whose format lakepack reads. One that cannot be read stays
 /// approximate, with a warning.
-void CountLiveFiles(Run& run, const AuditOptions& options, Census& census, Audit& audit);
+void CountLiveFiles(Run& run, const AuditOptions& options, LakeStatistics& statistics, Audit& audit);
 
 }  // namespace lakepack

@@ -3,20 +3,19 @@
 #include <fmt/format.h>
 
 #include "lakepack/base/clock.h"
-#include "lakepack/base/error.h"
 #include "lakepack/table/bucket_review.h"
 #include "lakepack/table/folder/journal/state_directory.h"
-#include "lakepack/table/folder/listing/survey.h"
+#include "lakepack/table/folder/listing/folder_listing.h"
 #include "lakepack/table/folder/swap/journalled_transaction.h"
 #include "lakepack/table/folder/swap/lineage.h"
 
 namespace lakepack {
 
-void AddReturnedFiles(Run& run, const AuditOptions& options, Census& census, Audit& audit) {
+void AddReturnedFiles(Run& run, const AuditOptions& options, LakeStatistics& statistics, Audit& audit) {
   constexpr size_t kFoldersAtOnce = 16;
 
-  std::vector<std::pair<TableCensus*, std::string>> folders;
-  for (TableCensus& table : census.tables) {
+  std::vector<std::pair<TableStatistics*, std::string>> folders;
+  for (TableStatistics& table : statistics.tables) {
     for (const auto& [folder, has_newer] : table.mixed_folders) {
       if (has_newer || options.check || table.uri.local()) folders.emplace_back(&table, folder);
     }
@@ -46,7 +45,7 @@ void AddReturnedFiles(Run& run, const AuditOptions& options, Census& census, Aud
                              failure);
 }
 
-bool HasDoubledRows(Run& run, const TableCensus& table) {
+bool HasDoubledRows(Run& run, const TableStatistics& table) {
   if (table.open_swaps.folders == 0) return false;
   const StateDirectory state(run, run.settings().state, table.uri, {});
   // A swap that is still uploading has doubled nothing.

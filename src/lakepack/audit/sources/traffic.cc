@@ -7,7 +7,6 @@
 #include "lakepack/format/listing/access_log.h"
 #include "lakepack/format/text/io/lines.h"
 #include "lakepack/model/hive/markers.h"
-#include "lakepack/runtime/named_file.h"
 #include "lakepack/store/listing/parallel_listing.h"
 
 namespace lakepack {
@@ -29,11 +28,11 @@ Traffic TrafficOf(const AccessRecord& record) {
 // Thread-safe.
 class TrafficTally {
  public:
-  TrafficTally(const Uri& root, const Census& census)
-      : root_(root), traffic_(census.tables.size(), LoggedTraffic()) {
+  TrafficTally(const Uri& root, const LakeStatistics& statistics)
+      : root_(root), traffic_(statistics.tables.size(), LoggedTraffic()) {
     // A local folder is taken for a copy of the bucket.
-    for (size_t i = 0; i < census.tables.size(); ++i)
-      tables_[census.tables[i].uri.prefix.substr(root.local() ? root.prefix.size() : 0)] = i;
+    for (size_t i = 0; i < statistics.tables.size(); ++i)
+      tables_[statistics.tables[i].uri.prefix.substr(root.local() ? root.prefix.size() : 0)] = i;
   }
 
   void Read(const std::string& name, const Blob& log) {
@@ -106,7 +105,7 @@ class TrafficTally {
 }  // namespace
 
 std::vector<std::optional<LoggedTraffic>> ReadTraffic(Run& run, const std::string& logs, const Uri& root,
-                                                      const Census& census,
+                                                      const LakeStatistics& statistics,
                                                       std::vector<std::string>& warnings) {
   const Uri place = Uri::Parse(logs);
   ObjectStore& store = run.StoreOf(place);
@@ -117,16 +116,16 @@ std::vector<std::optional<LoggedTraffic>> ReadTraffic(Run& run, const std::strin
   if (files.empty() && !place.prefix.empty())
     files = ListObjects(store, requests,
                         {.prefix = place.prefix.substr(0, place.prefix.size() - 1), .recursive = false});
-  TrafficTally tally(root, census);
+  TrafficTally tally(root, statistics);
   requests.ParallelFor(files.size(), [&](size_t i) {
     const ObjectInfo& file = files[i];
     if (file.size == 0 || file.kind == ObjectKind::kSpecial) return;
     const GetResult result = store.Get({.key = file.key,
                                         .expected_size = file.size,
-                                        .spool_dir = file.size > kLargestLogInMemory ? run.SpoolDir() : ""});
+                                        .temp_dir = file.size > kLargestLogInMemory ? run.TempDir() : ""});
     if (result.status == GetStatus::kArchived)
-      throw Error(ErrorKind::kFailed, place.Spell(file.key) + " is archived; name only recent logs");
-    tally.Read(place.Spell(file.key), result.body);
+      throw Error(ErrorKind::kFailed, place.UriOf(file.key) + " is archived; name only recent logs");
+    tally.Read(place.UriOf(file.key), result.body);
   });
   return std::move(tally).Finish(logs, warnings);
 }

@@ -5,10 +5,10 @@
 
 namespace lakepack {
 
-/// The requests to each table of a census, from the S3 server access logs in a folder or a file. Lines that
-/// are not records are counted in a warning. Throws kFailed if there are no records at all.
+/// The requests to each table of a lake, from the S3 server access logs in a folder or a file.
+/// Lines that are not records are counted in a warning. Throws kFailed if there are no records at all.
 std::vector<std::optional<LoggedTraffic>> ReadTraffic(Run& run, const std::string& logs, const Uri& root,
-                                                      const Census& census,
+                                                      const LakeStatistics& statistics,
                                                       std::vector<std::string>& warnings);
 
 }  // namespace lakepack

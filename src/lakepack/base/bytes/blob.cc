@@ -65,11 +65,11 @@ std::string Blob::ToString() const {
   return std::string(View(0, size_, scratch));
 }
 
-BlobWriter::BlobWriter(const std::string& spool_dir, size_t expected_size) {
-  if (spool_dir.empty()) {
+BlobWriter::BlobWriter(const std::string& temp_dir, size_t expected_size) {
+  if (temp_dir.empty()) {
     buffer_.Reserve(expected_size);
   } else {
-    file_ = File::Temporary(spool_dir);
+    file_ = File::Temporary(temp_dir);
   }
 }
 

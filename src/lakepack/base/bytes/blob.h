@@ -50,7 +50,7 @@ class Blob {
 /// Builds a blob by appending: in memory, or in a temporary file if a folder is named.
 class BlobWriter {
  public:
-  explicit BlobWriter(const std::string& spool_dir = {}, size_t expected_size = 0);
+  explicit BlobWriter(const std::string& temp_dir = {}, size_t expected_size = 0);
 
   uint64_t size() const { return written_ + buffer_.size(); }
   void Append(std::string_view bytes);
@@ -67,8 +67,8 @@ class BlobWriter {
 /// Builds a blob in memory, and moves it to a temporary file if it outgrows its allowance.
 class SpillWriter {
  public:
-  SpillWriter(std::string spool_dir, uint64_t most_in_memory)
-      : spool_dir_(std::move(spool_dir)), room_(most_in_memory) {}
+  SpillWriter(std::string temp_dir, uint64_t most_in_memory)
+      : temp_dir_(std::move(temp_dir)), room_(most_in_memory) {}
 
   /// One that never moves.
   static SpillWriter InMemory(size_t expected_size) {
@@ -82,7 +82,7 @@ class SpillWriter {
   void Append(std::string_view bytes) {
     if (size() + bytes.size() > room_) {
       room_ = UINT64_MAX;
-      const Blob so_far = std::exchange(out_, BlobWriter(spool_dir_)).Finish();
+      const Blob so_far = std::exchange(out_, BlobWriter(temp_dir_)).Finish();
       so_far.ForEachPiece([&](std::string_view piece) { out_.Append(piece); });
     }
     out_.Append(bytes);
@@ -91,7 +91,7 @@ class SpillWriter {
   Blob Finish() && { return std::move(out_).Finish(); }
 
  private:
-  std::string spool_dir_;
+  std::string temp_dir_;
   uint64_t room_;
   BlobWriter out_;
 };

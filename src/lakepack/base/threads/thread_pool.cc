@@ -69,8 +69,8 @@ void ThreadPool::Post(Task task) {
 }
 
 void ThreadPool::ParallelFor(size_t count, size_t width, const std::function<void(size_t)>& body) {
-  // A thread of the pool must help, or nested loops could leave none free. Any other thread must not, or
-  // the pool's size would not bound the work.
+  // A thread of the pool must help, or nested loops could leave none free. Any other thread must not, or the
+  // pool's size would not bound the work.
   const bool helps = max_threads_ == 0 || current_pool == this;
   const size_t workers = std::min({count, width, max_threads_});
   if (helps && workers <= 1) {

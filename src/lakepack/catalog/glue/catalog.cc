@@ -224,8 +224,8 @@ bool Catalog::MovePointer(const CatalogName& table, const Values& values, const 
   const auto move = [&] {
     const Json record = FetchRecord(service_, table, values);
     const std::string location = TextAt(At(record, "StorageDescriptor"), "Location");
-    is_there = AreSamePlace(location, to);
-    if (!AreSamePlace(location, from)) return true;
+    is_there = AreSameLocation(location, to);
+    if (!AreSameLocation(location, from)) return true;
     Json input = values.empty() ? TableInputOf(record) : PartitionInputOf(record);
     SetLocation(input, to, origin);
     Json request = values.empty() ? Json{{"DatabaseName", table.database}, {"TableInput", input}}

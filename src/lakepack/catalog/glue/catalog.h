@@ -24,7 +24,7 @@ using Values = std::vector<std::string>;
 inline constexpr const char* kPartitionByParameter = "lakepack.partition_by";
 
 /// Engines write a location back with another scheme, or without its last slash.
-bool AreSamePlace(const std::string& location, const std::string& other);
+bool AreSameLocation(const std::string& location, const std::string& other);
 
 struct Column {
   std::string name;
@@ -41,7 +41,7 @@ struct Storage {
   Parameters parameters;  ///< The record's, its storage descriptor's and its SerDe's, by lower-case name.
   bool is_bucketed = false;
 
-  const std::string& home() const { return origin.empty() ? location : origin; }
+  const std::string& data_uri() const { return origin.empty() ? location : origin; }
   /// Empty if it is not set.
   std::string Parameter(const std::string& name) const {
     return parameters.contains(name) ? parameters.at(name) : "";

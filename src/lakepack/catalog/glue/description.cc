@@ -112,8 +112,8 @@ std::optional<Field> FieldOf(const Column& column) {
   }
 }
 
-Declaration DeclarationOf(const TableEntry& table) {
-  Declaration declared{.partition_by = table.storage.Parameter(kPartitionByParameter)};
+TableMetadata TableMetadataOf(const TableEntry& table) {
+  TableMetadata declared{.partition_by = table.storage.Parameter(kPartitionByParameter)};
   for (const Column& column : table.columns) {
     if (std::optional<Field> field = FieldOf(column)) declared.columns.push_back(std::move(*field));
   }
@@ -135,13 +135,14 @@ Declaration DeclarationOf(const TableEntry& table) {
 
 Description::Description(TableEntry table)
     : entry(std::move(table)),
-      declared(DeclarationOf(entry)),
+      declared(TableMetadataOf(entry)),
       is_projected(Lowercase(entry.storage.Parameter("projection.enabled")) == "true") {
   const std::string_view kind = KindOf(entry.storage);
   // Spark gives such a table a location that does not exist, and has the real one as its path.
-  const bool has_stand_in = entry.storage.home().empty() || entry.storage.home().contains("__PLACEHOLDER__");
+  const bool has_stand_in =
+      entry.storage.data_uri().empty() || entry.storage.data_uri().contains("__PLACEHOLDER__");
   const std::optional<Uri> location =
-      ParseLocation(has_stand_in ? entry.storage.Parameter("path") : entry.storage.home());
+      ParseLocation(has_stand_in ? entry.storage.Parameter("path") : entry.storage.data_uri());
   if (!location) {
     throw Error(ErrorKind::kFailed,
                 fmt::format("{} has no location on S3, so it has no files that lakepack can reach", name()));

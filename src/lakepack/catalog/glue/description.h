@@ -29,7 +29,7 @@ struct Description {
 
   TableEntry entry;
   Uri root;
-  Declaration declared;
+  TableMetadata declared;
   std::optional<ManagedTable> managed;
   /// Athena works out its partitions from their names, and ignores the catalog's.
   bool is_projected = false;

@@ -25,7 +25,7 @@ Storage StorageOf(const Json& record) {
         storage.parameters[Lowercase(name)] = value;
     }
   }
-  if (AreSamePlace(storage.Parameter(kImageParameter), storage.location))
+  if (AreSameLocation(storage.Parameter(kImageParameter), storage.location))
     storage.origin = storage.Parameter(kOriginParameter);
   return storage;
 }
@@ -63,7 +63,7 @@ std::string TextAt(const Json& object, const char* name) {
   return value.is_string() ? value.get<std::string>() : "";
 }
 
-bool AreSamePlace(const std::string& location, const std::string& other) {
+bool AreSameLocation(const std::string& location, const std::string& other) {
   const std::optional<ObjectUri> first = ObjectUri::Parse(location);
   const std::optional<ObjectUri> second = ObjectUri::Parse(other);
   return first && second && first->AsFolder() == second->AsFolder();
@@ -100,8 +100,8 @@ Json PartitionInputOf(const Json& record) {
 void SetLocation(Json& input, const std::string& location, const std::string& origin) {
   Json& descriptor = input["StorageDescriptor"];
   // Spark reads its own tables from this path.
-  if (AreSamePlace(TextAt(At(At(descriptor, "SerdeInfo"), "Parameters"), "path"),
-                   TextAt(descriptor, "Location")))
+  if (AreSameLocation(TextAt(At(At(descriptor, "SerdeInfo"), "Parameters"), "path"),
+                      TextAt(descriptor, "Location")))
     descriptor["SerdeInfo"]["Parameters"]["path"] = location;
   descriptor["Location"] = location;
   if (!origin.empty()) {

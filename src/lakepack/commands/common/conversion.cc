@@ -1,6 +1,7 @@
 #include "lakepack/commands/common/conversion.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include "lakepack/base/text.h"
 #include "lakepack/commands/common/table_columns.h"
@@ -9,8 +10,39 @@
 #include "lakepack/format/text/values/ddl.h"
 #include "lakepack/model/hive/file_name.h"
 #include "lakepack/model/hive/layout.h"
+#include "lakepack/runtime/named_file.h"
 
 namespace lakepack {
+namespace {
+
+Schema ReadSchema(Run& run, const std::string& given) {
+  const bool spelled_out = given.find_first_of(" \t\n") != std::string::npos && !given.starts_with("s3") &&
+                           ::access(given.c_str(), F_OK) != 0;
+  std::string ddl = given;
+  if (!spelled_out) {
+    Require(given.contains("://") || given == "-" || ::access(given.c_str(), F_OK) == 0,
+            fmt::format("--schema {} is no file, nor a list of columns", given));
+    const Blob file = ReadNamedFile(run, given);
+    Require(file.size() <= 4 * kMiB, fmt::format("--schema: {} is too large to be a list of columns", given));
+    ddl = file.ToString();
+  }
+  return Naming("--schema " + (spelled_out ? "is no file, nor a list of columns" : given),
+                [&] { return txt::ParseColumns(ddl); });
+}
+
+}  // namespace
+
+TextReading PrepareTextReading(Run& run, const TextOptions& options, const TableMetadata& declared) {
+  TextReading reading{options.read, run.memory().text_limits()};
+  if (!reading.options.header) reading.options.header = declared.header;
+  if (!reading.options.separator) reading.options.separator = declared.separator;
+  if (!declared.columns.empty() && !declared.binds_files) reading.options.schema = declared.columns;
+  reading.options.rules = declared.csv_rules;
+  reading.options.rules.by_position &= options.schema.empty() && reading.options.schema;
+  if (!options.schema.empty()) reading.options.schema = ReadSchema(run, options.schema);
+  return reading;
+}
+
 namespace {
 
 // Named from the root, so that one fetcher can read ahead across partitions.
@@ -37,18 +69,18 @@ ConversionSchema Infer(Run& run, ObjectStore& store, const Snapshot& snapshot, c
   const auto uri_of = [&](const Input& input) { return Locate(snapshot.root, input.file); };
   txt::Inference inference(text.options);
 
-  const auto survey = [&](uint64_t /*keep_bytes*/, Input& input) {
+  const auto profile = [&](uint64_t /*keep_bytes*/, Input& input) {
     if (input.skip || pq::Sniff(input.bytes) != pq::Magic::kOther) return;
     const MemoryBudget::Reservation memory(run.page_budget(), text.MemoryFor(input.bytes.size()));
     input.Try([&] {
       if (const auto reader = text.Open(std::string(BaseName(input.file.name)), input.bytes))
-        inference.Add(txt::Survey(**reader, text.options), input.number, uri_of(input));
+        inference.Add(txt::TextProfile(**reader, text.options), input.number, uri_of(input));
     });
   };
   uint64_t unread = 0;
   std::string example;
-  ForEachInput({run, store, snapshot.root, {run.memory().total / 4}, run.SpoolDir()}, std::move(files),
-               survey, [&](const Input& input) {
+  ForEachInput({run, store, snapshot.root, {run.memory().total / 4}, run.TempDir()}, std::move(files),
+               profile, [&](const Input& input) {
                  if (input.skip == SkipReason::kBad && unread++ == 0)
                    example = fmt::format("{}: {}", uri_of(input), input.cause);
                });
@@ -89,12 +121,12 @@ Snapshot WithoutSideFiles(Snapshot snapshot) {
   std::vector<Partition>& partitions = snapshot.partitions;
   if (partitions.size() < 2) return snapshot;
   Partition& top = partitions.front();
-  if (top.unsettled || TableRoot(partitions[1].folder) != top.folder) return snapshot;
+  if (top.needs_recovery || TableRoot(partitions[1].folder) != top.folder) return snapshot;
   std::erase_if(top.files, [&](const DataFile& file) {
     if (!IsSideFile(file.name)) return false;
     snapshot.warnings.push_back(
         fmt::format("{} describes the table, to go by its name, so it will be neither converted nor copied.",
-                    snapshot.root.Spell(top.folder + file.name)));
+                    snapshot.root.UriOf(top.folder + file.name)));
     return true;
   });
   if (top.files.empty()) partitions.erase(partitions.begin());

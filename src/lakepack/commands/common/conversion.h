@@ -1,9 +1,18 @@
 #pragma once
 
-#include "lakepack/commands/common/text_options.h"
-#include "lakepack/format/text/inference.h"
+#include "lakepack/exec/text_input.h"
+#include "lakepack/runtime/run.h"
 
 namespace lakepack {
+
+/// The flags for JSON and CSV that the commands share.
+struct TextOptions {
+  txt::ReadOptions read;  ///< But for its schema.
+  std::string schema;     ///< A file's name, or else the columns themselves. Empty to infer them.
+};
+
+/// Reads the schema. Where the flags are silent, what the table declares holds. Throws kUsage.
+TextReading PrepareTextReading(Run& run, const TextOptions& options, const TableMetadata& declared);
 
 /// The one schema that a run gives to all the text of a table.
 struct ConversionSchema {

@@ -23,7 +23,7 @@ std::vector<glue::Column> CatalogColumns(const Schema& fields) {
   return columns;
 }
 
-void Create(Run& run, const CatalogName& name, const Snapshot& snapshot, const Declaration& known,
+void Create(Run& run, const CatalogName& name, const Snapshot& snapshot, const TableMetadata& known,
             Registration& registration) {
   RoutingStore store = run.StoreOfTable(snapshot.root);
   Schema keys = PartitionKeysOf(snapshot);
@@ -40,7 +40,7 @@ void Create(Run& run, const CatalogName& name, const Snapshot& snapshot, const D
   glue::Parameters parameters;
   if (!known.partition_by.empty()) parameters[glue::kPartitionByParameter] = known.partition_by;
   registration.created = glue::Catalog(run).CreateParquetTable(
-      name, snapshot.root.Spell(snapshot.root.prefix), CatalogColumns(columns), CatalogColumns(keys),
+      name, snapshot.root.UriOf(snapshot.root.prefix), CatalogColumns(columns), CatalogColumns(keys),
       std::move(parameters));
 }
 
@@ -75,7 +75,7 @@ Partitions PartitionsOf(const glue::Description& table, const Snapshot& snapshot
   return {std::from_range, locations};
 }
 
-void RegisterOrThrow(Run& run, const CatalogName& name, const Address& written, const Declaration& known,
+void RegisterOrThrow(Run& run, const CatalogName& name, const Address& written, const TableMetadata& known,
                      RunResult& run_result) {
   if (run_result.exit_code() != ExitCode::kDone || run_result.stopped != StopCause::kNone)
     throw Error(ErrorKind::kFailed, "the run left work undone");
@@ -106,7 +106,7 @@ void CheckRegistrable(Run& run, const CatalogName& name, const Uri& location) {
                           name.ToString(), location.ToString()));
 }
 
-void Register(Run& run, const CatalogName& name, const Address& written, const Declaration& known,
+void Register(Run& run, const CatalogName& name, const Address& written, const TableMetadata& known,
               RunResult& run_result) {
   try {
     RegisterOrThrow(run, name, written, known, run_result);

@@ -2,8 +2,6 @@
 
 #include <set>
 
-#include "lakepack/runtime/run.h"
-
 namespace lakepack {
 
 ExitCode ExitCodeFor(ErrorKind kind) {
@@ -47,31 +45,31 @@ RunTotals::RunTotals(const RunResult& result) {
   for (const PartitionResult& partition : result.partitions) {
     partitions_changed += partition.swaps.empty() ? 0 : 1;
     for (const SwapResult& swap : partition.swaps) {
-      longest_duplicate_window = std::max(longest_duplicate_window, swap.settlement.duplicate_window);
+      longest_duplicate_window = std::max(longest_duplicate_window, swap.commit_result.duplicate_window);
       (swap.rewritten ? outputs : copied) += swap.outputs;
       if (!swap.rewritten) continue;
       inputs += swap.inputs;
       rows += swap.rows;
     }
-    remarks += partition.remarks;
-    folded += partition.folded;
+    counters += partition.counters;
+    deduplicated += partition.deduplicated;
     AddToTotals(partition.skipped, partition.uri, skipped);
   }
 }
 
-void SettlePending(Table& table, RunResult& run_result) {
+void FlushPending(Table& table, RunResult& run_result) {
   const Table::Outcomes outcomes = table.Flush();
   for (PartitionResult& partition : run_result.partitions) {
     for (SwapResult& swap : partition.swaps) {
-      const auto outcome = outcomes.find(swap.settlement.id);
+      const auto outcome = outcomes.find(swap.commit_result.id);
       if (outcome == outcomes.end()) continue;
       if (outcome->second) {
-        swap.settlement = *outcome->second;
+        swap.commit_result = *outcome->second;
       } else {
         partition.problem = outcome->second.error();
       }
     }
-    std::erase_if(partition.swaps, [](const SwapResult& swap) { return swap.settlement.pending; });
+    std::erase_if(partition.swaps, [](const SwapResult& swap) { return swap.commit_result.pending; });
   }
 }
 

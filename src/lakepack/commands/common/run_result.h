@@ -30,7 +30,7 @@ struct RunResult {
 
   std::string failure;  ///< Why the run as a whole did not do what was asked, where no partition says so.
   std::vector<std::string> warnings;
-  uint64_t records_published = 0;  ///< By a recovery, from the spools of dead writers.
+  uint64_t records_published = 0;  ///< By a recovery, from the write-ahead logs of dead writers.
   bool partly_done = false;        ///< A write has accepted rows, and not done all that it was asked.
   /// By a repartitioning, in the steps that it finished.
   FileTotals read;
@@ -51,14 +51,14 @@ struct RunTotals {
   uint64_t rows = 0;
   FileTotals copied;  ///< Or restored.
   Skips skipped;      ///< With the URI of one example each.
-  txt::Remarks remarks;
-  shuffle::FoldCounts folded;
+  txt::ParseCounters counters;
+  rows::DedupCounts deduplicated;
   Duration longest_duplicate_window{};
 };
 
 /// Ends the commits that are pending. One that comes to nothing leaves the run, and is its partition's
 /// problem.
-void SettlePending(Table& table, RunResult& run_result);
+void FlushPending(Table& table, RunResult& run_result);
 
 /// Ends a run by removing expired archives. A failure there is only a warning, and must not hide the result.
 void RemoveExpired(InPlaceTable& table, RunResult& run_result);

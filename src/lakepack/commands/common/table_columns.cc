@@ -1,8 +1,5 @@
 #include "lakepack/commands/common/table_columns.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include "lakepack/base/text.h"
 #include "lakepack/exec/scan/file_opener.h"
 #include "lakepack/format/text/values/ddl.h"
@@ -52,7 +49,7 @@ Schema PartitionKeysOf(const Snapshot& snapshot) {
   return keys;
 }
 
-Field ColumnOf(std::string name, rows::ConstantType type) {
+Field ColumnOf(std::string name, columnar::ConstantType type) {
   constexpr std::array kKinds = {TypeKind::kBigint, TypeKind::kDate, TypeKind::kString};
   return {.name = std::move(name), .kind = kKinds.at(std::to_underlying(type))};
 }
@@ -69,7 +66,7 @@ Field KeyColumn(const PartitionTerm& term, Field source) {
 std::string DdlOf(const Uri& table, const Schema& columns, const Schema& keys) {
   const std::string_view root = TableRoot(table.prefix);
   const std::string_view name = BaseName(root.substr(0, root.size() - 1));
-  return txt::CreateTable(name.empty() ? table.bucket : name, columns, keys, table.Spell(table.prefix));
+  return txt::CreateTable(name.empty() ? table.bucket : name, columns, keys, table.UriOf(table.prefix));
 }
 
 }  // namespace lakepack

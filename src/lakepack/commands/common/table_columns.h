@@ -1,7 +1,6 @@
 #pragma once
 
 #include "lakepack/format/arrow/layout.h"
-#include "lakepack/format/text/values/schema.h"
 #include "lakepack/model/partition_spec.h"
 #include "lakepack/runtime/run.h"
 
@@ -14,7 +13,7 @@ Schema SampleColumns(Run& run, ObjectStore& store, const Snapshot& snapshot);
 /// As a catalog declares them, or else as strings, from the last folder.
 Schema PartitionKeysOf(const Snapshot& snapshot);
 
-Field ColumnOf(std::string name, rows::ConstantType type);
+Field ColumnOf(std::string name, columnar::ConstantType type);
 Field KeyColumn(const PartitionTerm& term, Field source);
 
 /// The statement that creates the table.

@@ -2,11 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "lakepack/base/error.h"
 #include "lakepack/commands/common/registration.h"
 #include "lakepack/commands/compact/compact_outcome.h"
 #include "lakepack/commands/compact/plan_review.h"
-#include "lakepack/exec/rewrite/compact_partition.h"
 #include "lakepack/table/folder/swap/lineage.h"
 
 namespace lakepack {
@@ -25,10 +23,10 @@ uint64_t ListingMemory(const CompactionPlan& plan) {
   return bytes;
 }
 
-// Takes a fold's changes, and commits none.
+// Takes the changes of a trial, and commits none.
 class TrialTransaction final : public Transaction {
  public:
-  Settlement Commit(Change /*change*/) override { return {}; }
+  CommitResult Commit(Change /*change*/) override { return {}; }
 };
 
 }  // namespace
@@ -41,7 +39,7 @@ Compaction::Compaction(Run& run, const CompactOptions& options, OpenedTable load
       options_(options),
       table_(std::move(loaded.table)),
       in_place_(loaded.in_place),
-      kept_(table_->store(), run.SpoolDir(), PartitionMemory{run.memory().total / 2}.kept_in_spool()),
+      kept_(table_->store(), run.TempDir(), PartitionMemory{run.memory().total / 2}.kept_on_disk()),
       store_(kept_),
       treatment_(TreatmentOf(loaded.snapshot.root)),
       text_(PrepareTextReading(run, options_.text, loaded.snapshot.declared)),
@@ -63,7 +61,7 @@ Treatment Compaction::TreatmentOf(const Uri& root) const {
   return {.converting = options_.to ? converting : Converting::kNo,
           .arranges = !options_.arrangement.empty(),
           .mark = options_.arrangement.Mark(),
-          .folds = options_.arrangement.folds(),
+          .deduplicates = options_.arrangement.deduplicates(),
           .flattens = options_.request.flatten,
           .purpose = table_->in_place() ? in_place : in_copy,
           .assume_plain = options_.filter.assume_plain,
@@ -138,7 +136,7 @@ void Compaction::PlanSchema(const Snapshot& snapshot) {
 void Compaction::Preview() {
   is_previewed_ = true;
   run_.stop().Enter(Stop::Stage::kTrying);
-  if (options_.arrangement.folds() && plan_.Total().merged.files > 0)
+  if (options_.arrangement.deduplicates() && plan_.Total().merged.files > 0)
     trial_ = RunPartitions(/*is_trial=*/true);
   for (const PartitionResult& partition : trial_ ? trial_->partitions : std::vector<PartitionResult>()) {
     if (partition.problem && partition.problem->kind() == ErrorKind::kUsage) throw Error(*partition.problem);
@@ -151,7 +149,7 @@ RunResult Compaction::Execute() {
   stop.Enter(Stop::Stage::kChanging);
   if (plan_.partitions_with_work() > 0) table_->CheckWritable();
   RunResult result = RunPartitions(/*is_trial=*/false);
-  SettlePending(*table_, result);
+  FlushPending(*table_, result);
   const auto has_work_left = [](const PartitionResult& each) {
     return each.skipped.contains(SkipReason::kNotReached) ||
            (each.problem && each.problem->kind() == ErrorKind::kStopped);
@@ -206,7 +204,7 @@ void Compaction::RunTask(RewriteJob& job, PartitionTask& task, const PartitionMe
                          PartitionResult& result) {
   Partition& partition = task.partition;
   // Recovery goes ahead even when time is up, since until then rows may be doubled.
-  if (run_.stop().ends_work() || (run_.stop().ends_reading() && !task.unsettled)) {
+  if (run_.stop().ends_work() || (run_.stop().ends_reading() && !task.needs_recovery)) {
     result.skipped.clear();
     for (const DataFile& file : partition.files) result.skipped[SkipReason::kNotReached].Add(file);
     return;
@@ -225,23 +223,23 @@ void Compaction::RunTask(RewriteJob& job, PartitionTask& task, const PartitionMe
 
   const Selection selection =
       SelectFiles(partition, task.review, options_.files.sizes, plan_.made_at, task.most_bytes, treatment_);
-  if (!selection.obstacle.empty()) throw FoldRefusal(task.uri, selection.obstacle);
-  if (treatment_.folds && !transaction->has_all_files() && !partition.files.empty())
-    throw FoldRefusal(task.uri,
-                      "the copy has some of its files already; empty that partition of the destination");
+  if (!selection.dedup_refusal.empty()) throw DedupRefusal(task.uri, selection.dedup_refusal);
+  if (treatment_.deduplicates && !transaction->has_all_files() && !partition.files.empty())
+    throw DedupRefusal(task.uri,
+                       "the copy has some of its files already; empty that partition of the destination");
 
-  const std::string nearby = is_trial ? "" : table_->NearbySpoolDir(partition.folder);
-  const std::string spool_dir = run_.SpoolDir(nearby);
+  const std::string nearby = is_trial ? "" : table_->NearbyTempDir(partition.folder);
+  const std::string temp_dir = run_.TempDir(nearby);
   RewriteTask rewrite{
-      .source = {run_, store_, snapshot().root.At(partition.folder), memory, spool_dir, transaction.get()},
-      .settings = {.output = {.merge = options_.files.ForMerge(memory, spool_dir),
-                              .told_of_headers = text_.options.header.has_value(),
+      .source = {run_, store_, snapshot().root.At(partition.folder), memory, temp_dir, transaction.get()},
+      .settings = {.output = {.merge = options_.files.ForMerge(memory, temp_dir),
+                              .header_is_given = text_.options.header.has_value(),
                               .order = options_.arrangement.sort_by},
                    .small_size = options_.files.sizes.small_limit(),
                    .converts_in_one_swap = treatment_.converting == Converting::kInPlace,
                    .evens_row_groups = plan_.partitions.size() == 1 && !options_.files.row_group_size},
       .arrangement = options_.arrangement};
-  rewrite.settings.output.merge.will_sync = spool_dir == nearby;
+  rewrite.settings.output.merge.will_sync = temp_dir == nearby;
   if (options_.keep_originals && !is_trial)
     rewrite.settings.keep_originals_until = run_.clock().Now() + *options_.keep_originals;
   if (snapshot().declared.ignores_required) rewrite.unifies = pq::Unifier::Scope::kNullability;
@@ -262,7 +260,7 @@ void Compaction::RunTask(RewriteJob& job, PartitionTask& task, const PartitionMe
 // Nothing for a folder that was only found under a prefix, or that its owner has protected.
 std::optional<Error> Compaction::RefusalOf(const PartitionTask& task) const {
   const FolderEvidence& evidence = task.partition.evidence;
-  if (!task.obstacle.empty()) return FoldRefusal(task.uri, task.obstacle);
+  if (!task.dedup_refusal.empty()) return DedupRefusal(task.uri, task.dedup_refusal);
   if (!task.review.doubled.empty())
     return Error(ErrorKind::kConflict, fmt::format("left {} alone: {}", task.uri, task.review.doubled));
   if (task.refusal.empty() || !table_->in_place() || !evidence.is_named || evidence.claim == Claim::kIgnored)

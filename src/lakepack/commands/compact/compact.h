@@ -13,8 +13,8 @@
 
 namespace lakepack {
 
-/// Rewrites small files as right-sized ones. Making one only plans, though to convert text with no
-/// schema given it must read it all. Execute changes things.
+/// Rewrites small files as right-sized ones. Making one only plans, though to convert text with no schema
+/// given it must read it all. Execute changes things.
 class Compaction {
  public:
   /// Throws kUsage, or kFailed if there is no table here that may be compacted.
@@ -36,8 +36,9 @@ class Compaction {
   const Hazards& hazards() const { return hazards_; }
   void AcceptHazards() { options_.accept.insert_range(std::views::keys(hazards_)); }
 
-  /// For a plan that someone looks at before it runs, so that its files are listed again then. For a fold, it
-  /// reads and folds them all now, and commits nothing, so that the plan can say how many rows go.
+  /// For a plan that someone looks at before it runs, so that its files are listed again then. For a
+  /// deduplication, it reads and deduplicates them all now, and commits nothing, so that the plan can say how
+  /// many rows go.
   void Preview();
   /// What that found. It has the problems that the run would meet too.
   const std::optional<RunResult>& trial() const { return trial_; }

@@ -3,11 +3,10 @@
 #include <fmt/format.h>
 
 #include "lakepack/base/names.h"
-#include "lakepack/commands/common/conversion.h"
 #include "lakepack/commands/common/registration.h"
 #include "lakepack/model/hive/layout.h"
 #include "lakepack/store/transfer.h"
-#include "lakepack/table/folder/listing/survey.h"
+#include "lakepack/table/folder/listing/folder_listing.h"
 
 namespace lakepack {
 namespace {
@@ -16,10 +15,10 @@ void CheckAndComplete(CompactOptions& options) {
   options.files.Check();
   Require(!options.output || options.keep_originals.value_or({}) == Duration::zero(),
           "--keep-originals has no use with --output, which leaves the originals alone");
-  if (!options.keep_originals && !options.output && (options.to || options.arrangement.folds()))
+  if (!options.keep_originals && !options.output && (options.to || options.arrangement.deduplicates()))
     options.keep_originals = kUsualKeepOriginals;
   if (options.keep_originals == Duration::zero()) options.keep_originals.reset();
-  Require(!options.request.fold.keys_stay_in_partition || options.arrangement.folds(),
+  Require(!options.request.fold.keys_stay_in_partition || options.arrangement.deduplicates(),
           "--keys-stay-in-partition goes with --key");
   Require(options.to || (options.text.schema.empty() && !options.text.read.instants.has_pattern()),
           "--schema and --timestamp-format go with --to parquet; without it, records keep their bytes");
@@ -30,8 +29,8 @@ void CheckAndComplete(CompactOptions& options) {
           "--swap catalog has no use with --output, which swaps nothing");
   Require(!options.register_as || options.to, "--register goes with --to parquet");
   options.arrangement.Check();
-  options.request.unify_schemas |= options.arrangement.folds();
-  options.filter.whole_partitions = options.request.flatten || options.arrangement.folds();
+  options.request.unify_schemas |= options.arrangement.deduplicates();
+  options.filter.whole_partitions = options.request.flatten || options.arrangement.deduplicates();
 }
 
 // Writers date their folders in more ways than engines take for partitions, and DMS puts a full load above
@@ -58,9 +57,9 @@ void CheckDeletesAreWhole(Run& run, const CompactOptions& options, const Snapsho
   const Uri table = WholeTableOf(run, snapshot.root);
   PartitionFilter nothing = PartitionFilter::Nothing();
   nothing.assume_plain = options.filter.assume_plain;
-  const uint64_t folders = table == snapshot.root ? snapshot.data_folders
-                                                  : SurveyFolders(run, table, nothing).snapshot.data_folders;
-  // The nested folders of one partition are folded with it.
+  const uint64_t folders =
+      table == snapshot.root ? snapshot.data_folders : ListFolders(run, table, nothing).snapshot.data_folders;
+  // The nested folders of one partition are deduplicated with it.
   const auto holds_all = [&](const Partition& partition) {
     std::set<std::string_view> own;
     for (const DataFile& file : partition.files) own.insert(ParentFolder(file.name));
@@ -94,7 +93,7 @@ OpenedTable LoadForCompaction(Run& run, CompactOptions& options) {
   if (options.swap == SwapStyle::kCatalog)
     access.pointer = {options.grace.value_or(kUsualGrace), options.files.sizes.min_age};
   if (options.to) access.rewrites.insert(Rewrite::kConvert);
-  if (options.arrangement.folds()) access.rewrites.insert(Rewrite::kFold);
+  if (options.arrangement.deduplicates()) access.rewrites.insert(Rewrite::kDeduplicate);
   if (options.request.flatten) access.rewrites.insert(Rewrite::kFlatten);
   if (options.request.unify_schemas) access.rewrites.insert(Rewrite::kUnify);
   if (options.keep_originals) access.rewrites.insert(Rewrite::kKeepOriginals);

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "lakepack/commands/common/text_options.h"
+#include "lakepack/base/names.h"
+#include "lakepack/commands/common/conversion.h"
 #include "lakepack/exec/file_settings.h"
 #include "lakepack/model/arrangement.h"
 #include "lakepack/model/hazards.h"

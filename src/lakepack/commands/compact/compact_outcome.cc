@@ -22,7 +22,7 @@ void CheckNotOverwritten(Run& run, const CompactionPlan& planned, RunResult& run
       if (std::ranges::contains(ListKeys(run.StoreOf(marker.store), marker.key), marker.key)) return;
       for (PartitionResult* result : results) {
         std::vector<std::string> outputs;
-        for (const SwapResult& swap : result->swaps) outputs.append_range(swap.settlement.outputs);
+        for (const SwapResult& swap : result->swaps) outputs.append_range(swap.commit_result.outputs);
         result->problem = Error(ErrorKind::kConflict,
                                 fmt::format("{} has gone during the run, so a job may be overwriting the "
                                             "table. If so, these files hold its old rows, and "

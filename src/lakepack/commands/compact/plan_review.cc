@@ -3,13 +3,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "lakepack/base/error.h"
 #include "lakepack/base/text.h"
-#include "lakepack/commands/common/table_columns.h"
 #include "lakepack/model/hive/file_name.h"
 #include "lakepack/model/hive/layout.h"
 #include "lakepack/model/hive/output_name.h"
-#include "lakepack/plan/compaction_plan.h"
 #include "lakepack/table/folder/swap/lineage.h"
 
 namespace lakepack {
@@ -58,7 +55,7 @@ void PlanReview::Sample(const std::function<Selection(const Partition&)>& select
     const std::string table = TableOf(partition);
     std::map<std::string_view, Taken> by_ending;
     for (const auto& [file, reason] : std::views::zip(partition.files, selection.reasons)) {
-      if (!reason || IsLifted(file, *reason))
+      if (!reason || IsMovedUnchanged(file, *reason))
         by_ending.try_emplace(EndingOf(file.name), i).first->second.files.push_back(&file);
     }
     for (auto& [ending, taken] : by_ending)
@@ -108,7 +105,7 @@ void PlanReview::SampleGroup(const std::string& table, const std::string& ending
     }
   }
   SampleAccess(group);
-  // A conversion, a sort and a fold each report for themselves what they cannot take.
+  // A conversion, a sort and a deduplication each report for themselves what they cannot take.
   if (joined != nullptr && !treatment.arranges &&
       std::ranges::any_of(group.samples, [](const auto& each) { return LastingReason(each).has_value(); }))
     SampleEachPartition(ending, group, joined);
@@ -199,7 +196,7 @@ void PlanReview::ReadReceipts() {
         newest_other = std::max(newest_other, file.modified);
       }
     }
-    if (partition.unsettled ||
+    if (partition.needs_recovery ||
         (!with_work.contains(i) && !snapshot_.root.local() && newest_other < oldest_output))
       return;
     try {

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "lakepack/base/names.h"
 #include "lakepack/catalog/glue/description.h"
 #include "lakepack/commands/doctor/permissions.h"
 #include "lakepack/commands/doctor/store_contract.h"
@@ -128,7 +129,7 @@ class Doctor {
         continue;
       }
       const ContractScratch scratch{run_.StoreOf(root_), run_.requests(),
-                                    fmt::format("{}{}/", scratch_.prefix, promise.name), run_.SpoolDir()};
+                                    fmt::format("{}{}/", scratch_.prefix, promise.name), run_.TempDir()};
       Check& check = list_.Run(Section::kContract, name, [&] { promise.test(scratch); });
       if (check.status == Status::kFailed && promise.is_of_conditions)
         check.detail += ". If only one lakepack ever runs on a table at a time, pass --single-writer.";

@@ -4,7 +4,6 @@
 
 #include "lakepack/base/clock.h"
 #include "lakepack/base/error.h"
-#include "lakepack/store/transfer.h"
 
 namespace lakepack {
 namespace {
@@ -76,7 +75,7 @@ std::vector<ObjectInfo> CheckReading(Run& run, const Uri& folder, Checklist& lis
     return page.objects;
   }
   list.Run(
-      kPermissions, "Reading " + folder.Spell(file->key),
+      kPermissions, "Reading " + folder.UriOf(file->key),
       [&] { store.Get({.key = file->key, .range = ByteRange{0, 1}}); },
       IamStatement{{"s3:GetObject"}, ArnOf(run, folder, true)});
   return page.objects;
@@ -91,7 +90,7 @@ void CheckWriting(Run& run, const Uri& folder, const Uri& scratch, Checklist& li
   const UploadTarget target{scratch.prefix + "probe"};
   const bool deletes = allows("s3:DeleteObject", [&] {
     if (store.Delete(std::array{Deletion{target.key}}).front() == DeleteStatus::kDenied)
-      throw Error(ErrorKind::kDenied, "cannot delete " + folder.Spell(target.key) + ": Access Denied");
+      throw Error(ErrorKind::kDenied, "cannot delete " + folder.UriOf(target.key) + ": Access Denied");
   });
   allows("s3:ListBucketMultipartUploads", [&] { store.ListUploads(target); });
   allows("s3:AbortMultipartUpload", [&] {
@@ -99,7 +98,7 @@ void CheckWriting(Run& run, const Uri& folder, const Uri& scratch, Checklist& li
       store.AbortUpload(target, "none");
     } catch (const Error& error) {
       // A server may find the id malformed, once it has allowed the request.
-      if (error.kind() != ErrorKind::kFailed) throw;
+      if (error.kind() != ErrorKind::kFailed && error.kind() != ErrorKind::kUnsupported) throw;
     }
   });
 

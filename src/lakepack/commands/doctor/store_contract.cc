@@ -116,10 +116,9 @@ void ReadsRanges(const ContractScratch& scratch) {
   objects.Put("a", "0123456789");
   const std::array<std::pair<ByteRange, std::string_view>, 4> ranges = {
       {{{2, 3}, "234"}, {{8, 30}, "89"}, {{.size = 4}, "6789"}, {{.size = 40}, "0123456789"}}};
-  for (const std::string& spool : {std::string(), scratch.spool_dir}) {
+  for (const std::string& wal : {std::string(), scratch.temp_dir}) {
     for (const auto& [range, wanted] : ranges) {
-      const Blob read =
-          scratch.store.Get({.key = objects.root + "a", .spool_dir = spool, .range = range}).body;
+      const Blob read = scratch.store.Get({.key = objects.root + "a", .temp_dir = wal, .range = range}).body;
       Expect(read.ToString() == wanted, "the range " + range.ToString() + " gave other bytes");
     }
   }
@@ -149,9 +148,9 @@ void DescribesObjects(const ContractScratch& scratch) {
   Expect(listed.etag == etag && listed.size == 5, "the listing has another ETag or size than was written");
   Expect(std::chrono::abs(listed.modified - SystemClock().Now()) < std::chrono::minutes(10),
          "the store's clock and this machine's differ by over ten minutes");
-  for (const std::string& spool : {std::string(), scratch.spool_dir}) {
-    const GetResult result = scratch.store.Get({.key = listed.key, .if_match = etag, .spool_dir = spool});
-    Expect(result.body.ToString() == "12345" && result.body.in_memory() == spool.empty(),
+  for (const std::string& wal : {std::string(), scratch.temp_dir}) {
+    const GetResult result = scratch.store.Get({.key = listed.key, .if_match = etag, .temp_dir = wal});
+    Expect(result.body.ToString() == "12345" && result.body.in_memory() == wal.empty(),
            "a read by the listed ETag gave other bytes");
   }
   objects.Put("a", "54321");

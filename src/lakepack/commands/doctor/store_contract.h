@@ -10,7 +10,7 @@ struct ContractScratch {
   ObjectStore& store;
   ThreadPool& pool;
   std::string folder;  ///< An empty one. The test leaves objects in it, and no unfinished upload.
-  std::string spool_dir;
+  std::string temp_dir;
 };
 
 /// One thing that lakepack relies on every store to do.

@@ -2,14 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "lakepack/audit/findings/advised_layout.h"
-#include "lakepack/base/text.h"
+#include "lakepack/audit/findings/findings.h"
 #include "lakepack/commands/audit.h"
 #include "lakepack/commands/common/registration.h"
 #include "lakepack/commands/common/table_columns.h"
 #include "lakepack/commands/repartition/repartition_step.h"
 #include "lakepack/model/hive/layout.h"
-#include "lakepack/table/open_table.h"
 
 namespace lakepack {
 namespace {
@@ -61,7 +59,7 @@ Repartition::Repartition(Run& run, RepartitionOptions options)
       snapshot_(LoadSource(run, options_)),
       text_(PrepareTextReading(run, options_.text, snapshot_.declared)),
       source_(run, snapshot_),
-      store_(source_.store(), run.SpoolDir(), PartitionMemory{run.memory().total / 2}.kept_in_spool()) {
+      store_(source_.store(), run.TempDir(), PartitionMemory{run.memory().total / 2}.kept_on_disk()) {
   OpenDestination();
   const std::string source = options_.source.ToString();
   if (snapshot_.partitions.empty()) throw Error(ErrorKind::kFailed, source + " holds no data files");
@@ -111,7 +109,7 @@ void Repartition::ChooseSpec() {
 void Repartition::Resume() {
   const auto is_ours = [&] {
     return !log_->steps().empty() && log_->steps().back().source == options_.source.ToString() &&
-           log_->steps().back().partition_by == Spell(plan_.spec);
+           log_->steps().back().partition_by == ToString(plan_.spec);
   };
   // The receipts are read before the listing that counts, so a first file that is just appearing is seen.
   if (!HasFiles(destination_.snapshot) &&
@@ -124,7 +122,7 @@ void Repartition::Resume() {
         ErrorKind::kFailed,
         fmt::format(
             "{} holds files that are not an earlier repartitioning of {} by {}; give an empty destination",
-            options_.destination.ToString(), options_.source.ToString(), Spell(plan_.spec)));
+            options_.destination.ToString(), options_.source.ToString(), ToString(plan_.spec)));
   }
   plan_.read = plan_.done = {};
   plan_.rows_done = 0;
@@ -193,7 +191,7 @@ void Repartition::PlanColumns() {
   std::erase_if(columns, [&](const Field& column) { return FindField(key_columns, column.name) != nullptr; });
   plan_.ddl = DdlOf(options_.destination, columns, key_columns);
   plan_.declared = {
-      .columns = std::move(columns), .keys = std::move(key_columns), .partition_by = Spell(plan_.spec)};
+      .columns = std::move(columns), .keys = std::move(key_columns), .partition_by = ToString(plan_.spec)};
 }
 
 RunResult Repartition::Execute() {
@@ -209,9 +207,9 @@ void Repartition::RunSteps(RunResult& run_result) {
   CreateDestination(snapshot_.root, options_.destination);
   destination_.table->CheckWritable();
   destination_.in_place->StateOf(options_.destination).Prepare(options_.destination.prefix);
-  if (std::ranges::any_of(destination_.snapshot.partitions, &Partition::unsettled)) {
+  if (std::ranges::any_of(destination_.snapshot.partitions, &Partition::needs_recovery)) {
     for (const Partition& partition : destination_.snapshot.partitions) {
-      if (!partition.unsettled) continue;
+      if (!partition.needs_recovery) continue;
       run_result.partitions.push_back(
           {.uri = destination_.snapshot.root.At(partition.folder).ToString(),
            .recovered = destination_.table->Begin(partition.folder)->recovered()});

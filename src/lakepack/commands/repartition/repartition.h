@@ -3,7 +3,6 @@
 #include "lakepack/catalog/address.h"
 #include "lakepack/commands/common/conversion.h"
 #include "lakepack/commands/common/run_result.h"
-#include "lakepack/commands/common/text_options.h"
 #include "lakepack/exec/file_settings.h"
 #include "lakepack/plan/repartition_plan.h"
 #include "lakepack/requests.h"
@@ -21,7 +20,8 @@ struct RepartitionOptions {
   std::string partition_by;  ///< Or auto, for the audit's advice.
   Order sort_by;
   FileSettings files;
-  uint64_t step_size = 8 * kGiB;  ///< Of the source. It bounds the spool, and what a crash repeats.
+  uint64_t step_size =
+      8 * kGiB;  ///< Of the source. It bounds the temporary folder, and what a crash repeats.
   TextOptions text;
   std::optional<CatalogName> register_as;
   RepartitionRequest request;  ///< As it was given. Its switches are read from here.
@@ -35,9 +35,9 @@ struct RepartitionPlan {
   FileTotals read;
   FileTotals done;  ///< By earlier runs.
   uint64_t rows_done = 0;
-  std::vector<shuffle::DroppedKey> dropped_keys;
+  std::vector<rows::DroppedKey> dropped_keys;
   std::string ddl;
-  Declaration declared;  ///< The new table's columns and keys.
+  TableMetadata declared;  ///< The new table's columns and keys.
   std::vector<std::string> notes;
   std::vector<std::string> warnings;
 };

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "lakepack/model/hive/layout.h"
-
 namespace lakepack {
 namespace {
 
@@ -27,7 +25,7 @@ StepRunner::StepRunner(Run& run, const Job& job, ObjectStore& source, InPlaceTab
       partitioner_(job.plan.spec, job.plan.dropped_keys),
       // The listing is held three times: as it was, as what is left, and in the steps.
       listing_(run.partition_budget(), 3 * 256 * (job.plan.read.files + job.plan.done.files)),
-      spool_dir_(run.SpoolDir(destination.NearbySpoolDir(job.options.destination.prefix))) {}
+      temp_dir_(run.TempDir(destination.NearbyTempDir(job.options.destination.prefix))) {}
 
 bool StepRunner::Begin(std::deque<DataFile> files) { return Execute(std::move(files), nullptr); }
 
@@ -43,13 +41,13 @@ class StepRunner::Sink final : public RewriteSink {
   Sink(StepRunner& runner, const Step* recorded)
       : step{.batch = recorded != nullptr ? recorded->batch : "step-" + runner.run_.random().Id(24),
              .source = runner.job_.options.source.ToString(),
-             .partition_by = Spell(runner.job_.plan.spec)},
+             .partition_by = ToString(runner.job_.plan.spec)},
         source{.uri = step.source},
         runner_(runner),
         is_recorded_(recorded != nullptr) {}
 
   void OnRead(const Input& input) override {
-    source.remarks += input.remarks;
+    source.counters += input.counters;
     if (input.skip.value_or(SkipReason::kEmpty) == SkipReason::kEmpty)
       step.inputs.emplace_back(input.file, input.skip ? 0 : input.rows());
   }
@@ -99,8 +97,8 @@ bool StepRunner::Execute(std::deque<DataFile> files, const Step* recorded) {
   const MemoryBudget::Reservation reserved(run_.partition_budget(), UINT64_MAX,
                                            [&] { return stop.ends_work(); });
   const PartitionMemory memory{reserved.bytes()};
-  RewriteTask task{.source = {run_, source_, job_.plan.source, memory, spool_dir_},
-                   .settings = {.output = {.merge = job_.options.files.ForMerge(memory, spool_dir_)}},
+  RewriteTask task{.source = {run_, source_, job_.plan.source, memory, temp_dir_},
+                   .settings = {.output = {.merge = job_.options.files.ForMerge(memory, temp_dir_)}},
                    .arrangement = {.sort_by = job_.plan.sort_by},
                    .partitioner = &partitioner_};
   task.settings.output.merge.row_group_size = job_.plan.row_group_size;
@@ -132,7 +130,7 @@ bool StepRunner::Execute(std::deque<DataFile> files, const Step* recorded) {
   run_result_.stopped = stop.cause();
   std::ranges::sort(sink.results, {}, &PartitionResult::uri);
   std::ranges::move(sink.results, std::back_inserter(run_result_.partitions));
-  if (sink.source.problem || !sink.source.skipped.empty() || sink.source.remarks != txt::Remarks())
+  if (sink.source.problem || !sink.source.skipped.empty() || sink.source.counters != txt::ParseCounters())
     run_result_.partitions.push_back(std::move(sink.source));
   return finished && run_result_.stopped == StopCause::kNone;
 }

@@ -44,10 +44,10 @@ class StepRunner {
   RunResult& run_result_;
 
   RewriteJob rewrite_;
-  shuffle::Partitioner partitioner_;
+  rows::Partitioner partitioner_;
   const MemoryBudget::Allowance listing_;
 
-  const std::string spool_dir_;
+  const std::string temp_dir_;
 };
 
 }  // namespace lakepack

@@ -45,16 +45,16 @@ std::vector<ScanFile> ExamplesOf(const Snapshot& snapshot) {
 }
 
 // A folder's value is compared as its text is, which agrees with its column's type only for some literals.
-void CheckPathLiterals(const std::string& column, rows::ConstantType type,
+void CheckPathLiterals(const std::string& column, columnar::ConstantType type,
                        const std::vector<Comparison>& where) {
   for (const Comparison& comparison : where) {
-    if (type == rows::ConstantType::kText || Lowercase(comparison.name) != Lowercase(column)) continue;
+    if (type == columnar::ConstantType::kText || Lowercase(comparison.name) != Lowercase(column)) continue;
     const bool equality =
         comparison.op == Comparison::Operator::kIn || comparison.op == Comparison::Operator::kNotEqual;
-    const bool date = type == rows::ConstantType::kDate;
+    const bool date = type == columnar::ConstantType::kDate;
     for (const auto& [text, quoted] : comparison.literals) {
       const bool number = !quoted && text.find_first_not_of("-.0123456789") == std::string::npos;
-      const bool same_form = rows::TypeOfConstant(text) == type;
+      const bool same_form = columnar::TypeOfConstant(text) == type;
       Require(date ? same_form : number || (equality && same_form),
               fmt::format("--where cannot compare the partition key {} with '{}'; write {}", column, text,
                           date ? "a date, like '2026-08-01'" : "a number, with no quotes"));
@@ -81,7 +81,7 @@ std::vector<std::string> AllColumns(const SchemasSeen& seen, const std::vector<s
   std::vector<std::string> columns;
   std::set<std::string> taken(path_columns.begin(), path_columns.end());
   for (const SchemasSeen::Seen& each : seen.schemas) {
-    for (std::string& name : rows::NamesOf(each.schema)) {
+    for (std::string& name : columnar::NamesOf(each.schema)) {
       if (taken.insert(name).second) columns.push_back(std::move(name));
     }
   }
@@ -160,7 +160,7 @@ std::vector<std::string> Scan::AddPathColumns(const Snapshot& snapshot, bool is_
     }
   }
   if (options_.request.with_path)
-    layout_.AddConstant(names.emplace_back(kPathColumn), rows::ConstantType::kText);
+    layout_.AddConstant(names.emplace_back(kPathColumn), columnar::ConstantType::kText);
   return names;
 }
 
@@ -179,7 +179,7 @@ std::set<std::string> Scan::NamesOnlyImplied(const Snapshot& snapshot,
 
 void Scan::ChooseColumns(const SchemasSeen& seen, const std::vector<std::string>& path_columns,
                          const std::set<std::string>& implied, bool is_task) {
-  const Declaration& declared = table_.declared();
+  const TableMetadata& declared = table_.declared();
   std::vector<std::string> columns;
   if (declared.binds_files) {
     for (const Field& column : declared.columns) {
@@ -206,7 +206,7 @@ void Scan::ChooseColumns(const SchemasSeen& seen, const std::vector<std::string>
     Require(comparison.name != kPathColumn, "--where cannot test $path; scan a longer prefix");
     if (!implied.contains(Lowercase(comparison.name))) find(comparison.name);
   }
-  Respell(columns, files_);
+  MatchColumnCase(columns, files_);
 
   for (const auto& [schema, uri] : seen.schemas) layout_.AddFile(schema, selected, uri);
   layout_.Select(selected, !options_.columns);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "lakepack/catalog/address.h"
-#include "lakepack/commands/common/text_options.h"
+#include "lakepack/commands/common/conversion.h"
 #include "lakepack/exec/scan/row_stream.h"
 #include "lakepack/exec/scan/schema_probe.h"
 #include "lakepack/requests.h"
@@ -55,7 +55,7 @@ class Scan {
   /// Reads only a task's files, with no listing. A column that they all lack is left out.
   Scan(Run& run, const ScanOptions& options, ScanTask task);
 
-  const rows::Schema& schema() const { return layout_.schema(); }
+  const columnar::Schema& schema() const { return layout_.schema(); }
   const std::vector<std::string>& warnings() const { return warnings_; }
   /// What JSON and CSV are read as. Empty if none was met.
   const txt::InferredSchema& text_schema() const { return text_schema_; }
@@ -80,7 +80,7 @@ class Scan {
   const ScanOptions options_;
   TableReader table_;
   FileOpener opener_;
-  rows::Layout layout_;
+  columnar::Layout layout_;
   std::vector<std::string> warnings_;
   txt::InferredSchema text_schema_;
   uint64_t file_count_ = 0;

@@ -39,21 +39,22 @@ std::vector<ScanFile> SelectForScan(const TableReader& table, std::vector<Partit
   return files;
 }
 
-std::vector<std::pair<std::string, rows::ConstantType>> PathColumnsOf(const TableReader& table,
-                                                                      const Snapshot& snapshot) {
+std::vector<std::pair<std::string, columnar::ConstantType>> PathColumnsOf(const TableReader& table,
+                                                                          const Snapshot& snapshot) {
   std::vector<std::string> names;
-  std::map<std::string, std::set<rows::ConstantType>> types;
+  std::map<std::string, std::set<columnar::ConstantType>> types;
   for (const std::vector<Partition>* partitions : {&snapshot.partitions, &snapshot.passed_over}) {
     for (const Partition& partition : *partitions) {
       for (const auto& [name, value] : table.ValuesOf(partition)) {
         if (types.try_emplace(name).second) names.push_back(name);
-        if (value) types[name].insert(rows::TypeOfConstant(*value));
+        if (value) types[name].insert(columnar::TypeOfConstant(*value));
       }
     }
   }
-  std::vector<std::pair<std::string, rows::ConstantType>> columns;
+  std::vector<std::pair<std::string, columnar::ConstantType>> columns;
   for (const std::string& name : names)
-    columns.emplace_back(name, types[name].size() == 1 ? *types[name].begin() : rows::ConstantType::kText);
+    columns.emplace_back(name,
+                         types[name].size() == 1 ? *types[name].begin() : columnar::ConstantType::kText);
   return columns;
 }
 
@@ -63,11 +64,11 @@ std::optional<std::string> FindColumn(const std::vector<std::string>& columns, c
   return *std::ranges::find(columns, Lowercase(name), Lowercase);
 }
 
-void Respell(const std::vector<std::string>& columns, std::vector<ScanFile>& files) {
-  std::map<std::shared_ptr<const ScanFolder>, std::shared_ptr<ScanFolder>> respelled;
+void MatchColumnCase(const std::vector<std::string>& columns, std::vector<ScanFile>& files) {
+  std::map<std::shared_ptr<const ScanFolder>, std::shared_ptr<ScanFolder>> matched;
   for (ScanFile& file : files) {
     if (file.folder->where.empty()) continue;
-    std::shared_ptr<ScanFolder>& folder = respelled[file.folder];
+    std::shared_ptr<ScanFolder>& folder = matched[file.folder];
     if (!folder) {
       folder = std::make_shared<ScanFolder>(*file.folder);
       for (Comparison& comparison : folder->where)

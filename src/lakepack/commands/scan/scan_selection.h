@@ -17,13 +17,13 @@ std::vector<ScanFile> SelectForScan(const TableReader& table, std::vector<Partit
 
 /// The columns that the folders of a snapshot give, in the order of the path, each with the type of all its
 /// values.
-std::vector<std::pair<std::string, rows::ConstantType>> PathColumnsOf(const TableReader& table,
-                                                                      const Snapshot& snapshot);
+std::vector<std::pair<std::string, columnar::ConstantType>> PathColumnsOf(const TableReader& table,
+                                                                          const Snapshot& snapshot);
 
 /// The column's own spelling.
 std::optional<std::string> FindColumn(const std::vector<std::string>& columns, const std::string& name);
 
 /// Spells the conditions of each file's folder as `columns` does.
-void Respell(const std::vector<std::string>& columns, std::vector<ScanFile>& files);
+void MatchColumnCase(const std::vector<std::string>& columns, std::vector<ScanFile>& files);
 
 }  // namespace lakepack

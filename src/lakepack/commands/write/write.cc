@@ -5,8 +5,6 @@
 
 #include "lakepack/base/text.h"
 #include "lakepack/commands/compact/compact_options.h"
-#include "lakepack/model/hive/layout.h"
-#include "lakepack/table/open_table.h"
 
 namespace lakepack {
 namespace {
@@ -18,12 +16,12 @@ constexpr Duration kRetryInterval = std::chrono::seconds(5);
 // Longer than a dead run's lease lasts.
 constexpr Duration kLongestWaitForLease = std::chrono::minutes(2);
 
-bool IsHeld(const Spool::Backlog& backlog) {
+bool IsHeld(const WriteAheadLog::Backlog& backlog) {
   return backlog.problem && backlog.problem->kind() == ErrorKind::kHeld;
 }
 
-// Waiting may mend these, so later rows of the folder keep their order behind them.
-bool MayPass(const Spool::Backlog& backlog) {
+// Waiting may fix these, so later rows of the folder keep their order behind them.
+bool MayPass(const WriteAheadLog::Backlog& backlog) {
   return !backlog.problem || IsHeld(backlog) || backlog.problem->transient() ||
          backlog.problem->kind() == ErrorKind::kUnsettled;
 }
@@ -38,17 +36,17 @@ std::string Environment(const char* name) {
   return value != nullptr ? value : "";
 }
 
-std::string SpoolHome(Run& run, const Table& table, const Uri& uri, const std::string& name) {
-  const std::string base = SpoolBase(run, table.NearbySpoolDir(uri.prefix));
+std::string WalFolder(Run& run, const Table& table, const Uri& uri, const std::string& name) {
+  const std::string base = WalBase(run, table.NearbyTempDir(uri.prefix));
   Require(!base.empty(),
           "give --spool-dir, a folder that outlasts a restart, for the records that are not yet published");
-  const std::string home = Spool::HomeOf(base, name);
-  Require(!uri.Contains(Uri::Parse(home)),
+  const std::string wal_folder = WriteAheadLog::FolderOf(base, name);
+  Require(!uri.Contains(Uri::Parse(wal_folder)),
           "--spool-dir lies inside the table, where readers would take it for data");
-  return home;
+  return wal_folder;
 }
 
-std::string PlaceOf(const RunSettings& settings, const Uri& table) {
+std::string DestinationOf(const RunSettings& settings, const Uri& table) {
   std::string endpoint = table.local() ? "" : settings.aws.endpoint_url;
   for (const char* name : {"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"}) {
     if (endpoint.empty() && !table.local()) endpoint = Environment(name);
@@ -60,8 +58,8 @@ std::string PlaceOf(const RunSettings& settings, const Uri& table) {
 }  // namespace
 
 // A temporary folder would not do, since it may not outlast a restart.
-std::string SpoolBase(Run& run, const std::string& nearby) {
-  std::string base = run.settings().spool_dir;
+std::string WalBase(Run& run, const std::string& nearby) {
+  std::string base = run.settings().temp_dir;
   if (base.empty()) base = nearby;
   if (base.empty() && Environment("XDG_STATE_HOME").starts_with('/'))
     base = Environment("XDG_STATE_HOME") + "/lakepack";
@@ -82,23 +80,23 @@ TableWriter::TableWriter(Run& run, WriteOptions options)
       job_{run,
            *loaded_.in_place,
            root_,
-           run.SpoolDir(loaded_.table->NearbySpoolDir(root_.prefix)),
+           run.TempDir(loaded_.table->NearbyTempDir(root_.prefix)),
            checks_.store(),
            std::bind_front(&WriteChecks::ProtectionOf, &checks_),
            std::bind_front(&WriteChecks::PartitionOf, &checks_),
            options_.request.assume_plain,
            options_.keep_originals.value_or(kUsualKeepOriginals)} {
   loaded_.table->CheckWritable();
-  const SpoolHeader header{run.id(), options_.table.ToString(), PlaceOf(run.settings(), root_),
-                           options_.settings};
-  spools_ = Spool::OpenAll(SpoolHome(run, *loaded_.table, root_, header.table), header, warnings_);
+  const WalHeader header{run.id(), options_.table.ToString(), DestinationOf(run.settings(), root_),
+                         options_.settings};
+  wals_ = WriteAheadLog::OpenAll(WalFolder(run, *loaded_.table, root_, header.table), header, warnings_);
   // Whoever made one of these has died, or is this run, after a release that failed.
-  for (const std::unique_ptr<Spool>& spool : spools_) run.NoteDeadRun(spool->header().id);
-  for (const std::unique_ptr<Spool>& spool : std::span(spools_).first(spools_.size() - 1)) {
-    if (!spool->is_accepted()) spool->backlogs().clear();
-    records_.recovered += spool->rows();
-    if (options_.publishes_overtaken) spool->SetOvertaken(false);
-    Drain(*spool, /*waits=*/false);
+  for (const std::unique_ptr<WriteAheadLog>& wal : wals_) run.NoteDeadRun(wal->header().id);
+  for (const std::unique_ptr<WriteAheadLog>& wal : std::span(wals_).first(wals_.size() - 1)) {
+    if (!wal->is_accepted()) wal->backlogs().clear();
+    records_.recovered += wal->rows();
+    if (options_.publishes_overtaken) wal->SetOvertaken(false);
+    Drain(*wal, /*waits=*/false);
   }
   if (!run.concurrent()) return;
   ticker_.emplace(std::clamp<Duration>(options_.max_delay / 10, milliseconds(10), milliseconds(500)),
@@ -109,58 +107,59 @@ void TableWriter::Accept(const Frame& frame) {
   if (frame.rows == 0) return;
   {
     const std::scoped_lock lock(mutex_);
-    CheckPublishable(frame.shape);
+    CheckPublishable(frame.schema);
     checks_.CheckFolders(frame);
-    spools_.back()->Append(frame, run_.clock().Now());
+    wals_.back()->Append(frame, run_.clock().Now());
     records_.accepted += frame.rows;
   }
   PublishDue();
 }
 
 // Rows that could never be published must not be accepted.
-void TableWriter::CheckPublishable(const std::shared_ptr<const pq::Shape>& shape) {
-  if (std::ranges::any_of(shapes_, [&](const auto& known) { return known.shape->MergesWith(*shape); }))
+void TableWriter::CheckPublishable(const std::shared_ptr<const pq::PhysicalSchema>& schema) {
+  if (std::ranges::any_of(schemas_, [&](const auto& known) { return known.schema->MergesWith(*schema); }))
     return;
   const Arrangement& arrangement = options_.settings.arrangement;
   ForEachNamedColumn(arrangement, [&](const std::string& name, std::string_view flag) {
-    shuffle::FlatColumn::Require(*shape, name, flag, "the records");
+    rows::FlatColumn::Require(*schema, name, flag, "the records");
   });
   for (const Order* order : {&arrangement.sort_by, &arrangement.key, &arrangement.latest_by})
-    std::ignore = shuffle::KeyEncoder(*shape, *order);
-  std::ignore = shuffle::RowTest(*shape, arrangement.delete_when);
-  std::vector<pq::Unifier::Example> shapes = shapes_;
-  shapes.push_back({shape, shapes.empty() ? "the first" : "these records"});
-  if (arrangement.folds()) {
+    std::ignore = rows::KeyEncoder(*schema, *order);
+  std::ignore = rows::RowTest(*schema, arrangement.delete_when);
+  std::vector<pq::Unifier::Example> schemas = schemas_;
+  schemas.push_back({schema, schemas.empty() ? "the first" : "these records"});
+  if (arrangement.deduplicates()) {
     const auto key_of = [&](const auto& each) {
-      return shuffle::KeyEncoder(*each.shape, arrangement.key).signature();
+      return rows::KeyEncoder(*each.schema, arrangement.key).signature();
     };
-    const std::vector<std::string> reasons = pq::Unifier(shapes).reasons();
-    if (!reasons.empty() || key_of(shapes.front()) != key_of(shapes.back())) {
+    const std::vector<std::string> reasons = pq::Unifier(schemas).reasons();
+    if (!reasons.empty() || key_of(schemas.front()) != key_of(schemas.back())) {
       throw Error(ErrorKind::kFailed, "the records of an upsert must fit one schema, with one type of key" +
                                           (reasons.empty() ? "" : ": " + reasons.front()));
     }
   }
-  checks_.CheckTypes(*shape);
-  shapes_ = std::move(shapes);
+  checks_.CheckTypes(*schema);
+  schemas_ = std::move(schemas);
 }
 
 void TableWriter::ThrowIfFailing() {
   const std::scoped_lock lock(mutex_);
-  for (const auto& [folder, backlog] : spools_.back()->backlogs()) {
+  for (const auto& [folder, backlog] : wals_.back()->backlogs()) {
     if (!backlog.problem || IsHeld(backlog)) continue;
     throw Error(ErrorKind::kFailed,
                 fmt::format("taking no more records, since those for {} cannot be published: {}",
-                            root_.Spell(root_.prefix + folder), backlog.problem->what()));
+                            root_.UriOf(root_.prefix + folder), backlog.problem->what()));
   }
 }
 
 void TableWriter::PublishDue() {
   const std::scoped_lock lock(mutex_);
-  for (const std::unique_ptr<Spool>& spool : spools_) {
-    if (spool->is_accepted()) Publish(*spool, Urgency::kWhenDue);
+  for (const std::unique_ptr<WriteAheadLog>& wal : wals_) {
+    if (wal->is_accepted()) Publish(*wal, Urgency::kWhenDue);
   }
   // A writer may run for weeks, and each upsert leaves an archive.
-  if (const Time now = run_.clock().Now(); options_.settings.arrangement.folds() && now >= next_clean_up_) {
+  if (const Time now = run_.clock().Now();
+      options_.settings.arrangement.deduplicates() && now >= next_clean_up_) {
     next_clean_up_ = now + std::chrono::hours(1);
     RunResult unreported;
     RemoveExpired(*loaded_.in_place, unreported);
@@ -168,25 +167,25 @@ void TableWriter::PublishDue() {
 }
 
 // It throws nothing. A folder that fails keeps its rows, and its problem until it succeeds.
-void TableWriter::Publish(Spool& spool, Urgency urgency) {
-  if (&spool != spools_.back().get() && spool.is_overtaken()) return;
+void TableWriter::Publish(WriteAheadLog& wal, Urgency urgency) {
+  if (&wal != wals_.back().get() && wal.is_overtaken()) return;
   const Time now = run_.clock().Now();
-  const WriteSettings& settings = spool.header().settings;
-  const bool is_own = &spool == spools_.back().get();
+  const WriteSettings& settings = wal.header().settings;
+  const bool is_own = &wal == wals_.back().get();
   std::atomic<uint64_t> repeated = 0;
-  std::vector<Spool::Backlog*> taken;
+  std::vector<WriteAheadLog::Backlog*> taken;
   // It is for the records that are being read.
   const MemoryBudget::Allowance reading(run_.partition_budget(), run_.memory().total / 8);
   ForEachPartition(run_, kMostFoldersAtOnce, [&](const StartPartition& start) {
-    for (auto& [folder, backlog] : spool.backlogs()) {
+    for (auto& [folder, backlog] : wal.backlogs()) {
       if (backlog.pieces.empty() || (urgency == Urgency::kWhenDue && now < backlog.next_try)) continue;
       if (!backlog.shrinkage) backlog.shrinkage = shrinkage_;
       const bool all =
           urgency == Urgency::kNow || !is_own || now - backlog.pieces.front().accepted >= options_.max_delay;
       if (!all && !Publisher::MayFillFile(backlog, settings)) continue;
-      const std::vector<Spool*> earlier = EarlierWithRows(spool, folder);
+      const std::vector<WriteAheadLog*> earlier = EarlierWithRows(wal, folder);
       if (const auto ahead = std::ranges::find_if(
-              earlier, [&](Spool* each) { return MayPass(each->backlogs().at(folder)); });
+              earlier, [&](WriteAheadLog* each) { return MayPass(each->backlogs().at(folder)); });
           ahead != earlier.end()) {
         backlog.problem = (*ahead)->backlogs().at(folder).problem;
         continue;
@@ -198,8 +197,8 @@ void TableWriter::Publish(Spool& spool, Urgency urgency) {
           (backlog.bytes / 4) + (settings.top_up ? settings.files.sizes.target_size / 64 : 0), true);
       start(result, wanted, [&, all](const PartitionMemory& memory) {
         std::optional<Error> lasting = std::exchange(result.problem, {});
-        NoteProblem(result, [&] { PublishFolder(spool, folder, all, memory, result, repeated); });
-        // With no rows left, there will be no later try to mend it.
+        NoteProblem(result, [&] { PublishFolder(wal, folder, all, memory, result, repeated); });
+        // With no rows left, there will be no later try to fix it.
         if (backlog.pieces.empty() && result.problem) return;
         backlog.problem = std::exchange(result.problem, std::move(lasting));
         if (backlog.problem) backlog.next_try = run_.clock().Now() + kRetryInterval;
@@ -210,29 +209,30 @@ void TableWriter::Publish(Spool& spool, Urgency urgency) {
   records_.repeated += repeated;
   if (taken.back()->shrinkage) shrinkage_ = taken.back()->shrinkage;
   try {
-    spool.Trim();
+    wal.Trim();
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it is only space, and is tried again.
   }
 }
 
-void TableWriter::PublishFolder(Spool& spool, const std::string& folder, bool all,
+void TableWriter::PublishFolder(WriteAheadLog& wal, const std::string& folder, bool all,
                                 const PartitionMemory& memory, PartitionResult& result,
                                 std::atomic<uint64_t>& repeated) {
   // Rows that cannot be published hold nobody up. Once a delete has passed them, they could undo it.
-  const std::vector<Spool*> passed = spool.header().settings.arrangement.delete_when.empty()
-                                         ? std::vector<Spool*>()
-                                         : EarlierWithRows(spool, folder);
-  for (Spool* each : passed) each->SetOvertaken(true);
-  Publisher publisher(job_, spool, folder, spool.backlogs().at(folder), memory, result);
+  const std::vector<WriteAheadLog*> passed = wal.header().settings.arrangement.delete_when.empty()
+                                                 ? std::vector<WriteAheadLog*>()
+                                                 : EarlierWithRows(wal, folder);
+  for (WriteAheadLog* each : passed) each->SetOvertaken(true);
+  Publisher publisher(job_, wal, folder, wal.backlogs().at(folder), memory, result);
   if (!all) return publisher.PublishFull();
   repeated += publisher.PublishAll();
 }
 
 // Those that an upsert into the folder comes after.
-std::vector<Spool*> TableWriter::EarlierWithRows(const Spool& spool, const std::string& folder) const {
-  std::vector<Spool*> found;
-  for (const std::unique_ptr<Spool>& earlier : spools_) {
-    if (earlier.get() == &spool || !spool.header().settings.arrangement.folds()) break;
+std::vector<WriteAheadLog*> TableWriter::EarlierWithRows(const WriteAheadLog& wal,
+                                                         const std::string& folder) const {
+  std::vector<WriteAheadLog*> found;
+  for (const std::unique_ptr<WriteAheadLog>& earlier : wals_) {
+    if (earlier.get() == &wal || !wal.header().settings.arrangement.deduplicates()) break;
     const auto backlog = earlier->backlogs().find(folder);
     if (backlog != earlier->backlogs().end() && !backlog->second.pieces.empty() && !earlier->is_overtaken())
       found.push_back(earlier.get());
@@ -240,19 +240,19 @@ std::vector<Spool*> TableWriter::EarlierWithRows(const Spool& spool, const std::
   return found;
 }
 
-void TableWriter::ReportUnpublished(Spool& spool, RunResult& run_result) {
+void TableWriter::ReportUnpublished(WriteAheadLog& wal, RunResult& run_result) {
   const std::string waiting =
-      fmt::format("{} wait in {}", Counted(spool.rows(), "accepted record"), spool.path());
-  if (spool.is_overtaken()) {
+      fmt::format("{} wait in {}", Counted(wal.rows(), "accepted record"), wal.path());
+  if (wal.is_overtaken()) {
     return run_result.warnings.push_back(
         waiting +
         ". A later upsert has deleted rows, which they could bring back; publish them with 'lakepack "
         "recover --force', or delete that folder");
   }
   std::string cause;
-  for (const auto& [folder, backlog] : spool.backlogs()) {
+  for (const auto& [folder, backlog] : wal.backlogs()) {
     // Another writer's trouble is this one's only if it has nothing of its own to do.
-    if (&spool == spools_.back().get() || records_.accepted == 0) {
+    if (&wal == wals_.back().get() || records_.accepted == 0) {
       results_[folder].problem = backlog.problem;
     } else if (backlog.problem) {
       cause = fmt::format(" once this is mended: {}", backlog.problem->what());
@@ -262,13 +262,13 @@ void TableWriter::ReportUnpublished(Spool& spool, RunResult& run_result) {
       "{}, and 'lakepack recover' or the next write to this table publishes them{}", waiting, cause));
 }
 
-void TableWriter::Drain(Spool& spool, bool waits) {
+void TableWriter::Drain(WriteAheadLog& wal, bool waits) {
   const Time deadline = run_.clock().Now() + kLongestWaitForLease;
   for (Duration pause = milliseconds(50);; pause = std::min(2 * pause, kRetryInterval)) {
-    Publish(spool, Urgency::kNow);
-    if (!waits || spool.backlogs().empty() ||
-        !std::ranges::all_of(spool.backlogs() | std::views::values, IsHeld) ||
-        run_.clock().Now() >= deadline || run_.stop().requested())
+    Publish(wal, Urgency::kNow);
+    if (!waits || wal.backlogs().empty() ||
+        !std::ranges::all_of(wal.backlogs() | std::views::values, IsHeld) || run_.clock().Now() >= deadline ||
+        run_.stop().requested())
       return;
     run_.clock().Sleep(std::chrono::duration_cast<Duration>(pause * (0.5 + run_.random().Fraction())));
   }
@@ -277,32 +277,33 @@ void TableWriter::Drain(Spool& spool, bool waits) {
 WriteResult TableWriter::Close(bool is_whole) {
   ticker_.reset();
   const std::scoped_lock lock(mutex_);
-  Spool& own = *spools_.back();
+  WriteAheadLog& own = *wals_.back();
   if (!own.is_accepted() && is_whole) own.Seal();
   if (!own.is_accepted()) {
     own.backlogs().clear();
     records_.accepted = 0;
   }
   WriteResult result{.run = {.warnings = warnings_}, .run_id = run_.id()};
-  for (const std::unique_ptr<Spool>& spool : spools_) Drain(*spool, /*waits=*/true);
-  for (const std::unique_ptr<Spool>& spool : spools_) records_.unpublished += spool->rows();
+  for (const std::unique_ptr<WriteAheadLog>& wal : wals_) Drain(*wal, /*waits=*/true);
+  for (const std::unique_ptr<WriteAheadLog>& wal : wals_) records_.unpublished += wal->rows();
   const bool has_own_left = own.rows() > 0;
-  // While rows wait for a lease, each spool stays, since it also shows that its run's leases are dead.
-  const bool awaits_lease = std::ranges::any_of(spools_, [](const auto& spool) {
-    return !spool->is_overtaken() && std::ranges::any_of(spool->backlogs() | std::views::values, MayPass);
+  // While rows wait for a lease, each write-ahead log stays, since it also shows that its run's leases are
+  // dead.
+  const bool awaits_lease = std::ranges::any_of(wals_, [](const auto& wal) {
+    return !wal->is_overtaken() && std::ranges::any_of(wal->backlogs() | std::views::values, MayPass);
   });
-  for (const std::unique_ptr<Spool>& spool : spools_) {
-    if (spool->rows() > 0) {
-      ReportUnpublished(*spool, result.run);
+  for (const std::unique_ptr<WriteAheadLog>& wal : wals_) {
+    if (wal->rows() > 0) {
+      ReportUnpublished(*wal, result.run);
     } else if (records_.unpublished == 0 || !awaits_lease) {
-      spool->Remove();
+      wal->Remove();
     }
   }
-  spools_.clear();
+  wals_.clear();
   for (auto& [folder, partition] : results_) result.run.partitions.push_back(std::move(partition));
   result.run.partly_done = has_own_left || (records_.accepted == 0 && !result.run.warnings.empty());
   result.run.warnings.append_range(options_.settings.files.Warnings());
-  if (options_.settings.arrangement.folds()) RemoveExpired(*loaded_.in_place, result.run);
+  if (options_.settings.arrangement.deduplicates()) RemoveExpired(*loaded_.in_place, result.run);
   result.records = records_;
   return result;
 }

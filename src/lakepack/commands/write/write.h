@@ -10,16 +10,17 @@
 
 namespace lakepack {
 
-/// The folder that holds the spools of every table whose `nearby` folder is this one. Empty if there is none.
-std::string SpoolBase(Run& run, const std::string& nearby);
+/// The folder that holds the write-ahead logs of every table whose `nearby` folder is this one. Empty if
+/// there is none.
+std::string WalBase(Run& run, const std::string& nearby);
 
 /// Where each record went.
 struct RecordCounts {
   uint64_t accepted = 0;
   uint64_t rejected = 0;
-  uint64_t recovered = 0;    ///< Found in the spools of dead writers, and not known to be published.
-  uint64_t repeated = 0;     ///< Of either kind: receipts show that they were published before.
-  uint64_t unpublished = 0;  ///< Of either kind: they are still in a spool.
+  uint64_t recovered = 0;  ///< Found in the write-ahead logs of dead writers, and not known to be published.
+  uint64_t repeated = 0;   ///< Of either kind: receipts show that they were published before.
+  uint64_t unpublished = 0;  ///< Of either kind: they are still in a write-ahead log.
 };
 
 struct WriteResult {
@@ -28,10 +29,11 @@ struct WriteResult {
   std::string run_id;
 };
 
-/// Keeps the rows that it is given in a durable spool, and publishes them as right-sized files. Thread-safe.
+/// Keeps the rows that it is given in a durable write-ahead log, and publishes them as right-sized files.
+/// Thread-safe.
 ///
-/// Making one publishes what dead writers of the table left in their spools. One that is destroyed without
-/// Close leaves its own for the next.
+/// Making one publishes what dead writers of the table left in their write-ahead logs. One that is destroyed
+/// without Close leaves its own for the next.
 class TableWriter {
  public:
   /// Throws kUsage, or kFailed if the table may not be written.
@@ -57,13 +59,13 @@ class TableWriter {
  private:
   enum class Urgency : uint8_t { kWhenDue, kNow };
 
-  void Publish(Spool& spool, Urgency urgency);
-  void Drain(Spool& spool, bool waits);
-  void CheckPublishable(const std::shared_ptr<const pq::Shape>& shape);
-  std::vector<Spool*> EarlierWithRows(const Spool& spool, const std::string& folder) const;
-  void PublishFolder(Spool& spool, const std::string& folder, bool all, const PartitionMemory& memory,
+  void Publish(WriteAheadLog& wal, Urgency urgency);
+  void Drain(WriteAheadLog& wal, bool waits);
+  void CheckPublishable(const std::shared_ptr<const pq::PhysicalSchema>& schema);
+  std::vector<WriteAheadLog*> EarlierWithRows(const WriteAheadLog& wal, const std::string& folder) const;
+  void PublishFolder(WriteAheadLog& wal, const std::string& folder, bool all, const PartitionMemory& memory,
                      PartitionResult& result, std::atomic<uint64_t>& repeated);
-  void ReportUnpublished(Spool& spool, RunResult& run_result);
+  void ReportUnpublished(WriteAheadLog& wal, RunResult& run_result);
 
   Run& run_;
 
@@ -77,10 +79,10 @@ class TableWriter {
 
   std::mutex mutex_;
   std::vector<std::string> warnings_;
-  std::vector<std::unique_ptr<Spool>> spools_;  // Its own is the last.
+  std::vector<std::unique_ptr<WriteAheadLog>> wals_;  // Its own is the last.
   std::map<std::string, PartitionResult> results_;
   std::optional<double> shrinkage_;
-  std::vector<pq::Unifier::Example> shapes_;  // That it has accepted.
+  std::vector<pq::Unifier::Example> schemas_;  // That it has accepted.
   RecordCounts records_;
   Time next_clean_up_;
   std::optional<Ticker> ticker_;

@@ -4,8 +4,6 @@
 
 #include <filesystem>
 
-#include "lakepack/base/error.h"
-#include "lakepack/base/text.h"
 #include "lakepack/commands/common/conversion.h"
 #include "lakepack/commands/common/table_columns.h"
 #include "lakepack/commands/compact/compact_options.h"
@@ -15,7 +13,7 @@
 #include "lakepack/model/hive/file_name.h"
 #include "lakepack/model/hive/layout.h"
 #include "lakepack/store/local/local_access.h"
-#include "lakepack/table/folder/listing/survey.h"
+#include "lakepack/table/folder/listing/folder_listing.h"
 #include "lakepack/table/folder/swap/lineage.h"
 
 namespace lakepack {
@@ -82,7 +80,7 @@ WriteChecks::WriteChecks(Run& run, ObjectStore& store, const Snapshot& snapshot,
   for (const Partition& partition : snapshot.partitions) {
     if (std::ranges::any_of(partition.files, IsData)) folders_.insert(partition.folder);
   }
-  if (folders_.empty()) SurveySiblings();
+  if (folders_.empty()) ListSiblings();
   if (!options.only_recovers) CheckLayout();
   SampleNewest();
   if (options.only_recovers) return;
@@ -91,13 +89,13 @@ WriteChecks::WriteChecks(Run& run, ObjectStore& store, const Snapshot& snapshot,
 }
 
 // A new partition that is named by itself must still fit its table.
-void WriteChecks::SurveySiblings() {
+void WriteChecks::ListSiblings() {
   const Uri& root = snapshot_.root;
   if (snapshot_.declared.has_keys || !IsInPartition(root.prefix) || PartitionRoot(root.prefix) != root.prefix)
     return;
   const Uri table = root.At(TableRoot(root.prefix));
   try {
-    siblings_ = SurveyFolders(run_, table, {.for_writing = true}).snapshot;
+    siblings_ = ListFolders(run_, table, {.for_writing = true}).snapshot;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kDenied) throw;
     return;
@@ -122,7 +120,7 @@ void WriteChecks::CheckLayout() const {
                               "Glue, or if it has no buckets pass --assume-plain",
                               snapshot_.root.ToString(), Locate(snapshot_.root.At(partition.folder), file)));
     }
-    if (!arrangement.folds() || !folders_.contains(partition.folder)) continue;
+    if (!arrangement.deduplicates() || !folders_.contains(partition.folder)) continue;
     const std::string path = partition.folder.substr(snapshot_.root.prefix.size());
     if (std::cmp_not_equal(std::ranges::count(path, '/'), options_.partition_by.size())) {
       throw Error(
@@ -134,7 +132,7 @@ void WriteChecks::CheckLayout() const {
     }
     const std::string reason = ReasonToLeave(partition.evidence, {}, /*of_text=*/false, Purpose::kDelete,
                                              options_.request.assume_plain);
-    if (!reason.empty()) throw FoldRefusal(snapshot_.UriOf(partition), reason);
+    if (!reason.empty()) throw DedupRefusal(snapshot_.UriOf(partition), reason);
   }
 }
 
@@ -204,10 +202,10 @@ void WriteChecks::CheckHazards(const FileSample* sample, const std::string& hidd
   RequireAccepted(hazards, options_.accept);
 }
 
-void WriteChecks::CheckTypes(const pq::Shape& shape) {
+void WriteChecks::CheckTypes(const pq::PhysicalSchema& physical_schema) {
   const std::scoped_lock lock(mutex_);
   Schema added;
-  for (Field& own : txt::SchemaOf(pq::ArrowSchemaOf(shape))) {
+  for (Field& own : txt::SchemaOf(pq::ArrowSchemaOf(physical_schema))) {
     std::optional<std::string> misfit;
     for (const Schema& schema : known_) {
       const auto exact = std::ranges::find(schema, own.name, &Field::name);
@@ -225,7 +223,7 @@ void WriteChecks::CheckTypes(const pq::Shape& shape) {
 }
 
 // The table's sample may have missed a partition's format, or a column that only it has.
-void WriteChecks::CheckPartition(const Partition& partition, const pq::Shape& shape) {
+void WriteChecks::CheckPartition(const Partition& partition, const pq::PhysicalSchema& physical_schema) {
   const DataFile* newest = NewestIn(partition);
   if (newest == nullptr || partition.folder == model_folder_) return;
   const Schema stored =
@@ -235,7 +233,7 @@ void WriteChecks::CheckPartition(const Partition& partition, const pq::Shape& sh
         !sample.footer && sample.input.skip < SkipReason::kChanged)
       RefuseFormat(snapshot_, partition, *newest);
   }
-  for (const Field& own : txt::SchemaOf(pq::ArrowSchemaOf(shape))) {
+  for (const Field& own : txt::SchemaOf(pq::ArrowSchemaOf(physical_schema))) {
     const Field* known = FindField(columns_, own.name) == nullptr ? FindField(stored, own.name) : nullptr;
     if (known == nullptr) continue;
     if (const std::string misfit = Misfit(own, *known, own.name, has_int96_, /*any_case=*/false);
@@ -248,7 +246,7 @@ void WriteChecks::CheckFolders(const Frame& frame) {
   for (const auto& [folder, part] : frame.parts) {
     const Partition* partition = Find(snapshot_.root.prefix + folder);
     if (partition == nullptr || checked_.contains(partition)) continue;
-    CheckPartition(*partition, *frame.shape);
+    CheckPartition(*partition, *frame.schema);
     checked_.insert(partition);
   }
   if (options_.settings.arrangement.delete_when.empty() || options_.keys_stay_in_partition) return;

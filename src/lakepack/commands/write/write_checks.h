@@ -4,7 +4,6 @@
 
 #include "lakepack/exec/file_sample.h"
 #include "lakepack/exec/ingest/frame.h"
-#include "lakepack/model/hazards.h"
 #include "lakepack/plan/selection.h"
 #include "lakepack/runtime/run.h"
 #include "lakepack/store/wrappers/attribute_store.h"
@@ -29,7 +28,7 @@ class WriteChecks {
   const Schema& columns() const { return columns_; }
 
   /// Throws kFailed if a column has another type or spelling than the table's, or than earlier records'.
-  void CheckTypes(const pq::Shape& shape);
+  void CheckTypes(const pq::PhysicalSchema& schema);
 
   /// Throws kFailed if the rows do not fit a partition's own files, or deletes would be applied to one folder
   /// of several. Not thread-safe.
@@ -43,9 +42,9 @@ class WriteChecks {
 
  private:
   const Snapshot& model() const { return siblings_ ? *siblings_ : snapshot_; }
-  void SurveySiblings();
+  void ListSiblings();
   void CheckLayout() const;
-  void CheckPartition(const Partition& partition, const pq::Shape& shape);
+  void CheckPartition(const Partition& partition, const pq::PhysicalSchema& schema);
   void SampleNewest();
   FileSample Sample(const std::string& folder, DataFile file);
   void CheckHazards(const FileSample* sample, const std::string& hidden_tags);

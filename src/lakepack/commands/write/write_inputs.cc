@@ -11,7 +11,6 @@
 #include "lakepack/base/bytes/checksum.h"
 #include "lakepack/base/text.h"
 #include "lakepack/commands/common/conversion.h"
-#include "lakepack/commands/common/table_columns.h"
 #include "lakepack/model/hive/file_name.h"
 #include "lakepack/model/hive/layout.h"
 #include "lakepack/runtime/named_file.h"
@@ -40,9 +39,9 @@ Field AsDeclared(Field field) {
 }
 
 // A record has the table's columns, and the keys that are not worked out from them.
-Declaration RecordsOf(const TableWriter& writer) {
-  const Declaration& table = writer.snapshot().declared;
-  Declaration records{table.columns};
+TableMetadata RecordsOf(const TableWriter& writer) {
+  const TableMetadata& table = writer.snapshot().declared;
+  TableMetadata records{table.columns};
   if (records.columns.empty()) return records;
   // A catalog has lost the case of names and the zone of times, which the files have.
   Schema stored;
@@ -70,8 +69,8 @@ Declaration RecordsOf(const TableWriter& writer) {
 }
 
 // None, unless the folder is a partition of a table.
-shuffle::PathValues KeysAbove(std::string_view folder) {
-  shuffle::PathValues keys;
+rows::PathValues KeysAbove(std::string_view folder) {
+  rows::PathValues keys;
   for (const std::string_view name : Split(folder.substr(TableRoot(folder).size()), '/')) {
     if (const auto pair = ReadKeyValue(name)) keys[Lowercase(pair->first)] = pair->second;
   }
@@ -108,7 +107,7 @@ WriteInputs::WriteInputs(Run& run, TableWriter& writer)
       verifier_(writer.options().settings.files.verify, writer.workspace()),
       partitioner_(writer.options().partition_by, {}, KeysAbove(writer.snapshot().root.prefix)) {
   if (writer.options().has_table_keys) partitioner_.TakeNullForAbsent();
-  if (text_.options.schema) declared_ = pq::ArrowSchemaOf(*txt::ShapeOf(*text_.options.schema));
+  if (text_.options.schema) declared_ = pq::ArrowSchemaOf(*txt::PhysicalSchemaOf(*text_.options.schema));
   if (const std::string& path = writer.options().rejects; !path.empty()) {
     rejects_.emplace(File::Open(path, O_WRONLY | O_CREAT | O_APPEND, S_IRUSR | S_IWUSR));
     File::Open(ParentPath(std::filesystem::absolute(path).string()), O_RDONLY | O_DIRECTORY).Sync();
@@ -152,7 +151,7 @@ void WriteInputs::ReadBytes(const std::string& name, const Blob& bytes) {
     bytes.Read(std::exchange(offset, offset + out.size()), out);
     return out.size();
   };
-  ReadArrow(name, Reading(name, [&] { return rows::ReadIpc(read, run_.memory().pages()); }));
+  ReadArrow(name, Reading(name, [&] { return columnar::ReadIpc(read, run_.memory().pages()); }));
 }
 
 void WriteInputs::ReadPipe(const std::string& name, int descriptor) {
@@ -168,7 +167,7 @@ void WriteInputs::ReadPipe(const std::string& name, int descriptor) {
   if (pipe.unread().empty()) return;
   if (IsArrow(pipe.unread())) {
     const auto read = [&](std::span<char> out) { return pipe.Read(out); };
-    return ReadArrow(name, Reading(name, [&] { return rows::ReadIpc(read, run_.memory().pages()); }));
+    return ReadArrow(name, Reading(name, [&] { return columnar::ReadIpc(read, run_.memory().pages()); }));
   }
   Reading(name, [&] { ForEachChunk(pipe, HintFor(name), text_, frame_size_, TextTaker(name)); });
 }
@@ -185,7 +184,7 @@ void WriteInputs::TakeText(const std::string& name, const txt::Dialect& dialect,
   Frame frame;
   const uint64_t rejected_before = rejected_;
   const auto add = [&](const pq::InputFile& file) {
-    CheckPartitionColumns(*file.shape());
+    CheckPartitionColumns(*file.schema());
     frame.Add(file, partitioner_, writer_.workspace());
   };
   const auto refuse = [&](std::string_view record, uint64_t line, const std::string& cause) {
@@ -202,29 +201,30 @@ void WriteInputs::TakeText(const std::string& name, const txt::Dialect& dialect,
   Accept(frame);
 }
 
-void WriteInputs::ReadArrow(const std::string& name, rows::BatchSource batches) {
+void WriteInputs::ReadArrow(const std::string& name, columnar::BatchSource batches) {
   Reading(name, [&] {
-    for (uint64_t first_row = 0; const rows::Batch batch = batches(); first_row += rows::CountOf(batch)) {
-      const uint64_t count = rows::CountOf(batch);
-      const uint64_t step = CeilDiv(count, 1 + (rows::BytesOfRows(batch) / frame_size_));
+    for (uint64_t first_row = 0; const columnar::Batch batch = batches();
+         first_row += columnar::CountOf(batch)) {
+      const uint64_t count = columnar::CountOf(batch);
+      const uint64_t step = CeilDiv(count, 1 + (columnar::BytesOfRows(batch) / frame_size_));
       for (uint64_t row = 0; row < count; row += step) {
         CheckGoesOn();
         Frame frame;
-        TakeRows(rows::Slice(batch, row, step), first_row + row, frame);
+        TakeRows(columnar::Slice(batch, row, step), first_row + row, frame);
         Accept(frame);
       }
     }
   });
 }
 
-void WriteInputs::TakeRows(const rows::Batch& batch, uint64_t first_row, Frame& frame) {
-  const uint64_t count = rows::CountOf(batch);
+void WriteInputs::TakeRows(const columnar::Batch& batch, uint64_t first_row, Frame& frame) {
+  const uint64_t count = columnar::CountOf(batch);
   try {
-    const Blob scratch = rows::ToScratchParquet(batch, declared_);
+    const Blob scratch = columnar::ToScratchParquet(batch, declared_);
     Buffer unused;
-    const auto shape = shapes_.Of(pq::ReadFooter(scratch, {}, unused));
-    CheckPartitionColumns(*shape);
-    return frame.Add(*pq::OpenScratch(scratch, shape, writer_.workspace()), partitioner_,
+    const auto schema = schemas_.Of(pq::ReadFooter(scratch, {}, unused));
+    CheckPartitionColumns(*schema);
+    return frame.Add(*pq::OpenScratch(scratch, schema, writer_.workspace()), partitioner_,
                      writer_.workspace());
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kBadInput) throw;
@@ -233,11 +233,11 @@ void WriteInputs::TakeRows(const rows::Batch& batch, uint64_t first_row, Frame& 
       ThrowBadInput(fmt::format("row {}: {}", first_row + 1, error.what()));
     }
   }
-  TakeRows(rows::Slice(batch, 0, count / 2), first_row, frame);
-  TakeRows(rows::Slice(batch, count / 2, count), first_row + (count / 2), frame);
+  TakeRows(columnar::Slice(batch, 0, count / 2), first_row, frame);
+  TakeRows(columnar::Slice(batch, count / 2, count), first_row + (count / 2), frame);
 }
 
-// As it was written, under its header, so that the file can be mended and fed in again.
+// As it was written, under its header, so that the file can be fixed and fed in again.
 void WriteInputs::Reject(const txt::Dialect& dialect, std::string_view record) {
   const File& file = rejects_.value();
   const bool needs_header = dialect.header != txt::Header::kNo && rejected_ == 0 && file.Stat().st_size == 0;
@@ -262,14 +262,14 @@ void WriteInputs::CheckGoesOn() {
   writer_.ThrowIfFailing();
 }
 
-void WriteInputs::CheckPartitionColumns(const pq::Shape& shape) const {
+void WriteInputs::CheckPartitionColumns(const pq::PhysicalSchema& schema) const {
   for (const PartitionTerm& term : partitioner_.spec())
-    shuffle::FlatColumn::Require(shape, term.source, "--partition-by", "the records");
+    rows::FlatColumn::Require(schema, term.source, "--partition-by", "the records");
 }
 
 bool WriteInputs::IsArrow(std::string_view start) const {
   const std::optional<InputFormat> format = writer_.options().format;
-  return format ? format == InputFormat::kArrow : rows::StartsLikeIpc(start);
+  return format ? format == InputFormat::kArrow : columnar::StartsLikeIpc(start);
 }
 
 txt::NameHint WriteInputs::HintFor(const std::string& name) const {
@@ -303,8 +303,8 @@ WriteResult WriteInputs::Close(std::optional<Error> failure) {
   result.records.rejected = rejected_;
   if (!writer_.options().settings.batch_id.empty() && !failure) run_.observer().OnAccepted(count());
   PartitionResult input{.uri = writer_.options().table.ToString(), .problem = failure};
-  if (intake_) input.remarks = intake_->remarks();
-  if (failure || input.remarks != txt::Remarks()) result.run.partitions.push_back(std::move(input));
+  if (intake_) input.counters = intake_->counters();
+  if (failure || input.counters != txt::ParseCounters()) result.run.partitions.push_back(std::move(input));
   result.run.partly_done |= failure && result.records.accepted > 0;
   if (run_.stop().requested() && !ends_stream) result.run.stopped = StopCause::kInterrupted;
   return result;

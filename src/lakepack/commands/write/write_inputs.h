@@ -22,7 +22,7 @@ class WriteInputs {
   /// schema first.
   void Read(const std::vector<std::string>& names);
   void ReadBytes(const std::string& name, const Blob& bytes);
-  void ReadArrow(const std::string& name, rows::BatchSource batches);
+  void ReadArrow(const std::string& name, columnar::BatchSource batches);
 
   /// How many records it has dealt with.
   uint64_t count() const { return taken_ + rejected_; }
@@ -34,11 +34,11 @@ class WriteInputs {
   void ReadPipe(const std::string& name, int descriptor);
   ChunkVisitor TextTaker(const std::string& name);
   void TakeText(const std::string& name, const txt::Dialect& dialect, const txt::Chunk& chunk);
-  void TakeRows(const rows::Batch& batch, uint64_t first_row, Frame& frame);
+  void TakeRows(const columnar::Batch& batch, uint64_t first_row, Frame& frame);
   void Reject(const txt::Dialect& dialect, std::string_view record);
   void Accept(const Frame& frame);
   void CheckGoesOn();
-  void CheckPartitionColumns(const pq::Shape& shape) const;
+  void CheckPartitionColumns(const pq::PhysicalSchema& schema) const;
   bool IsArrow(std::string_view start) const;
   txt::NameHint HintFor(const std::string& name) const;
   TextIntake& intake();
@@ -49,9 +49,9 @@ class WriteInputs {
   const TextReading text_;
   const uint64_t frame_size_;
   Verifier verifier_;
-  shuffle::Partitioner partitioner_;
-  pq::ShapeCache shapes_;
-  rows::Schema declared_;
+  rows::Partitioner partitioner_;
+  pq::PhysicalSchemaCache schemas_;
+  columnar::Schema declared_;
   std::optional<TextIntake> intake_;
   std::optional<File> rejects_;
   uint64_t taken_ = 0;

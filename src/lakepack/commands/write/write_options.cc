@@ -107,8 +107,8 @@ WriteOptions Checked(WriteOptions options) {
   std::erase_if(arrangement.key, names_folder);
   Require(arrangement.key.empty() == arrangement.latest_by.empty(),
           "--key needs a column that is not a partition key");
-  settings.top_up |= arrangement.folds();
-  Require(!options.keep_originals || arrangement.folds(),
+  settings.top_up |= arrangement.deduplicates();
+  Require(!options.keep_originals || arrangement.deduplicates(),
           "--keep-originals goes with --key, since no other write drops rows");
   return options;
 }

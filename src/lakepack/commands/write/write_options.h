@@ -1,12 +1,11 @@
 #pragma once
 
 #include "lakepack/catalog/address.h"
-#include "lakepack/commands/common/text_options.h"
-#include "lakepack/exec/ingest/spool.h"
+#include "lakepack/commands/common/conversion.h"
+#include "lakepack/exec/ingest/write_ahead_log.h"
 #include "lakepack/model/hazards.h"
 #include "lakepack/model/partition_spec.h"
 #include "lakepack/requests.h"
-#include "lakepack/table/table.h"
 
 namespace lakepack {
 
@@ -20,7 +19,7 @@ struct WriteOptions {
   PartitionSpec partition_by;
   WriteSettings settings;
   Duration max_delay = std::chrono::minutes(15);
-  std::optional<InputFormat> format;  ///< By default, told from each input.
+  std::optional<InputFormat> format;  ///< By default, detected from each input.
   std::string rejects;                ///< A local file for bad records. With none, the first is an error.
   TextOptions text;
   HazardSet accept;
@@ -28,7 +27,7 @@ struct WriteOptions {
   bool keys_stay_in_partition = false;
   std::optional<Duration> keep_originals;  ///< Of an upsert. By default a week, and zero for none.
   bool only_recovers = false;              ///< It publishes what dead writers left, and takes no records.
-  bool publishes_overtaken = false;        ///< Even what Spool::is_overtaken holds back.
+  bool publishes_overtaken = false;        ///< Even what WriteAheadLog::is_overtaken holds back.
   bool has_table_keys = false;             ///< The writer has taken `partition_by` from the table.
   WriteRequest request;                    ///< As it was given. Its switches are read from here.
 };

@@ -9,7 +9,7 @@ namespace lakepack {
 
 struct OutputSettings {
   pq::MergeSettings merge;
-  bool told_of_headers = false;
+  bool header_is_given = false;
   Order order;  ///< In which the inputs' rows come, if any.
 };
 
@@ -40,7 +40,7 @@ class OutputBuilder {
   virtual void Shed() = 0;
 
   /// Why its inputs must be left as they are after all, if they must.
-  virtual std::optional<SkipReason> Objection() const = 0;
+  virtual std::optional<SkipReason> ReasonToRefuse() const = 0;
 
   /// Fills in the candidate's product and name. It has its sources.
   virtual void Finish(Candidate& candidate) && = 0;
@@ -65,7 +65,7 @@ struct DecodeContext {
   std::string UriOf(const Input& input) const { return Locate(folder, input.file); }
 
   const Uri& folder;
-  const std::string& spool_dir;
+  const std::string& temp_dir;
   const pq::Unifier* unifier = nullptr;
 };
 

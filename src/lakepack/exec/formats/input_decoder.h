@@ -13,7 +13,7 @@ class InputDecoder {
       : settings_(std::move(settings)), verifier_(verifier) {}
 
   const DecodeSettings& settings() const { return settings_; }
-  std::shared_ptr<const pq::Shape> converted_shape() const { return text_.converted_shape(); }
+  std::shared_ptr<const pq::PhysicalSchema> converted_schema() const { return text_.converted_schema(); }
 
   /// As FileFormat has it.
   void Decode(const DecodeContext& context, uint64_t keep_bytes, Input& input);

@@ -12,19 +12,18 @@ namespace {
 
 class ParquetBuilder final : public OutputBuilder {
  public:
-  ParquetBuilder(std::shared_ptr<const pq::Shape> shape, const OutputContext& context)
+  ParquetBuilder(std::shared_ptr<const pq::PhysicalSchema> schema, const OutputContext& context)
       : settings_(context.settings.merge),
         spill_(context.spill),
         workspace_(context.workspace),
         product_(std::make_shared<MergedParquet>()) {
-    product_->shape = std::move(shape);
-    settings_.sorting_columns =
-        shuffle::KeyEncoder(*product_->shape, context.settings.order).SortingColumns();
+    product_->schema = std::move(schema);
+    settings_.sorting_columns = rows::KeyEncoder(*product_->schema, context.settings.order).SortingColumns();
     BeginFile();
   }
 
   bool Takes(const Input& input) const override {
-    return input.parquet && product_->shape->MergesWith(*input.parquet->shape());
+    return input.parquet && product_->schema->MergesWith(*input.parquet->schema());
   }
 
   // Text can be far larger than the target, so a file may end inside it.
@@ -50,7 +49,7 @@ class ParquetBuilder final : public OutputBuilder {
   void Drain() override { merger_->Drain(); }
   void Shed() override { merger_->CloseRowGroup(); }
 
-  std::optional<SkipReason> Objection() const override {
+  std::optional<SkipReason> ReasonToRefuse() const override {
     return inputs_ == 1 && !converts_ ? std::optional(SkipReason::kAlone) : std::nullopt;
   }
 
@@ -62,7 +61,9 @@ class ParquetBuilder final : public OutputBuilder {
   }
 
  private:
-  void BeginFile() { merger_ = std::make_unique<pq::Merger>(product_->shape, settings_, spill_, workspace_); }
+  void BeginFile() {
+    merger_ = std::make_unique<pq::Merger>(product_->schema, settings_, spill_, workspace_);
+  }
 
   void EndFile() {
     if (const std::optional<pq::Codec> codec = merger_->codec()) product_->codec = pq::kCodecNames[*codec];
@@ -81,19 +82,19 @@ class ParquetBuilder final : public OutputBuilder {
 class DecodedParquet final : public DecodedFile {
  public:
   explicit DecodedParquet(const Input& input)
-      : shape_(input.parquet->shape()), rows_(input.parquet->digest().rows), converted_(input.converted) {}
+      : schema_(input.parquet->schema()), rows_(input.parquet->digest().rows), converted_(input.converted) {}
 
   uint64_t rows() const override { return rows_; }
-  uint64_t kind() const override { return shape_->fingerprint; }
+  uint64_t kind() const override { return schema_->fingerprint; }
   std::optional<SkipReason> ReasonWhenAlone() const override {
     return converted_ ? std::nullopt : std::optional(SkipReason::kAlone);
   }
   std::unique_ptr<OutputBuilder> NewBuilder(const OutputContext& context) const override {
-    return std::make_unique<ParquetBuilder>(shape_, context);
+    return std::make_unique<ParquetBuilder>(schema_, context);
   }
 
  private:
-  const std::shared_ptr<const pq::Shape> shape_;
+  const std::shared_ptr<const pq::PhysicalSchema> schema_;
   const uint64_t rows_;
   const bool converted_;
 };
@@ -105,14 +106,14 @@ bool ParquetFormat::Recognises(const Input& input) const {
 }
 
 void ParquetFormat::Decode(const DecodeContext& context, uint64_t keep_bytes, Input& input) {
-  VisitFooter(input, [&](const pq::Footer& footer, const std::shared_ptr<const pq::Shape>& shape) {
+  VisitFooter(input, [&](const pq::Footer& footer, const std::shared_ptr<const pq::PhysicalSchema>& schema) {
     const pq::InputFile::Options options{verifier_.compares_values(), keep_bytes};
     const auto pages =
-        std::make_shared<const pq::InputFile>(input.bytes, footer, shape, options, verifier_.workspace());
+        std::make_shared<const pq::InputFile>(input.bytes, footer, schema, options, verifier_.workspace());
     CheckInput(verifier_, *pages, context.UriOf(input));
     Adopt(context, pages, verifier_.workspace(), input);
     if (input.parquet != pages)
-      CheckWidened(verifier_, input.parquet, context.spool_dir, context.UriOf(input));
+      CheckWidened(verifier_, input.parquet, context.temp_dir, context.UriOf(input));
   });
 }
 
@@ -126,35 +127,36 @@ void ParquetFormat::VisitFooter(Input& input, const FooterVisitor& visit) {
                           : std::nullopt;
   if (!footer || footer->encrypted) {
     input.skip = SkipReason::kEncrypted;
-  } else if (const auto shape = ShapeIfPlain(*footer, input)) {
-    visit(*footer, shape);
+  } else if (const auto schema = SchemaIfPlain(*footer, input)) {
+    visit(*footer, schema);
   }
 }
 
 void ParquetFormat::Adopt(const DecodeContext& context, std::shared_ptr<const pq::InputFile> pages,
                           const pq::Workspace& workspace, Input& input) {
   const pq::Adaptation* adaptation =
-      context.unifier != nullptr ? context.unifier->Find(*pages->shape()) : nullptr;
+      context.unifier != nullptr ? context.unifier->Find(*pages->schema()) : nullptr;
   input.parquet = adaptation != nullptr ? std::make_shared<const pq::InputFile>(pages, *adaptation, workspace)
                                         : std::move(pages);
   input.decoded = std::make_shared<const DecodedParquet>(input);
 }
 
 // Null for a file that is skipped.
-std::shared_ptr<const pq::Shape> ParquetFormat::ShapeIfPlain(const pq::Footer& footer, Input& input) {
-  std::shared_ptr<const pq::Shape> shape = shapes_.Of(footer);
+std::shared_ptr<const pq::PhysicalSchema> ParquetFormat::SchemaIfPlain(const pq::Footer& footer,
+                                                                       Input& input) {
+  std::shared_ptr<const pq::PhysicalSchema> schema = schemas_.Of(footer);
   for (const std::string& key : settings_.materialized_keys) {
-    if (std::ranges::contains(shape->columns, Lowercase(key),
+    if (std::ranges::contains(schema->columns, Lowercase(key),
                               [](const pq::Column& column) { return Lowercase(column.path.front()); }))
       continue;
     input.skip = SkipReason::kLacksKeys;
     return nullptr;
   }
-  if (!settings_.deletes || settings_.assume_plain) return shape;
+  if (!settings_.deletes || settings_.assume_plain) return schema;
   std::vector<std::string_view> columns;
-  for (const pq::Column& column : shape->columns) columns.emplace_back(column.path.front());
-  input.cause = FormatShownByFooter([&](std::string_view key) { return shape->keys.Has(key); }, columns);
-  if (input.cause.empty()) return shape;
+  for (const pq::Column& column : schema->columns) columns.emplace_back(column.path.front());
+  input.cause = FormatShownByFooter([&](std::string_view key) { return schema->keys.Has(key); }, columns);
+  if (input.cause.empty()) return schema;
   input.skip = SkipReason::kNotPlain;
   return nullptr;
 }

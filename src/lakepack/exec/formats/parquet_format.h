@@ -14,7 +14,8 @@ class ParquetFormat final : public FileFormat {
   void Decode(const DecodeContext& context, uint64_t keep_bytes, Input& input) override;
 
   /// Calls `visit` with the footer alone, unless that shows a reason to skip the file. Throws kBadInput.
-  using FooterVisitor = std::function<void(const pq::Footer&, const std::shared_ptr<const pq::Shape>&)>;
+  using FooterVisitor =
+      std::function<void(const pq::Footer&, const std::shared_ptr<const pq::PhysicalSchema>&)>;
   void VisitFooter(Input& input, const FooterVisitor& visit);
 
   /// Makes these pages the input's rows, in any wider schema that the context has for them. Other formats
@@ -23,11 +24,11 @@ class ParquetFormat final : public FileFormat {
                     const pq::Workspace& workspace, Input& input);
 
  private:
-  std::shared_ptr<const pq::Shape> ShapeIfPlain(const pq::Footer& footer, Input& input);
+  std::shared_ptr<const pq::PhysicalSchema> SchemaIfPlain(const pq::Footer& footer, Input& input);
 
   const DecodeSettings& settings_;
   Verifier& verifier_;
-  pq::ShapeCache shapes_;
+  pq::PhysicalSchemaCache schemas_;
 };
 
 }  // namespace lakepack

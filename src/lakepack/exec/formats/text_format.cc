@@ -37,11 +37,11 @@ class TextBuilder final : public OutputBuilder {
  public:
   TextBuilder(const txt::Body& first, const OutputSettings& settings, ThreadPool& cpu)
       : kind_(first.kind),
-        told_of_headers_(settings.told_of_headers),
+        header_is_given_(settings.header_is_given),
         product_(std::make_shared<JoinedText>()),
         changes_codec_(TextCodecFor(settings.merge.codec, first.dialect.codec) != first.dialect.codec),
         names_codec_(changes_codec_),
-        out_(TextCodecFor(settings.merge.codec, first.dialect.codec), settings.merge.spool_dir, cpu) {
+        out_(TextCodecFor(settings.merge.codec, first.dialect.codec), settings.merge.temp_dir, cpu) {
     product_->dialect = first.dialect;
     product_->dialect.codec = out_.codec();
     out_.Append(txt::PreambleOf(first.dialect));
@@ -68,8 +68,8 @@ class TextBuilder final : public OutputBuilder {
   void Drain() override { out_.Drain(); }
   void Shed() override {}
 
-  std::optional<SkipReason> Objection() const override {
-    if (!told_of_headers_ && witness_.Doubt()) return SkipReason::kUnclearHeader;
+  std::optional<SkipReason> ReasonToRefuse() const override {
+    if (!header_is_given_ && witness_.Doubt()) return SkipReason::kUnclearHeader;
     return inputs_ == 1 ? std::optional(SkipReason::kAlone) : std::nullopt;
   }
 
@@ -89,7 +89,7 @@ class TextBuilder final : public OutputBuilder {
 
  private:
   const std::string kind_;
-  const bool told_of_headers_;
+  const bool header_is_given_;
   const std::shared_ptr<JoinedText> product_;
   const bool changes_codec_;
   bool names_codec_;
@@ -123,33 +123,33 @@ void TextFormat::Decode(const DecodeContext& context, uint64_t keep_bytes, Input
       return;
     }
     txt::Reader& reader = **opened;
-    SpillWriter out(context.spool_dir, keep_bytes);
+    SpillWriter out(context.temp_dir, keep_bytes);
     if (!settings_.converts) {
       const auto text = std::make_shared<const DecodedText>(reader, settings_.split_records, std::move(out));
-      input.remarks = text->body.remarks;
+      input.counters = text->body.counters;
       input.decoded = text;
       return;
     }
     if (converter_ == nullptr) {
-      if (txt::Survey(reader, {}).rows > 0) ThrowBadInput("no column could be inferred; pass --schema");
+      if (txt::TextProfile(reader, {}).rows > 0) ThrowBadInput("no column could be inferred; pass --schema");
       input.skip = SkipReason::kEmpty;
       return;
     }
-    auto [parquet, remarks] = Convert(reader, std::move(out), input);
+    auto [parquet, counters] = Convert(reader, std::move(out), input);
     CheckConverted(verifier_, reader.dialect(), context.UriOf(input), [&](uint64_t rows) {
       return converter_->FindDifference(*settings_.text.Open(input.file.name, input.bytes).value(), parquet,
                                         rows);
     });
     scratch = std::move(parquet);
-    input.remarks = remarks;
+    input.counters = counters;
   }
   Buffer footer_bytes;
   const pq::InputFile::Options options{.digest_values = verifier_.compares_values(),
                                        .keep_bytes = keep_bytes - std::min(keep_bytes, scratch.size()),
                                        .is_scratch = true};
   const auto pages = std::make_shared<const pq::InputFile>(
-      scratch, pq::ReadFooter(scratch, {.footer_bytes = UINT32_MAX}, footer_bytes), converter_->shape(),
-      options, verifier_.workspace());
+      scratch, pq::ReadFooter(scratch, {.footer_bytes = UINT32_MAX}, footer_bytes),
+      converter_->physical_schema(), options, verifier_.workspace());
   input.converted = true;
   ParquetFormat::Adopt(context, pages, verifier_.workspace(), input);
 }
@@ -161,8 +161,8 @@ txt::Converter::Result TextFormat::Convert(txt::Reader& reader, SpillWriter out,
     return converter_->Convert(reader, std::move(out));
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kBadInput || settings_.text.options.schema) throw;
-    const txt::Survey sound(*settings_.text.Open(input.file.name, input.bytes).value(),
-                            settings_.text.options);
+    const txt::TextProfile sound(*settings_.text.Open(input.file.name, input.bytes).value(),
+                                 settings_.text.options);
     throw;
   }
 }

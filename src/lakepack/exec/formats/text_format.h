@@ -16,8 +16,8 @@ class TextFormat final : public FileFormat {
   void Decode(const DecodeContext& context, uint64_t keep_bytes, Input& input) override;
 
   /// That of converted text, or null.
-  std::shared_ptr<const pq::Shape> converted_shape() const {
-    return converter_ ? converter_->shape() : nullptr;
+  std::shared_ptr<const pq::PhysicalSchema> converted_schema() const {
+    return converter_ ? converter_->physical_schema() : nullptr;
   }
 
  private:

@@ -4,15 +4,14 @@
 
 namespace lakepack {
 
-void Frame::Add(const pq::InputFile& file, shuffle::Partitioner& partitioner,
-                const pq::Workspace& workspace) {
-  shuffle::Partitioner::Router router = partitioner.For(file.shape());
+void Frame::Add(const pq::InputFile& file, rows::Partitioner& partitioner, const pq::Workspace& workspace) {
+  rows::Partitioner::Router router = partitioner.For(file.schema());
   std::map<uint32_t, Part> added;
   std::vector<uint64_t> hashes;
   pq::ForEachBlock(file, workspace, [&](const pq::RowBlock& input) {
     const pq::RowBlock& block = router.Route(input);
-    shuffle::HashRows(*router.shape(), block, hashes);
-    shuffle::Packer packer(*router.shape(), block);
+    rows::HashRows(*router.schema(), block, hashes);
+    rows::Packer packer(*router.schema(), block);
     for (size_t row = 0; row < block.rows; ++row) {
       Part& part = added[router.folders()[row]];
       packer.AppendNext(part.rows);
@@ -24,7 +23,7 @@ void Frame::Add(const pq::InputFile& file, shuffle::Partitioner& partitioner,
     part.rows.Append(own.rows.view());
     part.sum += own.sum;
     rows += own.sum.rows;
-    shape = router.shape();
+    schema = router.schema();
   }
 }
 

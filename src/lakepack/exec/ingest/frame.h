@@ -9,15 +9,15 @@ namespace lakepack {
 struct Frame {
   struct Part {
     Buffer rows;
-    shuffle::RowSum sum;
+    rows::RowSum sum;
   };
 
-  /// Adds the rows of a file, which has the same shape as any before it. If it throws kBadInput, it has added
-  /// none.
-  void Add(const pq::InputFile& file, shuffle::Partitioner& partitioner, const pq::Workspace& workspace);
+  /// Adds the rows of a file, which has the same physical schema as any before it. If it throws kBadInput, it
+  /// has added none.
+  void Add(const pq::InputFile& file, rows::Partitioner& partitioner, const pq::Workspace& workspace);
 
-  std::shared_ptr<const pq::Shape> shape;  ///< Null while it is empty.
-  std::map<std::string, Part> parts;       ///< By folder, under the table.
+  std::shared_ptr<const pq::PhysicalSchema> schema;  ///< Null while it is empty.
+  std::map<std::string, Part> parts;                 ///< By folder, under the table.
   uint64_t rows = 0;
 };
 

@@ -82,7 +82,7 @@ bool Pipe::IsReady(int milliseconds) const {
 
 void ForEachChunk(Pipe& pipe, txt::NameHint hint, const TextReading& text, size_t most,
                   const ChunkVisitor& visit) {
-  // One line shows JSON. CSV needs a second, and is told best from many.
+  // One line shows JSON. CSV needs a second, and is detected best from many.
   const auto is_enough = [&] {
     const std::string_view start = Trim(pipe.unread()).empty() ? "" : pipe.unread();
     const bool is_json = hint == txt::NameHint::kJson || Trim(start).starts_with('{');
@@ -93,7 +93,7 @@ void ForEachChunk(Pipe& pipe, txt::NameHint hint, const TextReading& text, size_
   while (!pipe.ended() && !is_enough() && pipe.unread().size() <= text.limits.record_bytes) pipe.Await(kMiB);
   const size_t whole =
       pipe.ended() || !pipe.unread().contains('\n') ? pipe.unread().size() : pipe.unread().rfind('\n') + 1;
-  if (pipe.unread().starts_with("\x1F\x8B"))
+  if (txt::SniffCodec(Blob(pipe.unread().substr(0, kKiB))) != txt::Codec::kNone)
     ThrowBadInput("it is compressed; name its file, or pipe it through zcat");
   txt::Reader start(Blob(pipe.unread().substr(0, whole)), text.limits);
   SniffOrRefuse(start, hint, text);

@@ -10,8 +10,7 @@ namespace lakepack {
 class Pipe {
  public:
   /// It borrows the descriptor. `while_idle` is called several times a second during a wait, and may throw.
-  /// With an
-  /// `encoding`, it gives UTF-8.
+  /// With an `encoding`, it gives UTF-8.
   Pipe(int descriptor, std::string name, std::function<void()> while_idle, const std::string& encoding = {})
       : descriptor_(descriptor), name_(std::move(name)), while_idle_(std::move(while_idle)) {
     if (!encoding.empty()) transcoder_.emplace(encoding);

@@ -8,27 +8,27 @@ namespace {
 
 // A top-up can do without a stored file that cannot be read. An upsert cannot.
 struct Outputs final : RewriteSink {
-  Outputs(const std::string& partition, bool needs_all) : uri(partition), folds(needs_all) {}
+  Outputs(const std::string& partition, bool needs_all) : uri(partition), deduplicates(needs_all) {}
 
   void OnOutputs(uint32_t /*folder*/, std::vector<Candidate> outputs) override {
     candidates = std::move(outputs);
   }
   void OnLeft(DataFile file, SkipReason reason, const std::string& cause) override {
-    if (folds) throw FoldRefusal(uri, WhyLeft(file.name, reason, cause));
+    if (deduplicates) throw DedupRefusal(uri, WhyLeft(file.name, reason, cause));
   }
 
   const std::string& uri;
-  const bool folds;
+  const bool deduplicates;
   std::vector<Candidate> candidates;
 };
 
 }  // namespace
 
-Publisher::Publisher(const Job& job, const Spool& spool, const std::string& folder, Spool::Backlog& backlog,
-                     const PartitionMemory& memory, PartitionResult& result)
+Publisher::Publisher(const Job& job, const WriteAheadLog& wal, const std::string& folder,
+                     WriteAheadLog::Backlog& backlog, const PartitionMemory& memory, PartitionResult& result)
     : job_(job),
-      spool_(spool),
-      settings_(spool.header().settings),
+      wal_(wal),
+      settings_(wal.header().settings),
       folder_(job.root.At(job.root.prefix + folder)),
       backlog_(backlog),
       memory_(memory),
@@ -36,7 +36,7 @@ Publisher::Publisher(const Job& job, const Spool& spool, const std::string& fold
       rewrite_(job.run, settings_.files.verify,
                {.deletes = true, .assume_plain = job.assume_plain, .now = job.run.clock().Now()}) {}
 
-bool Publisher::MayFillFile(const Spool::Backlog& backlog, const WriteSettings& settings) {
+bool Publisher::MayFillFile(const WriteAheadLog::Backlog& backlog, const WriteSettings& settings) {
   return static_cast<double>(backlog.bytes) * backlog.shrinkage.value_or(1) >=
          static_cast<double>(settings.files.sizes.target_size);
 }
@@ -60,8 +60,8 @@ void Publisher::PublishFull() {
     if (size < target - (target / 20)) continue;
     if (size > target + (target / 8) && pieces.size() > 1 && !std::exchange(has_shrunk, true)) continue;
     has_shrunk = false;
-    Commit(pieces,
-           settings_.arrangement.folds() ? Encode(pieces, target, /*with_stored=*/true) : std::move(outputs));
+    Commit(pieces, settings_.arrangement.deduplicates() ? Encode(pieces, target, /*with_stored=*/true)
+                                                        : std::move(outputs));
   }
 }
 
@@ -87,9 +87,9 @@ LeasedTransaction& Publisher::transaction() {
 }
 
 Batch Publisher::BatchOf(const Pieces& pieces) const {
-  Batch batch{settings_.batch_id, spool_.header().id, pieces.front().position,
+  Batch batch{settings_.batch_id, wal_.header().id, pieces.front().position,
               pieces.back().position + pieces.back().size};
-  for (const Spool::Piece& piece : pieces) batch.rows += piece.sum.rows;
+  for (const WriteAheadLog::Piece& piece : pieces) batch.rows += piece.sum.rows;
   return batch;
 }
 
@@ -99,18 +99,19 @@ std::optional<uint64_t> Publisher::Digest() {
   std::atomic<uint64_t> sum = 0;
   ForEachScratch(
       {backlog_.pieces.cbegin(), backlog_.pieces.cend()},
-      [&](const auto& file, size_t /*number*/) { sum += shuffle::SumValues(*file, rewrite_.workspace); });
+      [&](const auto& file, size_t /*number*/) { sum += rows::SumValues(*file, rewrite_.workspace); });
   return digest_ = sum;
 }
 
-// A batch with an id may have come by another spool, and the lease is then kept until it is committed.
+// A batch with an id may have come by another write-ahead log, and the lease is then kept until it is
+// committed.
 uint64_t Publisher::ForgetPublished() {
   if (!backlog_.in_doubt && settings_.batch_id.empty()) return 0;
   const Batch batch = BatchOf({backlog_.pieces.cbegin(), backlog_.pieces.cend()});
   const std::optional<Batch> earlier = transaction().FindPublished(batch);
   backlog_.in_doubt = false;
-  // What this very spool has published stays so, whatever has become of its files.
-  const bool is_resent = earlier && earlier->spool != batch.spool;
+  // What this very write-ahead log has published stays so, whatever has become of its files.
+  const bool is_resent = earlier && earlier->wal != batch.wal;
   try {
     if (!earlier || (is_resent && !transaction().StillHolds(batch))) return 0;
     if (is_resent && (earlier->rows != batch.rows || (earlier->digest && earlier->digest != Digest()))) {
@@ -135,62 +136,62 @@ void Publisher::ForEachScratch(const Pieces& pieces, const ScratchVisitor& visit
   std::vector<Pieces> groups;
   uint64_t bytes = 0;
   for (auto piece = pieces.begin(); piece != pieces.end(); bytes += (piece++)->size) {
-    if (groups.empty() || bytes >= kMiB || piece->shape != groups.back().front().shape) {
+    if (groups.empty() || bytes >= kMiB || piece->schema != groups.back().front().schema) {
       groups.emplace_back(piece, piece);
       bytes = 0;
     }
     groups.back() = {groups.back().begin(), piece + 1};
   }
   rewrite_.workspace.cpu.ParallelFor(groups.size(), [&](size_t i) {
-    shuffle::PackedRows rows;
-    shuffle::RowSum accepted;
-    for (const Spool::Piece& piece : groups[i]) {
-      spool_.Read(piece, rows);
+    rows::PackedRows rows;
+    rows::RowSum accepted;
+    for (const WriteAheadLog::Piece& piece : groups[i]) {
+      wal_.Read(piece, rows);
       accepted += piece.sum;
     }
-    const auto file = shuffle::Unpack(*groups[i].front().shape, rows, rewrite_.workspace);
-    if (rewrite_.verifier.compares_values() && shuffle::SumRows(*file, rewrite_.workspace) != accepted)
+    const auto file = rows::Unpack(*groups[i].front().schema, rows, rewrite_.workspace);
+    if (rewrite_.verifier.compares_values() && rows::SumRows(*file, rewrite_.workspace) != accepted)
       throw Error(ErrorKind::kFailed,
-                  fmt::format("verification failed: rows changed in {}; please report this", spool_.path()));
+                  fmt::format("verification failed: rows changed in {}; please report this", wal_.path()));
     visit(file, i);
   });
 }
 
 std::vector<Candidate> Publisher::Encode(const Pieces& pieces, uint64_t file_size, bool with_stored) {
-  const bool folds = settings_.arrangement.folds() && with_stored;
-  // A trial for size alone leaves the folding to the encoding that follows it.
+  const bool deduplicates = settings_.arrangement.deduplicates() && with_stored;
+  // A trial for size alone leaves the deduplication to the encoding that follows it.
   const Arrangement arrangement =
-      folds ? settings_.arrangement : Arrangement{.sort_by = settings_.arrangement.order()};
-  const Shuffler::Upsert upsert = folds ? KeysOf(pieces) : Shuffler::Upsert();
+      deduplicates ? settings_.arrangement : Arrangement{.sort_by = settings_.arrangement.order()};
+  const Shuffler::Upsert upsert = deduplicates ? KeysOf(pieces) : Shuffler::Upsert();
   const std::vector<Stored> stored =
-      with_stored ? ChooseStored(pieces, folds ? &upsert : nullptr) : std::vector<Stored>();
+      with_stored ? ChooseStored(pieces, deduplicates ? &upsert : nullptr) : std::vector<Stored>();
   const pq::Unifier unifier = Unite(stored, pieces);
-  if (folds && !unifier.reasons().empty()) throw FoldRefusal(result_.uri, unifier.reasons().front());
+  if (deduplicates && !unifier.reasons().empty()) throw DedupRefusal(result_.uri, unifier.reasons().front());
   const auto add = [&](Shuffler& shuffler) {
     const Attributes attributes =
         stored.empty() ? job_.protection_of(folder_.prefix) : stored.front().attributes;
     ForEachScratch(pieces, [&](std::shared_ptr<const pq::InputFile> file, size_t number) {
-      if (const pq::Adaptation* adaptation = unifier.Find(*file->shape()))
+      if (const pq::Adaptation* adaptation = unifier.Find(*file->schema()))
         file = std::make_shared<const pq::InputFile>(file, *adaptation, rewrite_.workspace);
       shuffler.Add({.file = *file,
-                    .name = spool_.path(),
+                    .name = wal_.path(),
                     .number = stored.size() + number,
                     .attributes = attributes,
                     .is_new = true});
     });
-    if (folds && shuffler.families() > 1)
-      throw FoldRefusal(result_.uri,
-                        "the files that hold its keys differ in KMS key, storage class, tags or owner");
+    if (deduplicates && shuffler.families() > 1)
+      throw DedupRefusal(result_.uri,
+                         "the files that hold its keys differ in KMS key, storage class, tags or owner");
   };
-  const NewRows new_rows{unifier, folds ? &upsert : nullptr, add};
+  const NewRows new_rows{unifier, deduplicates ? &upsert : nullptr, add};
   RewriteTask task{.source = source(),
-                   .settings = {.output = {.merge = settings_.files.ForMerge(memory_, job_.spool_dir)}},
+                   .settings = {.output = {.merge = settings_.files.ForMerge(memory_, job_.temp_dir)}},
                    .arrangement = arrangement,
                    .new_rows = &new_rows};
   task.settings.output.merge.target_size = file_size;
-  if (folds && job_.keep_originals > Duration::zero())
+  if (deduplicates && job_.keep_originals > Duration::zero())
     task.settings.keep_originals_until = job_.run.clock().Now() + job_.keep_originals;
-  Outputs outputs(result_.uri, folds);
+  Outputs outputs(result_.uri, deduplicates);
   RewritePartition(rewrite_, task, {std::from_range, stored | std::views::transform(&Stored::file)}, outputs);
   return std::move(outputs.candidates);
 }
@@ -198,12 +199,12 @@ std::vector<Candidate> Publisher::Encode(const Pieces& pieces, uint64_t file_siz
 void Publisher::Commit(const Pieces& pieces, std::vector<Candidate> outputs) {
   Batch batch = BatchOf(pieces);
   batch.digest = Digest();
-  const shuffle::FoldCounts folded = outputs.front().folded;
+  const rows::DedupCounts deduplicated = outputs.front().deduplicated;
   Change change = rewrite_.verifier.ApproveWrite(std::move(outputs), batch, result_.uri);
   LeasedTransaction& open = transaction();
   backlog_.in_doubt = true;
   CommitAndNote(open, std::move(change), result_);
-  result_.folded += folded;
+  result_.deduplicated += deduplicated;
   backlog_.in_doubt = false;
   backlog_.Release(batch.end);
 }

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "lakepack/base/text.h"
 #include "lakepack/base/units.h"
 #include "lakepack/exec/verify/text_proof.h"
 #include "lakepack/format/text/io/splitters.h"
@@ -12,7 +11,7 @@ namespace {
 
 // A line of JSON is not parsed here, so that a broken one spoils only itself.
 std::vector<std::string_view> RecordsOf(const txt::Dialect& dialect, const txt::Chunk& chunk,
-                                        txt::Remarks& remarks) {
+                                        txt::ParseCounters& counters) {
   std::vector<std::string_view> records;
   if (dialect.format == txt::Format::kJsonLines) {
     records = Split(chunk.text, '\n');
@@ -20,7 +19,7 @@ std::vector<std::string_view> RecordsOf(const txt::Dialect& dialect, const txt::
   } else if (dialect.format == txt::Format::kCsv) {
     for (txt::CsvSplitter splitter(chunk, dialect.separator); const auto record = splitter.Next();) {
       if (record->blank) {
-        ++remarks.lines_left_out;
+        ++counters.lines_left_out;
       } else {
         records.push_back(record->text);
       }
@@ -55,14 +54,14 @@ void Bisect(std::span<const std::string_view> records, const auto& take, const a
 void TextIntake::Learn(const std::string& name, const txt::Dialect& dialect, const txt::Chunk& chunk) {
   if (text_.options.schema) return;
   if (!learnt_) learnt_.emplace(text_.options);
-  const auto survey = [&](Records records) {
-    txt::Survey found(*ReaderOf(dialect, records), text_.options);
+  const auto profile = [&](Records records) {
+    txt::TextProfile found(*ReaderOf(dialect, records), text_.options);
     // Every chunk has the one first row, which is no sign that it is a header.
     if (dialect.header == txt::Header::kNo) found.dialect.first_row = std::to_string(chunks_learnt_);
     learnt_->Add(found, chunks_learnt_++, name);
   };
-  txt::Remarks counted_when_taken;
-  Bisect(RecordsOf(dialect, chunk, counted_when_taken), survey,
+  txt::ParseCounters counted_when_taken;
+  Bisect(RecordsOf(dialect, chunk, counted_when_taken), profile,
          [](std::string_view /*record*/, const std::string& /*cause*/) {});
 }
 
@@ -74,7 +73,7 @@ void TextIntake::Conclude() {
 
 void TextIntake::Take(const std::string& name, const txt::Dialect& dialect, const txt::Chunk& chunk,
                       const Sinks& sinks) {
-  const std::vector<std::string_view> records = RecordsOf(dialect, chunk, remarks_);
+  const std::vector<std::string_view> records = RecordsOf(dialect, chunk, counters_);
   if (records.empty()) return;
   Conclude();
   try {
@@ -96,7 +95,7 @@ void TextIntake::Convert(const std::string& name, const txt::Dialect& dialect, R
                          const Sinks& sinks) {
   CheckRequired(dialect, records);
   if (!converter_) {
-    const txt::Survey sound(*ReaderOf(dialect, records), text_.options);
+    const txt::TextProfile sound(*ReaderOf(dialect, records), text_.options);
     ThrowBadInput("it has no field to infer a column from; pass --schema");
   }
   const txt::Converter::Result converted =
@@ -104,8 +103,8 @@ void TextIntake::Convert(const std::string& name, const txt::Dialect& dialect, R
   CheckConverted(verifier_, dialect, name, [&](uint64_t rows) {
     return converter_->FindDifference(*ReaderOf(dialect, records), converted.parquet, rows);
   });
-  sinks.rows(*pq::OpenScratch(converted.parquet, converter_->shape(), workspace_));
-  remarks_ += converted.remarks;
+  sinks.rows(*pq::OpenScratch(converted.parquet, converter_->physical_schema(), workspace_));
+  counters_ += converted.counters;
 }
 
 // Once it is converted, a field that is missing cannot be told from one that is null.

@@ -33,13 +33,13 @@ class TextIntake {
   void Learn(const std::string& name, const txt::Dialect& dialect, const txt::Chunk& chunk);
 
   /// Call it once for each input.
-  void NoteHead(const txt::Dialect& dialect) { remarks_.lines_left_out += dialect.title_lines(); }
+  void NoteHead(const txt::Dialect& dialect) { counters_.lines_left_out += dialect.title_lines(); }
 
-  /// The sinks hear of its records in order, and all its rows have one shape.
+  /// The sinks hear of its records in order, and all its rows have one physical schema.
   void Take(const std::string& name, const txt::Dialect& dialect, const txt::Chunk& chunk,
             const Sinks& sinks);
 
-  const txt::Remarks& remarks() const { return remarks_; }
+  const txt::ParseCounters& counters() const { return counters_; }
 
  private:
   using Records = std::span<const std::string_view>;
@@ -57,7 +57,7 @@ class TextIntake {
   std::optional<txt::Inference> learnt_;
   uint64_t chunks_learnt_ = 0;
   std::optional<txt::Converter> converter_;
-  txt::Remarks remarks_;
+  txt::ParseCounters counters_;
 };
 
 }  // namespace lakepack

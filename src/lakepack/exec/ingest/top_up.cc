@@ -10,7 +10,7 @@ namespace {
 constexpr size_t kMostSmallFilesTried = 4;
 
 // Visits the hash of each key in a block. A row with a null in it has none.
-void ForEachKey(shuffle::KeyEncoder& encoder, const pq::RowBlock& block, auto visit) {
+void ForEachKey(rows::KeyEncoder& encoder, const pq::RowBlock& block, auto visit) {
   encoder.Load(block);
   Buffer key;
   for (size_t row = 0; row < block.rows; ++row) {
@@ -27,7 +27,7 @@ Shuffler::Upsert Publisher::KeysOf(const Pieces& pieces) const {
   std::mutex mutex;
   std::vector<uint64_t> keys;
   ForEachScratch(pieces, [&](const std::shared_ptr<const pq::InputFile>& file, size_t /*number*/) {
-    shuffle::KeyEncoder encoder(*file->shape(), settings_.arrangement.key);
+    rows::KeyEncoder encoder(*file->schema(), settings_.arrangement.key);
     pq::ForEachBlock(*file, rewrite_.workspace, [&](const pq::RowBlock& block) {
       const std::scoped_lock lock(mutex);
       ForEachKey(encoder, block, [&](uint64_t hash) { keys.push_back(hash); });
@@ -38,15 +38,16 @@ Shuffler::Upsert Publisher::KeysOf(const Pieces& pieces) const {
 }
 
 // For an upsert that is every file, and otherwise the largest few that are small.
-std::vector<Publisher::Stored> Publisher::Survey(const Shuffler::Upsert* upsert, const pq::Shape& own) {
+std::vector<Publisher::Stored> Publisher::ListStored(const Shuffler::Upsert* upsert,
+                                                     const pq::PhysicalSchema& own) {
   const auto [partition, review] = job_.partition_of(folder_.prefix, transaction().Refresh({}));
-  const auto [reasons, obstacle, refusal] =
+  const auto [reasons, dedup_refusal, refusal] =
       SelectFiles(partition, review, {.min_age = {}}, {}, UINT64_MAX,
-                  {.arranges = true, .folds = upsert != nullptr, .assume_plain = job_.assume_plain});
+                  {.arranges = true, .deduplicates = upsert != nullptr, .assume_plain = job_.assume_plain});
   const std::string kept = partition.files.empty() ? "" : transaction().ReasonToKeepFiles();
   // A top-up can do without the stored files. An upsert cannot.
-  for (const std::string& reason : {kept, refusal, obstacle}) {
-    if (!reason.empty() && upsert != nullptr) throw FoldRefusal(result_.uri, reason);
+  for (const std::string& reason : {kept, refusal, dedup_refusal}) {
+    if (!reason.empty() && upsert != nullptr) throw DedupRefusal(result_.uri, reason);
   }
   if (!kept.empty()) return {};
   std::deque<DataFile> files;
@@ -63,36 +64,36 @@ std::vector<Publisher::Stored> Publisher::Survey(const Shuffler::Upsert* upsert,
   std::vector<Stored> stored(files.size());
   const auto look = [&](uint64_t /*keep_bytes*/, Input& input) {
     rewrite_.decoder.VisitFooter(
-        input, [&](const pq::Footer& footer, const std::shared_ptr<const pq::Shape>& shape) {
-          shuffle::KeyEncoder encoder(*shape, key);
+        input, [&](const pq::Footer& footer, const std::shared_ptr<const pq::PhysicalSchema>& schema) {
+          rows::KeyEncoder encoder(*schema, key);
           bool holds_key = false;
           if (upsert != nullptr && encoder.columns().size() == key.size()) {
-            if (encoder.signature() != shuffle::KeyEncoder(own, key).signature())
+            if (encoder.signature() != rows::KeyEncoder(own, key).signature())
               ThrowBadInput("its key is of another type than the new rows'");
-            pq::ForEachBlock(input.bytes, footer, *shape, encoder.columns(), rewrite_.workspace,
+            pq::ForEachBlock(input.bytes, footer, *schema, encoder.columns(), rewrite_.workspace,
                              [&](const pq::RowBlock& block) {
                                ForEachKey(encoder, block, [&](uint64_t hash) {
                                  holds_key |= std::ranges::binary_search(upsert->keys, hash);
                                });
                              });
           }
-          stored[input.number] = {input.file, shape, input.attributes, holds_key};
+          stored[input.number] = {input.file, schema, input.attributes, holds_key};
         });
   };
   bool is_plain = true;
   ForEachInput(source(), std::move(files), look, [&](const Input& input) {
     is_plain &= input.skip != SkipReason::kNotPlain;
-    if (upsert != nullptr && !stored[input.number].shape)
-      throw FoldRefusal(result_.uri,
-                        WhyLeft(input.file.name, input.skip.value_or(SkipReason::kNotParquet), input.cause));
+    if (upsert != nullptr && !stored[input.number].schema)
+      throw DedupRefusal(result_.uri,
+                         WhyLeft(input.file.name, input.skip.value_or(SkipReason::kNotParquet), input.cause));
   });
   if (!is_plain) return {};
-  std::erase_if(stored, [](const Stored& each) { return !each.shape; });
+  std::erase_if(stored, [](const Stored& each) { return !each.schema; });
   return stored;
 }
 
 std::vector<Publisher::Stored> Publisher::ChooseStored(const Pieces& pieces, const Shuffler::Upsert* upsert) {
-  const std::vector<Stored> all = Survey(upsert, **pieces.front().shape);
+  const std::vector<Stored> all = ListStored(upsert, **pieces.front().schema);
   std::vector<Stored> chosen;
   std::ranges::copy_if(all, std::back_inserter(chosen), &Stored::holds_key);
   // What is rewritten leaves a last file that is small, so one more that is small goes in with it.
@@ -102,7 +103,7 @@ std::vector<Publisher::Stored> Publisher::ChooseStored(const Pieces& pieces, con
     if (tries++ == kMostSmallFilesTried) break;
     chosen.push_back(each);
     if (each.attributes == chosen.front().attributes && Unite(chosen, pieces).reasons().empty() &&
-        std::ranges::none_of(each.shape->keys.categoricals(), &pq::Categorical::ordered))
+        std::ranges::none_of(each.schema->keys.categoricals(), &pq::Categorical::ordered))
       break;
     chosen.pop_back();
   }
@@ -110,15 +111,15 @@ std::vector<Publisher::Stored> Publisher::ChooseStored(const Pieces& pieces, con
 }
 
 pq::Unifier Publisher::Unite(const std::vector<Stored>& stored, const Pieces& pieces) {
-  std::vector<pq::Unifier::Example> shapes;
+  std::vector<pq::Unifier::Example> schemas;
   std::set<uint64_t> seen;
   for (const Stored& each : stored) {
-    if (seen.insert(each.shape->fingerprint).second) shapes.push_back({each.shape, each.file.name});
+    if (seen.insert(each.schema->fingerprint).second) schemas.push_back({each.schema, each.file.name});
   }
-  for (const Spool::Piece& piece : pieces) {
-    if (seen.insert((*piece.shape)->fingerprint).second) shapes.push_back({*piece.shape, "the new rows"});
+  for (const WriteAheadLog::Piece& piece : pieces) {
+    if (seen.insert((*piece.schema)->fingerprint).second) schemas.push_back({*piece.schema, "the new rows"});
   }
-  return pq::Unifier(shapes);
+  return pq::Unifier(schemas);
 }
 
 }  // namespace lakepack

@@ -66,8 +66,8 @@ class Committer final : public RewriteSink {
     if (disposition == Disposition::kCopied) to_copy_.push_back(std::move(file));
   }
 
-  void OnNote(std::string note) override {
-    if (result_.notes.size() < kMostNotes) result_.notes.push_back(std::move(note));
+  void OnNote(const std::string& note) override {
+    if (result_.notes.size() < kMostNotes) result_.notes.push_back(note);
   }
 
   bool is_held_back() const override { return held_back_; }
@@ -75,8 +75,8 @@ class Committer final : public RewriteSink {
  private:
   // What the result counts once a change is committed.
   struct Tally {
-    txt::Remarks remarks;
-    shuffle::FoldCounts folded;
+    txt::ParseCounters counters;
+    rows::DedupCounts deduplicated;
   };
 
   std::string UriOf(const DataFile& file) const { return Locate(task_.source.folder, file); }
@@ -84,7 +84,7 @@ class Committer final : public RewriteSink {
   void Accept(Candidate candidate) {
     for (const Blob& file : candidate.product->bodies()) run_.observer().OnMerged(result_.uri, file);
     if (task_.settings.converts_in_one_swap) return held_.push_back(std::move(candidate));
-    const Tally tally{candidate.remarks, candidate.folded};
+    const Tally tally{candidate.counters, candidate.deduplicated};
     CommitLater([this, candidate = std::move(candidate)] mutable { return Approve(std::move(candidate)); },
                 tally);
   }
@@ -104,7 +104,7 @@ class Committer final : public RewriteSink {
         for (SourceFile& source : candidate.sources)
           OnLeft(std::move(source.file), SkipReason::kHeldBack, {});
       } else {
-        const Tally tally{candidate.remarks, candidate.folded};
+        const Tally tally{candidate.counters, candidate.deduplicated};
         approved.emplace_back(Approve(std::move(candidate)), tally);
       }
     }
@@ -119,13 +119,13 @@ class Committer final : public RewriteSink {
                                                 txt::UnclearHeader(UriOf(unclear_.front()))));
   }
 
-  // One at a time, which bounds the spool, and stops the merging soon after a failure.
+  // One at a time, which bounds the temporary folder, and stops the merging soon after a failure.
   void CommitLater(std::move_only_function<Change()> approve, const Tally& tally) {
     commit_.Wait();
     commit_.Run([this, approve = std::move(approve), tally] mutable {
       CommitAndNote(transaction_, approve(), result_);
-      result_.remarks += tally.remarks;
-      result_.folded += tally.folded;
+      result_.counters += tally.counters;
+      result_.deduplicated += tally.deduplicated;
     });
     if (!run_.concurrent()) commit_.Wait();
   }

@@ -10,64 +10,39 @@
 namespace lakepack {
 namespace {
 
-// The sources of one of the shuffler's families.
-struct Family {
-  void Add(Input& input, const RollingWriter::Settings& settings) {
-    SourceFile& source = sources.emplace_back(std::move(input.file), input.rows());
-    converted |= input.converted;
-    remarks += input.remarks;
-    if (!settings.keep_originals_until) return;
-    if (!archive) archive.emplace(settings.output.merge.spool_dir);
-    archive->Add(input.bytes, input.attributes, source);
-  }
-
-  void HandTo(Candidate& candidate, const RollingWriter::Settings& settings) {
-    candidate.sources = std::move(sources);
-    candidate.remarks = remarks;
-    candidate.changes_format = converted;
-    if (converted) candidate.named_like = AsParquetName(candidate.sources.back().file.name);
-    if (archive) candidate.archive = {std::move(*archive).Finish(), settings.keep_originals_until.value()};
-  }
-
-  std::vector<SourceFile> sources;
-  std::optional<TarWriter> archive;
-  txt::Remarks remarks;
-  bool converted = false;
-};
-
-void CheckFoldIsWhole(const Uri& folder, const std::map<size_t, Family>& families, const std::string& missing,
-                      const pq::Unifier* unifier) {
-  if (!missing.empty()) throw FoldRefusal(folder.ToString(), missing);
+void CheckHasAllFiles(const Uri& folder, const std::map<size_t, RollingWriter::Sources>& families,
+                      const std::string& missing, const pq::Unifier* unifier) {
+  if (!missing.empty()) throw DedupRefusal(folder.ToString(), missing);
   if (families.size() < 2) return;
   const std::vector<std::string> reasons =
       unifier != nullptr ? unifier->reasons() : std::vector<std::string>();
-  throw FoldRefusal(
+  throw DedupRefusal(
       folder.ToString(),
       !reasons.empty() ? reasons.front()
                        : fmt::format("{} and {} differ in format, KMS key, storage class, tags, ACL or owner",
-                                     families.begin()->second.sources.front().file.name,
-                                     families.rbegin()->second.sources.front().file.name));
+                                     families.begin()->second.files.front().file.name,
+                                     families.rbegin()->second.files.front().file.name));
 }
 
 }  // namespace
 
 void MoveRows(RewriteJob& job, const RewriteTask& task, const InputSource& source, const pq::Unifier* unifier,
               std::deque<DataFile> files, bool columns_are_checked, RewriteSink& sink) {
-  const DecodeContext context{source.folder, source.spool_dir, unifier};
+  const DecodeContext context{source.folder, source.temp_dir, unifier};
   Shuffler shuffler(task.arrangement, task.settings.output.merge, source.memory, job.workspace,
                     task.new_rows != nullptr ? task.new_rows->upsert : nullptr);
   std::vector<size_t> family_of(files.size());
   const auto decode = [&](uint64_t keep_bytes, Input& input) {
     job.decoder.DecodeToMove(context, keep_bytes, input, [&] {
       Shuffler::Source rows{*input.parquet, context.UriOf(input), input.number, input.attributes};
-      std::optional<shuffle::Partitioner::Router> router;
+      std::optional<rows::Partitioner::Router> router;
       if (task.partitioner != nullptr)
         rows.router = &router.emplace(
-            task.partitioner->For(rows.file.shape(), ValuesOf(ParentFolder(input.file.name))));
+            task.partitioner->For(rows.file.schema(), ValuesOf(ParentFolder(input.file.name))));
       family_of[input.number] = shuffler.Add(rows);
     });
   };
-  std::map<size_t, Family> families;
+  std::map<size_t, RollingWriter::Sources> families;
   std::string missing;
   std::deque<DataFile> unread = ForEachInput(source, std::move(files), decode, [&](Input& input) {
     source.run.observer().OnProgress({1, input.file.size});
@@ -85,13 +60,18 @@ void MoveRows(RewriteJob& job, const RewriteTask& task, const InputSource& sourc
   // Rows that are in the sorter cannot be taken out again, so a run that stops reading gives them all up.
   if (unread.empty() && !source.run.stop().ends_reading()) {
     if (task.new_rows != nullptr) task.new_rows->add(shuffler);
-    if (task.arrangement.folds()) CheckFoldIsWhole(source.folder, families, missing, unifier);
-    std::vector<std::shared_ptr<const pq::Shape>> shapes;
-    for (const size_t family : families | std::views::keys) shapes.push_back(shuffler.shape_of(family));
-    if (!columns_are_checked) CheckNamedColumns(task, shapes);
+    if (task.arrangement.deduplicates()) CheckHasAllFiles(source.folder, families, missing, unifier);
+    std::vector<std::shared_ptr<const pq::PhysicalSchema>> schemas;
+    for (const size_t family : families | std::views::keys) schemas.push_back(shuffler.schema_of(family));
+    if (!columns_are_checked) CheckNamedColumns(task, schemas);
     const auto deliver = [&](uint32_t folder, std::map<size_t, Candidate> outputs) {
       for (auto& [family, candidate] : outputs) {
-        if (auto node = families.extract(family)) node.mapped().HandTo(candidate, task.settings);
+        auto node = families.extract(family);
+        if (!node) continue;
+        node.mapped().HandTo(candidate, task.settings);
+        candidate.changes_format = node.mapped().converted;
+        if (candidate.changes_format)
+          candidate.named_like = AsParquetName(candidate.sources.back().file.name);
       }
       sink.OnOutputs(folder, {std::from_range, outputs | std::views::values | std::views::as_rvalue});
     };
@@ -100,19 +80,20 @@ void MoveRows(RewriteJob& job, const RewriteTask& task, const InputSource& sourc
       return !source.run.stop().ends_work();
     });
   }
-  for (Family& family : families | std::views::values) {
-    for (SourceFile& each : family.sources) sink.OnLeft(std::move(each.file), SkipReason::kNotReached, {});
+  for (RollingWriter::Sources& family : families | std::views::values) {
+    for (SourceFile& each : family.files) sink.OnLeft(std::move(each.file), SkipReason::kNotReached, {});
   }
 }
 
-void CheckNamedColumns(const RewriteTask& task, std::span<const std::shared_ptr<const pq::Shape>> shapes) {
+void CheckNamedColumns(const RewriteTask& task,
+                       std::span<const std::shared_ptr<const pq::PhysicalSchema>> schemas) {
   ForEachNamedColumn(task.arrangement, [&](const std::string& name, std::string_view flag) {
-    const auto has_it = [&](const auto& shape) {
-      return shuffle::FlatColumn(*shape, name).column() != nullptr;
+    const auto has_it = [&](const auto& schema) {
+      return rows::FlatColumn(*schema, name).column() != nullptr;
     };
-    if (!shapes.empty() && std::ranges::none_of(shapes, has_it))
-      shuffle::FlatColumn::Require(*shapes.front(), name, flag,
-                                   "the files in " + task.source.folder.ToString());
+    if (!schemas.empty() && std::ranges::none_of(schemas, has_it))
+      rows::FlatColumn::Require(*schemas.front(), name, flag,
+                                "the files in " + task.source.folder.ToString());
   });
 }
 

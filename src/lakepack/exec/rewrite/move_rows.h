@@ -12,6 +12,7 @@ void MoveRows(RewriteJob& job, const RewriteTask& task, const InputSource& sourc
 
 /// A file that lacks a column has nulls in it. If they all do, its name is more likely misspelt, and this
 /// throws kUsage.
-void CheckNamedColumns(const RewriteTask& task, std::span<const std::shared_ptr<const pq::Shape>> shapes);
+void CheckNamedColumns(const RewriteTask& task,
+                       std::span<const std::shared_ptr<const pq::PhysicalSchema>> schemas);
 
 }  // namespace lakepack

@@ -9,11 +9,11 @@ constexpr size_t kChunksAtOnce = 8;
 
 }  // namespace
 
-PackedWriter::PackedWriter(std::shared_ptr<const pq::Shape> shape, const pq::Heritage& heritage,
-                           pq::MergeSettings settings, pq::PageSpill& spill, const pq::Workspace& workspace,
-                           ThreadPool& encoder)
-    : shape_(std::move(shape)),
-      heritage_(heritage),
+PackedWriter::PackedWriter(std::shared_ptr<const pq::PhysicalSchema> schema,
+                           const pq::InheritedProperties& inherited, pq::MergeSettings settings,
+                           pq::PageSpill& spill, const pq::Workspace& workspace, ThreadPool& encoder)
+    : schema_(std::move(schema)),
+      inherited_(inherited),
       settings_(std::move(settings)),
       spill_(spill),
       workspace_(workspace),
@@ -22,7 +22,7 @@ PackedWriter::PackedWriter(std::shared_ptr<const pq::Shape> shape, const pq::Her
                             settings_.working_memory / (8 * kChunksAtOnce)})),
       encoding_(encoder) {
   // The merger keeps a row group within its categories only if each chunk is.
-  for (const pq::Categorical& categorical : shape_->keys.categoricals())
+  for (const pq::Categorical& categorical : schema_->keys.categoricals())
     most_rows_in_chunk_ = std::min<uint64_t>(most_rows_in_chunk_, categorical.capacity.value_or(UINT32_MAX));
   BeginFile();
 }
@@ -48,10 +48,10 @@ std::vector<pq::OutputFile> PackedWriter::Finish() && {
   return std::move(files_);
 }
 
-void PackedWriter::Encode(const std::vector<shuffle::PackedRows>& chunks) {
+void PackedWriter::Encode(const std::vector<rows::PackedRows>& chunks) {
   std::vector<std::shared_ptr<const pq::InputFile>> inputs(chunks.size());
   workspace_.cpu.ParallelFor(chunks.size(),
-                             [&](size_t i) { inputs[i] = Unpack(shape_, chunks[i], workspace_); });
+                             [&](size_t i) { inputs[i] = Unpack(schema_, chunks[i], workspace_); });
   for (const std::shared_ptr<const pq::InputFile>& input : inputs) {
     if (merger_->HasReached(settings_.target_size)) {
       files_.push_back(std::move(*merger_).Finish());
@@ -64,8 +64,8 @@ void PackedWriter::Encode(const std::vector<shuffle::PackedRows>& chunks) {
 }
 
 void PackedWriter::BeginFile() {
-  merger_ = std::make_unique<pq::Merger>(shape_, settings_, spill_, workspace_);
-  merger_->Inherit(heritage_);
+  merger_ = std::make_unique<pq::Merger>(schema_, settings_, spill_, workspace_);
+  merger_->Inherit(inherited_);
 }
 
 }  // namespace lakepack

@@ -10,7 +10,7 @@ namespace lakepack {
 class PackedWriter {
  public:
   /// `encoder` has one thread, or none. All the references must outlive it.
-  PackedWriter(std::shared_ptr<const pq::Shape> shape, const pq::Heritage& heritage,
+  PackedWriter(std::shared_ptr<const pq::PhysicalSchema> schema, const pq::InheritedProperties& inherited,
                pq::MergeSettings settings, pq::PageSpill& spill, const pq::Workspace& workspace,
                ThreadPool& encoder);
 
@@ -19,17 +19,17 @@ class PackedWriter {
   std::vector<pq::OutputFile> Finish() &&;
 
  private:
-  void Encode(const std::vector<shuffle::PackedRows>& chunks);
+  void Encode(const std::vector<rows::PackedRows>& chunks);
   void BeginFile();
 
-  const std::shared_ptr<const pq::Shape> shape_;
-  const pq::Heritage& heritage_;
+  const std::shared_ptr<const pq::PhysicalSchema> schema_;
+  const pq::InheritedProperties& inherited_;
   const pq::MergeSettings settings_;
   pq::PageSpill& spill_;
   const pq::Workspace& workspace_;
   const uint64_t chunk_size_;
   uint64_t most_rows_in_chunk_ = UINT64_MAX;
-  std::vector<shuffle::PackedRows> filling_;
+  std::vector<rows::PackedRows> filling_;
   std::unique_ptr<pq::Merger> merger_;
   std::vector<pq::OutputFile> files_;
   TaskGroup encoding_;

@@ -11,14 +11,14 @@ namespace lakepack {
 namespace {
 
 // Each is held in memory while they are united.
-constexpr size_t kMostShapesUnified = 1024;
+constexpr size_t kMostSchemasUnified = 1024;
 
-shuffle::KeySpan SpanOf(const Blob& file, const pq::Footer& footer, const pq::Shape& shape,
-                        const Order& order, const pq::Workspace& workspace) {
-  shuffle::KeyEncoder encoder(shape, order);
-  shuffle::KeySpan span;
+rows::KeySpan SpanOf(const Blob& file, const pq::Footer& footer, const pq::PhysicalSchema& schema,
+                     const Order& order, const pq::Workspace& workspace) {
+  rows::KeyEncoder encoder(schema, order);
+  rows::KeySpan span;
   Buffer key;
-  pq::ForEachBlock(file, footer, shape, encoder.columns(), workspace, [&](const pq::RowBlock& block) {
+  pq::ForEachBlock(file, footer, schema, encoder.columns(), workspace, [&](const pq::RowBlock& block) {
     encoder.Load(block);
     for (size_t row = 0; row < block.rows; ++row) {
       key.Clear();
@@ -36,16 +36,16 @@ class Rewriter {
       : job_(job),
         task_(task),
         sink_(sink),
-        store_(task.source.store, task.source.spool_dir,
-               task.unifies || !task.arrangement.empty() ? task.source.memory.kept_in_spool() : 0),
-        source_{task.source.run,       store_,           task.source.folder, task.source.memory,
-                task.source.spool_dir, task.source.lease} {}
+        store_(task.source.store, task.source.temp_dir,
+               task.unifies || !task.arrangement.empty() ? task.source.memory.kept_on_disk() : 0),
+        source_{task.source.run,      store_,           task.source.folder, task.source.memory,
+                task.source.temp_dir, task.source.lease} {}
 
   void Rewrite(std::deque<DataFile> files) {
     if (task_.unifies) Unify(files);
-    const bool changes_shapes = (unifier_ && !unifier_->empty()) ||
-                                (job_.decoder.settings().converts && std::ranges::any_of(files, MayBeText));
-    if (!task_.arrangement.empty() && !changes_shapes && !task_.arrangement.folds())
+    const bool changes_schemas = (unifier_ && !unifier_->empty()) ||
+                                 (job_.decoder.settings().converts && std::ranges::any_of(files, MayBeText));
+    if (!task_.arrangement.empty() && !changes_schemas && !task_.arrangement.deduplicates())
       return Sort(std::move(files));
     store_.KeepNoMore();
     if (!task_.arrangement.empty())
@@ -77,23 +77,23 @@ class Rewriter {
 
   // The schema must be known before the first page is written, so every footer is read first.
   void Unify(const std::deque<DataFile>& files) {
-    std::vector<pq::Unifier::Example> shapes;
+    std::vector<pq::Unifier::Example> schemas;
     std::set<uint64_t> fingerprints;
-    const auto add = [&](const std::shared_ptr<const pq::Shape>& shape, const std::string& name) {
-      if (shapes.size() < kMostShapesUnified && fingerprints.insert(shape->fingerprint).second)
-        shapes.push_back({shape, name});
+    const auto add = [&](const std::shared_ptr<const pq::PhysicalSchema>& schema, const std::string& name) {
+      if (schemas.size() < kMostSchemasUnified && fingerprints.insert(schema->fingerprint).second)
+        schemas.push_back({schema, name});
     };
     ForEachInput(source_, files, nullptr, [&](Input& input) {
       job_.decoder.VisitFooter(
-          input, [&](const pq::Footer& /*footer*/, const auto& shape) { add(shape, input.file.name); });
+          input, [&](const pq::Footer& /*footer*/, const auto& schema) { add(schema, input.file.name); });
     });
-    if (const auto converted = job_.decoder.converted_shape();
+    if (const auto converted = job_.decoder.converted_schema();
         converted && std::ranges::any_of(files, MayBeText))
       add(converted, "the converted text");
-    if (shapes.size() == kMostShapesUnified)
+    if (schemas.size() == kMostSchemasUnified)
       sink_.OnNote(
-          fmt::format("only the first {} schemas are united in one run", FormatCount(kMostShapesUnified)));
-    for (const std::string& reason : unifier_.emplace(shapes, task_.unifies.value()).reasons())
+          fmt::format("only the first {} schemas are united in one run", FormatCount(kMostSchemasUnified)));
+    for (const std::string& reason : unifier_.emplace(schemas, task_.unifies.value()).reasons())
       sink_.OnNote(reason);
   }
 
@@ -106,7 +106,7 @@ class Rewriter {
            sink_.OnOutputs(0, {std::from_range, std::span(&candidate, 1) | std::views::as_rvalue});
          },
          [&](DataFile file, SkipReason reason) { sink_.OnLeft(std::move(file), reason, {}); }});
-    const DecodeContext context{source_.folder, source_.spool_dir, unifier()};
+    const DecodeContext context{source_.folder, source_.temp_dir, unifier()};
     const auto decode = [&](uint64_t keep_bytes, Input& input) {
       job_.decoder.Decode(context, keep_bytes, input);
     };
@@ -144,23 +144,23 @@ class Rewriter {
       std::vector<DataFile> files;
       std::vector<KeyedFile> keys;
     };
-    std::vector<shuffle::KeySpan> spans(files.size());
-    std::vector<std::shared_ptr<const pq::Shape>> shape_of(files.size());
+    std::vector<rows::KeySpan> spans(files.size());
+    std::vector<std::shared_ptr<const pq::PhysicalSchema>> schema_of(files.size());
     const auto read_keys = [&](uint64_t /*keep_bytes*/, Input& input) {
       job_.decoder.VisitFooter(input, [&](const pq::Footer& footer,
-                                          const std::shared_ptr<const pq::Shape>& shape) {
-        spans[input.number] = SpanOf(input.bytes, footer, *shape, task_.arrangement.sort_by, job_.workspace);
-        shape_of[input.number] = shape;
+                                          const std::shared_ptr<const pq::PhysicalSchema>& schema) {
+        spans[input.number] = SpanOf(input.bytes, footer, *schema, task_.arrangement.sort_by, job_.workspace);
+        schema_of[input.number] = schema;
       });
     };
     std::map<std::pair<uint64_t, Attributes>, Kind> kinds;
-    std::vector<std::shared_ptr<const pq::Shape>> shapes;
+    std::vector<std::shared_ptr<const pq::PhysicalSchema>> schemas;
     const auto take = [&](Input& input) {
-      const std::shared_ptr<const pq::Shape> shape = std::move(shape_of[input.number]);
-      if (!shape)
+      const std::shared_ptr<const pq::PhysicalSchema> schema = std::move(schema_of[input.number]);
+      if (!schema)
         return sink_.OnLeft(std::move(input.file), input.skip.value_or(SkipReason::kNotParquet), input.cause);
-      Kind& kind = kinds[{shape->fingerprint, input.attributes}];
-      if (kind.files.empty()) shapes.push_back(shape);
+      Kind& kind = kinds[{schema->fingerprint, input.attributes}];
+      if (kind.files.empty()) schemas.push_back(schema);
       auto& [first, last, is_sorted] = spans[input.number];
       kind.keys.push_back(
           {std::move(first), std::move(last), is_sorted, input.file.size < task_.settings.small_size});
@@ -168,7 +168,7 @@ class Rewriter {
     };
     Leave(ForEachInput(source_, std::move(files), read_keys, take), SkipReason::kNotReached);
     store_.KeepNoMore();
-    if (!stop().ends_reading()) CheckNamedColumns(task_, shapes);
+    if (!stop().ends_reading()) CheckNamedColumns(task_, schemas);
     for (Kind& kind : kinds | std::views::values) {
       for (const Stretch& stretch : PlanSort(kind.keys)) {
         std::deque<DataFile> taken;

@@ -20,7 +20,7 @@ struct RewriteJob {
 /// A writer's rows, which join those of the files.
 struct NewRows {
   const pq::Unifier& unifier;                ///< Of their schemas and the files'.
-  const Shuffler::Upsert* upsert = nullptr;  ///< For a fold.
+  const Shuffler::Upsert* upsert = nullptr;  ///< For deduplication.
   std::function<void(Shuffler&)> add;        ///< It is called once the files have been read.
 };
 
@@ -34,7 +34,7 @@ struct RewriteTask {
 
   /// Divides the rows among folders, by their columns and by their files' paths from the source's folder. The
   /// outputs then have no sources.
-  shuffle::Partitioner* partitioner = nullptr;
+  rows::Partitioner* partitioner = nullptr;
 };
 
 /// Hears what becomes of the files and their rows, on the calling thread. Each method may throw, to end the
@@ -54,7 +54,7 @@ class RewriteSink {
   virtual void OnRead(const Input& /*input*/) {}
 
   /// Why some schemas were not united.
-  virtual void OnNote(std::string /*note*/) {}
+  virtual void OnNote(const std::string& /*note*/) {}
 
   /// True once no more pages are to be merged. The files are still read, so that every bad one is named in
   /// one run.
@@ -62,9 +62,9 @@ class RewriteSink {
 };
 
 /// The one path from files to outputs, for every command that writes any. It merges pages where it can, and
-/// moves rows where it must: to sort files that overlap, to fold, to divide, and to add new rows. If the run
-/// is stopped, the files that it did not finish are left as kNotReached. Throws kFailed, before any output,
-/// if a fold cannot have all the files.
+/// moves rows where it must: to sort files that overlap, to deduplicate, to divide, and to add new rows. If
+/// the run is stopped, the files that it did not finish are left as kNotReached. Throws kFailed, before any
+/// output, if deduplication cannot have all the files.
 void RewritePartition(RewriteJob& job, const RewriteTask& task, std::deque<DataFile> files,
                       RewriteSink& sink);
 

@@ -10,13 +10,29 @@ constexpr uint64_t kBatchBytesPerThread = 3 * kMiB;
 
 }  // namespace
 
+void RollingWriter::Sources::Add(Input& input, const Settings& settings) {
+  SourceFile& source = files.emplace_back(std::move(input.file), input.rows());
+  bytes += source.file.size;
+  counters += input.counters;
+  converted |= input.converted;
+  if (!settings.keep_originals_until) return;
+  if (!archive) archive.emplace(settings.output.merge.temp_dir);
+  archive->Add(input.bytes, input.attributes, source);
+}
+
+void RollingWriter::Sources::HandTo(Candidate& candidate, const Settings& settings) {
+  candidate.sources.assign_range(files | std::views::as_rvalue);
+  candidate.counters = counters;
+  if (archive) candidate.archive = {std::move(*archive).Finish(), settings.keep_originals_until.value()};
+}
+
 RollingWriter::RollingWriter(Settings settings, const PartitionMemory& memory, const pq::Workspace& workspace,
                              Sinks sinks)
     : settings_(std::move(settings)),
       memory_(memory),
       workspace_(workspace),
       sinks_(std::move(sinks)),
-      spill_(memory.finished_pages(), settings_.output.merge.spool_dir) {}
+      spill_(memory.finished_pages(), settings_.output.merge.temp_dir) {}
 
 bool RollingWriter::HasRoomFor(const Input& input) {
   return open_.size() < kMostOpenOutputs || Find(input) != open_.end();
@@ -25,16 +41,15 @@ bool RollingWriter::HasRoomFor(const Input& input) {
 void RollingWriter::Add(Input input, uint64_t bytes_to_come) {
   auto output = Find(input);
   if (output != open_.end() && IsFull(*output, input)) Close(std::exchange(output, open_.end()));
-  if (output == open_.end()) output = Open(input);
+  if (output == open_.end())
+    output = open_.emplace(open_.end(), input.decoded->NewBuilder({settings_.output, spill_, workspace_}),
+                           input.attributes);
   output->builder->Add(input);
   if (settings_.evens_row_groups && open_.size() == 1) output->builder->EvenOut(bytes_to_come);
-  output->remarks += input.remarks;
+
   output->attributes.ShareWith(input.attributes);
 
-  SourceFile& source = output->sources.emplace_back(std::move(input.file), input.rows());
-  if (std::optional<TarWriter>& archive = output->archive)
-    archive->Add(input.bytes, input.attributes, source);
-  output->source_bytes += source.file.size;
+  output->sources.Add(input, settings_);
   HoldMemory();
 }
 
@@ -45,7 +60,7 @@ void RollingWriter::Finish() {
 std::vector<DataFile> RollingWriter::Abandon() {
   std::vector<DataFile> files;
   for (Output& output : open_) {
-    for (SourceFile& source : output.sources) files.push_back(std::move(source.file));
+    for (SourceFile& source : output.sources.files) files.push_back(std::move(source.file));
   }
   open_.clear();
   return files;
@@ -57,40 +72,29 @@ std::list<RollingWriter::Output>::iterator RollingWriter::Find(const Input& inpu
   });
 }
 
-std::list<RollingWriter::Output>::iterator RollingWriter::Open(const Input& first) {
-  const auto output = open_.emplace(
-      open_.end(), first.decoded->NewBuilder({settings_.output, spill_, workspace_}), first.attributes);
-  if (settings_.keep_originals_until) output->archive.emplace(settings_.output.merge.spool_dir);
-  return output;
-}
-
 // Full means that the next input would take it further from the target. A small output would be merged again
 // by the next run, so it stays open.
 bool RollingWriter::IsFull(Output& output, const Input& next) const {
   if (next.converted && settings_.converts_in_one_swap) return false;
   // If the next input shrinks or swells as the others did, this is the size from which it overshoots as far.
-  const auto merged = static_cast<double>(output.source_bytes);
+  const auto merged = static_cast<double>(output.sources.bytes);
   const auto even = static_cast<uint64_t>(static_cast<double>(settings_.output.merge.target_size) * merged /
                                           (merged + (static_cast<double>(next.file.size) / 2)));
   const uint64_t not_small = settings_.small_size + (settings_.small_size / 25);
-  return (output.sources.size() > 1 || next.converted) &&
+  return (output.sources.files.size() > 1 || next.converted) &&
          output.builder->HasReached(std::max(even, not_small));
 }
 
 void RollingWriter::Close(std::list<Output>::iterator output) {
-  if (const std::optional<SkipReason> reason = output->builder->Objection()) {
-    for (SourceFile& source : output->sources) sinks_.left(std::move(source.file), *reason);
+  if (const std::optional<SkipReason> reason = output->builder->ReasonToRefuse()) {
+    for (SourceFile& source : output->sources.files) sinks_.left(std::move(source.file), *reason);
     open_.erase(output);
     return;
   }
-  Candidate candidate{
-      .attributes = output->attributes, .remarks = output->remarks, .order = settings_.output.order};
-  candidate.sources.assign(std::make_move_iterator(output->sources.begin()),
-                           std::make_move_iterator(output->sources.end()));
+  Candidate candidate{.attributes = output->attributes, .order = settings_.output.order};
+  output->sources.HandTo(candidate, settings_);
   std::move(*output->builder).Finish(candidate);
-  if (std::optional<TarWriter>& archive = output->archive; archive && settings_.keep_originals_until) {
-    candidate.archive = {std::move(*archive).Finish(), *settings_.keep_originals_until};
-  }
+
   open_.erase(output);
   sinks_.output(std::move(candidate));
 }

@@ -23,6 +23,18 @@ class RollingWriter {
     bool evens_row_groups = false;      ///< No other partition will keep a reader's cores busy.
   };
 
+  /// The inputs of one output, with the archive of their bytes if the originals are kept.
+  struct Sources {
+    void Add(Input& input, const Settings& settings);
+    void HandTo(Candidate& candidate, const Settings& settings);
+
+    std::deque<SourceFile> files;
+    uint64_t bytes = 0;
+    txt::ParseCounters counters;
+    bool converted = false;
+    std::optional<TarWriter> archive;
+  };
+
   struct Sinks {
     std::function<void(Candidate)> output;
     std::function<void(DataFile, SkipReason)> left;
@@ -47,14 +59,11 @@ class RollingWriter {
   struct Output {
     std::unique_ptr<OutputBuilder> builder;
     Attributes attributes;
-    std::deque<SourceFile> sources;
-    uint64_t source_bytes = 0;
-    txt::Remarks remarks;
-    std::optional<TarWriter> archive;
+    Sources sources;
   };
 
   std::list<Output>::iterator Find(const Input& input);
-  std::list<Output>::iterator Open(const Input& first);
+
   bool IsFull(Output& output, const Input& next) const;
   void Close(std::list<Output>::iterator output);
   void HoldMemory();

@@ -9,7 +9,7 @@
 namespace lakepack {
 namespace {
 
-using shuffle::Record;
+using rows::Record;
 
 // A bucket is a folder's number and then a family's.
 constexpr int kFamilyBits = 8;
@@ -31,24 +31,24 @@ Order Falling(Order order) {
 // Turns the rows of one file into records.
 class Shuffler::Recorder {
  public:
-  Recorder(Shuffler& shuffler, const Source& source, const pq::Shape& shape)
+  Recorder(Shuffler& shuffler, const Source& source, const pq::PhysicalSchema& schema)
       : shuffler_(shuffler),
         source_(source),
-        shape_(shape),
-        folds_(shuffler.arrangement_.folds()),
-        order_(shape, shuffler.arrangement_.sort_by),
-        identity_(shape, shuffler.arrangement_.key),
-        version_(shape, Falling(shuffler.arrangement_.latest_by)),
-        tombstones_(shape, shuffler.arrangement_.delete_when),
+        schema_(schema),
+        deduplicates_(shuffler.arrangement_.deduplicates()),
+        order_(schema, shuffler.arrangement_.sort_by),
+        identity_(schema, shuffler.arrangement_.key),
+        version_(schema, Falling(shuffler.arrangement_.latest_by)),
+        tombstones_(schema, shuffler.arrangement_.delete_when),
         feed_(shuffler.sorter_, 4 * source.file.bytes().size()) {}
 
   void Add(const pq::RowBlock& block, size_t family) {
-    shuffle::HashRows(shape_, block, hashes_);
+    rows::HashRows(schema_, block, hashes_);
     order_.Load(block);
     identity_.Load(block);
     version_.Load(block);
     tombstones_.Load(block);
-    shuffle::Packer packer(shape_, block);
+    rows::Packer packer(schema_, block);
     for (size_t row = 0; row < block.rows; ++row) {
       const uint32_t folder = source_.router != nullptr ? source_.router->folders()[row] : 0;
       if (folder >= kMostFolders)
@@ -58,9 +58,9 @@ class Shuffler::Recorder {
       Buffer& out = feed_.Begin();
       const size_t start = out.size();
       out.AppendRaw(std::byteswap(bucket));
-      if (folds_) AppendVersion(row, start, out, header);
+      if (deduplicates_) AppendVersion(row, start, out, header);
       order_.Append(row, out);
-      (folds_ ? header.second_key_size : header.key_size) = out.size() - start - header.key_size;
+      (deduplicates_ ? header.second_key_size : header.key_size) = out.size() - start - header.key_size;
       packer.AppendNext(out);
       header.row_size = out.size() - start - header.key_size - header.second_key_size;
       feed_.End(header);
@@ -93,15 +93,15 @@ class Shuffler::Recorder {
 
   Shuffler& shuffler_;
   const Source& source_;
-  const pq::Shape& shape_;
-  const bool folds_;
-  shuffle::KeyEncoder order_;
-  shuffle::KeyEncoder identity_;
-  shuffle::KeyEncoder version_;
-  shuffle::RowTest tombstones_;
-  shuffle::Sorter::Feed feed_;
+  const pq::PhysicalSchema& schema_;
+  const bool deduplicates_;
+  rows::KeyEncoder order_;
+  rows::KeyEncoder identity_;
+  rows::KeyEncoder version_;
+  rows::RowTest tombstones_;
+  rows::Sorter::Feed feed_;
   std::vector<uint64_t> hashes_;
-  std::unordered_map<uint32_t, shuffle::RowSum> sums_;
+  std::unordered_map<uint32_t, rows::RowSum> sums_;
   uint64_t rows_ = 0;
 };
 
@@ -112,19 +112,19 @@ Shuffler::Shuffler(const Arrangement& arrangement, pq::MergeSettings settings, c
       memory_(memory),
       workspace_(workspace),
       upsert_(upsert),
-      sorter_(memory.sorting(), settings_.spool_dir),
-      witness_(arrangement.folds() ? std::make_shared<shuffle::FoldWitness>() : nullptr) {}
+      sorter_(memory.sorting(), settings_.temp_dir),
+      witness_(arrangement.deduplicates() ? std::make_shared<rows::DedupWitness>() : nullptr) {}
 
 size_t Shuffler::Add(const Source& source) {
-  const std::shared_ptr<const pq::Shape>& shape =
-      source.router != nullptr ? source.router->shape() : source.file.shape();
-  if (std::ranges::any_of(shape->keys.categoricals(), &pq::Categorical::ordered))
+  const std::shared_ptr<const pq::PhysicalSchema>& schema =
+      source.router != nullptr ? source.router->schema() : source.file.schema();
+  if (std::ranges::any_of(schema->keys.categoricals(), &pq::Categorical::ordered))
     ThrowBadInput("it has ordered categories, whose order would be lost if its rows moved");
-  Recorder recorder(*this, source, *shape);
+  Recorder recorder(*this, source, *schema);
   std::optional<size_t> family;
   try {
     pq::ForEachBlock(source.file, workspace_, [&](const pq::RowBlock& block) {
-      if (!family) family = Join(source, shape);
+      if (!family) family = Join(source, schema);
       recorder.Add(source.router != nullptr ? source.router->Route(block) : block, *family);
     });
   } catch (const Error& error) {
@@ -132,13 +132,13 @@ size_t Shuffler::Add(const Source& source) {
     throw Error(ErrorKind::kFailed, fmt::format("cannot move the rows of {}: {}", source.name, error.what()));
   }
   recorder.Finish();
-  return family ? *family : Join(source, shape);
+  return family ? *family : Join(source, schema);
 }
 
-size_t Shuffler::Join(const Source& source, const std::shared_ptr<const pq::Shape>& shape) {
+size_t Shuffler::Join(const Source& source, const std::shared_ptr<const pq::PhysicalSchema>& schema) {
   const std::scoped_lock lock(mutex_);
   auto family = std::ranges::find_if(families_, [&](const Family& each) {
-    return each.shape->MergesWith(*shape) && each.attributes == source.attributes;
+    return each.schema->MergesWith(*schema) && each.attributes == source.attributes;
   });
   if (family == families_.end()) {
     if (families_.size() == kMostFamilies) {
@@ -148,26 +148,26 @@ size_t Shuffler::Join(const Source& source, const std::shared_ptr<const pq::Shap
                       "with 'lakepack compact --unify-schemas'",
                       source.name, kMostFamilies));
     }
-    family = families_.emplace(families_.end(), shape, source.attributes, pq::Heritage(*shape));
+    family = families_.emplace(families_.end(), schema, source.attributes, pq::InheritedProperties(*schema));
   }
   family->attributes.ShareWith(source.attributes);
-  family->heritage.Add(source.file, *shape, source.number);
+  family->inherited.Add(source.file, *schema, source.number);
   const auto number = static_cast<uint32_t>(family - families_.begin());
   // Its sources are replaced even if they have no rows.
   if (source.router == nullptr) sums_.try_emplace(number);
-  if (arrangement_.folds()) names_[source.number] = source.name;
+  if (arrangement_.deduplicates()) names_[source.number] = source.name;
   return number;
 }
 
 bool Shuffler::Finish(const Sink& sink, const std::function<bool()>& go_on) {
-  if (arrangement_.folds() && sums_.size() > 1)
+  if (arrangement_.deduplicates() && sums_.size() > 1)
     throw Error(ErrorKind::kFailed, "a fold has more than one output");
-  const bool sorts_again = arrangement_.folds() && !arrangement_.sort_by.empty();
-  shuffle::RunMerger records = sorts_again ? FoldAndSortAgain(sorter_.Finish()) : sorter_.Finish();
+  const bool sorts_again = arrangement_.deduplicates() && !arrangement_.sort_by.empty();
+  rows::RunMerger records = sorts_again ? DeduplicateAndSortAgain(sorter_.Finish()) : sorter_.Finish();
   const auto next = [&] {
-    return arrangement_.folds() && !sorts_again ? NextSurvivor(records) : records.Next();
+    return arrangement_.deduplicates() && !sorts_again ? NextSurvivor(records) : records.Next();
   };
-  pq::PageSpill spill(memory_.finished_pages() / 2, settings_.spool_dir);
+  pq::PageSpill spill(memory_.finished_pages() / 2, settings_.temp_dir);
   ThreadPool encoder(std::min<size_t>(workspace_.cpu.max_threads(), 1));
   std::map<size_t, Candidate> outputs;
   std::optional<Record> record = next();
@@ -175,42 +175,42 @@ bool Shuffler::Finish(const Sink& sink, const std::function<bool()>& go_on) {
     const auto [bucket, sum] = *entry++;
     const Family& family = families_[bucket % kMostFamilies];
     pq::MergeSettings settings = settings_;
-    settings.sorting_columns = shuffle::KeyEncoder(*family.shape, arrangement_.order()).SortingColumns();
-    PackedWriter writer(family.shape, family.heritage, std::move(settings), spill, workspace_, encoder);
+    settings.sorting_columns = rows::KeyEncoder(*family.schema, arrangement_.order()).SortingColumns();
+    PackedWriter writer(family.schema, family.inherited, std::move(settings), spill, workspace_, encoder);
     for (uint64_t rows = 0; record && BucketOf(*record) == bucket; record = next()) {
       if (rows++ % kRowsBetweenChecks == 0 && !go_on()) return false;
       writer.Add(record->row());
     }
     const auto product = std::make_shared<MovedParquet>();
-    product->shape = family.shape;
-    product->expected = sum - fold_.dropped();
+    product->schema = family.schema;
+    product->expected = sum - deduplicator_.dropped();
     product->key = arrangement_.key;
     product->witness = witness_;
     product->files = std::move(writer).Finish();
-    product->codec = pq::kCodecNames[settings_.codec.value_or(family.heritage.codecs.front())];
+    product->codec = pq::kCodecNames[settings_.codec.value_or(family.inherited.codecs.front())];
     outputs[bucket % kMostFamilies] = {.product = product,
                                        .attributes = family.attributes,
                                        .order = arrangement_.order(),
-                                       .folded = fold_.counts()};
+                                       .deduplicated = deduplicator_.counts()};
     if (entry == sums_.end() || entry->first >> kFamilyBits != bucket >> kFamilyBits)
       sink(bucket >> kFamilyBits, std::exchange(outputs, {}));
   }
   return true;
 }
 
-std::optional<Record> Shuffler::NextSurvivor(shuffle::RunMerger& records) {
+std::optional<Record> Shuffler::NextSurvivor(rows::RunMerger& records) {
   while (const std::optional<Record> record = records.Next()) {
-    const shuffle::Fold::Fate fate = fold_.Judge(*record);
+    const rows::Deduplicator::Fate fate = deduplicator_.Judge(*record);
     // An upsert cannot be refused for good, so it keeps both of two old rows that tie.
-    if (fate == shuffle::Fold::Fate::kTied && upsert_ == nullptr) RefuseTie(*record);
-    if (fate != shuffle::Fold::Fate::kDropped) return record;
+    if (fate == rows::Deduplicator::Fate::kTied && upsert_ == nullptr) RefuseTie(*record);
+    if (fate != rows::Deduplicator::Fate::kDropped) return record;
   }
   return std::nullopt;
 }
 
-shuffle::RunMerger Shuffler::FoldAndSortAgain(shuffle::RunMerger records) {
-  shuffle::Sorter sorter(memory_.sorting(), settings_.spool_dir);
-  shuffle::Sorter::Feed feed(sorter, kMiB);
+rows::RunMerger Shuffler::DeduplicateAndSortAgain(rows::RunMerger records) {
+  rows::Sorter sorter(memory_.sorting(), settings_.temp_dir);
+  rows::Sorter::Feed feed(sorter, kMiB);
   for (uint64_t ordinal = 0; const std::optional<Record> record = NextSurvivor(records);) {
     const std::string_view bucket = record->key().substr(0, sizeof(uint32_t));
     Buffer& out = feed.Begin();
@@ -224,10 +224,10 @@ shuffle::RunMerger Shuffler::FoldAndSortAgain(shuffle::RunMerger records) {
 }
 
 void Shuffler::RefuseTie(const Record& record) const {
-  const std::shared_ptr<const pq::Shape>& shape = families_.front().shape;
-  shuffle::KeyEncoder identity(*shape, arrangement_.key);
+  const std::shared_ptr<const pq::PhysicalSchema>& schema = families_.front().schema;
+  rows::KeyEncoder identity(*schema, arrangement_.key);
   std::string key;
-  pq::ForEachBlock(*shuffle::Unpack(shape, {Buffer(record.row()), 1}, workspace_), workspace_,
+  pq::ForEachBlock(*rows::Unpack(schema, {Buffer(record.row()), 1}, workspace_), workspace_,
                    [&](const pq::RowBlock& block) {
                      identity.Load(block);
                      key = identity.Describe(0);
@@ -236,8 +236,8 @@ void Shuffler::RefuseTie(const Record& record) const {
   throw Error(ErrorKind::kFailed,
               fmt::format("two rows {} differ, and tie on {}, in {} and {}; nothing was changed there. Add a "
                           "further column to --latest-by that tells which is the later",
-                          key.empty() ? "of one key" : "with " + key, Spell(arrangement_.latest_by),
-                          file_of(fold_.latest()), file_of(record)));
+                          key.empty() ? "of one key" : "with " + key, ToString(arrangement_.latest_by),
+                          file_of(deduplicator_.latest()), file_of(record)));
 }
 
 }  // namespace lakepack

@@ -10,11 +10,11 @@
 
 namespace lakepack {
 
-/// Moves rows between files: it sorts them, folds them by key, and divides them among folders. It takes any
-/// amount within its memory, and spills the rest.
+/// Moves rows between files: it sorts them, deduplicates them by key, and divides them among folders. It
+/// takes any amount within its memory, and spills the rest.
 ///
-/// Rows of one shape and one set of attributes make a *family*, which shares no file with another. The
-/// folder and the family come first in each row's key, so one sort does all the dividing.
+/// Rows of one physical schema and one set of attributes make a *family*, which shares no file with another.
+/// The folder and the family come first in each row's key, so one sort does all the dividing.
 class Shuffler {
  public:
   struct Source {
@@ -22,11 +22,11 @@ class Shuffler {
     std::string name;
     uint64_t number = 0;  ///< Of rows that are equal, those of a lower number come first.
     Attributes attributes;
-    shuffle::Partitioner::Router* router = nullptr;  ///< With none, its rows go to folder 0.
-    bool is_new = false;                             ///< For an upsert: it is being written.
+    rows::Partitioner::Router* router = nullptr;  ///< With none, its rows go to folder 0.
+    bool is_new = false;                          ///< For an upsert: it is being written.
   };
 
-  /// Makes a fold an upsert, in which a new row wins a tie.
+  /// Turns deduplication into an upsert, in which a new row wins a tie.
   struct Upsert {
     /// The sorted hashes of the new rows' keys. Rows of other keys are left as they are.
     std::vector<uint64_t> keys;
@@ -39,7 +39,9 @@ class Shuffler {
   size_t Add(const Source& source);
 
   size_t families() const { return families_.size(); }
-  const std::shared_ptr<const pq::Shape>& shape_of(size_t family) const { return families_[family].shape; }
+  const std::shared_ptr<const pq::PhysicalSchema>& schema_of(size_t family) const {
+    return families_[family].schema;
+  }
 
   /// The outputs of one folder, by family, with no sources yet.
   using Sink = std::function<void(uint32_t folder, std::map<size_t, Candidate> outputs)>;
@@ -48,30 +50,30 @@ class Shuffler {
 
  private:
   struct Family {
-    std::shared_ptr<const pq::Shape> shape;
+    std::shared_ptr<const pq::PhysicalSchema> schema;
     Attributes attributes;
-    pq::Heritage heritage;
+    pq::InheritedProperties inherited;
   };
   class Recorder;
 
-  size_t Join(const Source& source, const std::shared_ptr<const pq::Shape>& shape);
-  std::optional<shuffle::Record> NextSurvivor(shuffle::RunMerger& records);
-  shuffle::RunMerger FoldAndSortAgain(shuffle::RunMerger records);
-  [[noreturn]] void RefuseTie(const shuffle::Record& record) const;
+  size_t Join(const Source& source, const std::shared_ptr<const pq::PhysicalSchema>& schema);
+  std::optional<rows::Record> NextSurvivor(rows::RunMerger& records);
+  rows::RunMerger DeduplicateAndSortAgain(rows::RunMerger records);
+  [[noreturn]] void RefuseTie(const rows::Record& record) const;
 
   const Arrangement& arrangement_;
   const pq::MergeSettings settings_;
   const PartitionMemory memory_;
   const pq::Workspace& workspace_;
   const Upsert* const upsert_;
-  shuffle::Sorter sorter_;
-  shuffle::Fold fold_;
-  const std::shared_ptr<shuffle::FoldWitness> witness_;
+  rows::Sorter sorter_;
+  rows::Deduplicator deduplicator_;
+  const std::shared_ptr<rows::DedupWitness> witness_;
 
   std::mutex mutex_;
   std::deque<Family> families_;
-  std::map<uint32_t, shuffle::RowSum> sums_;  // By folder and family.
-  std::map<uint64_t, std::string> names_;     // For a fold's messages.
+  std::map<uint32_t, rows::RowSum> sums_;  // By folder and family.
+  std::map<uint64_t, std::string> names_;  // For the message about a tie.
 };
 
 }  // namespace lakepack

@@ -1,66 +1,62 @@
 #include "lakepack/exec/rewrite/tar_writer.h"
 
-#include <fmt/format.h>
+#include <archive.h>
+#include <archive_entry.h>
+
+#include "lakepack/base/error.h"
 
 namespace lakepack {
-namespace {
 
-constexpr size_t kBlock = 512;
-constexpr size_t kLongestShortName = 100;
-constexpr int64_t kLargestOctal = 077'777'777'777;
+struct TarWriter::State {
+  // libarchive warns of a name that is not in the locale's encoding, and then stores its bytes as they are.
+  void Check(la_ssize_t status) const {
+    if (failure) std::rethrow_exception(failure);
+    if (status < 0 && status != ARCHIVE_WARN)
+      throw Error(ErrorKind::kFailed,
+                  std::string("cannot write the archive: ") + archive_error_string(tar.get()));
+  }
 
-// "LENGTH KEY=VALUE\n", where the length counts its own digits.
-std::string PaxRecord(std::string_view key, std::string_view value) {
-  const std::string rest = fmt::format(" {}={}\n", key, value);
-  size_t length = rest.size();
-  while (length != rest.size() + std::to_string(length).size()) ++length;
-  return std::to_string(length) + rest;
+  static la_ssize_t Write(archive* /*tar*/, void* self, const void* bytes, size_t size) {
+    State& state = *static_cast<State*>(self);
+    try {
+      state.out.Append({static_cast<const char*>(bytes), size});
+      return static_cast<la_ssize_t>(size);
+    } catch (...) {
+      state.failure = std::current_exception();
+      return -1;
+    }
+  }
+
+  BlobWriter out;
+  std::exception_ptr failure;
+  const std::unique_ptr<archive, decltype(&archive_write_free)> tar{archive_write_new(), archive_write_free};
+};
+
+TarWriter::TarWriter(const std::string& temp_dir) : state_(std::make_shared<State>(BlobWriter(temp_dir))) {
+  state_->Check(archive_write_set_format_pax_restricted(state_->tar.get()));
+  // With no blocks held back, the size so far is where an entry's bytes begin.
+  state_->Check(archive_write_set_bytes_per_block(state_->tar.get(), 0));
+  state_->Check(archive_write_open(state_->tar.get(), state_.get(), nullptr, State::Write, nullptr));
 }
 
-}  // namespace
-
 void TarWriter::Add(const Blob& bytes, const Attributes& attributes, SourceFile& source) {
-  const DataFile& file = source.file;
-  const uint32_t mode = attributes.ownership.value_or(Ownership{0644}).mode;
-  if (file.name.size() > kLongestShortName || bytes.size() > kLargestOctal) {
-    const std::string records =
-        PaxRecord("path", file.name) + PaxRecord("size", std::to_string(bytes.size()));
-    AppendHeader("PaxHeader", records.size(), file.modified, mode, 'x');
-    out_.Append(records);
-    Pad();
-  }
-  AppendHeader(file.name, bytes.size(), file.modified, mode, '0');
-  source.archive_offset = out_.size();
+  const std::unique_ptr<archive_entry, decltype(&archive_entry_free)> entry(archive_entry_new(),
+                                                                            archive_entry_free);
+  archive_entry_copy_pathname(entry.get(), source.file.name.c_str());
+  archive_entry_set_mode(entry.get(), AE_IFREG | attributes.ownership.value_or(Ownership{0644}).mode);
+  archive_entry_set_size(entry.get(), static_cast<la_int64_t>(bytes.size()));
+  archive_entry_set_mtime(entry.get(), EpochSeconds(source.file.modified), 0);
+  state_->Check(archive_write_header(state_->tar.get(), entry.get()));
+  source.archive_offset = state_->out.size();
   source.crc32 = bytes.Crc32();
-  bytes.ForEachPiece([&](std::string_view piece) { out_.Append(piece); });
-  Pad();
+  bytes.ForEachPiece([&](std::string_view piece) {
+    state_->Check(archive_write_data(state_->tar.get(), piece.data(), piece.size()));
+  });
 }
 
 Blob TarWriter::Finish() && {
-  out_.Append(std::string(2 * kBlock, '\0'));
-  return std::move(out_).Finish();
+  state_->Check(archive_write_close(state_->tar.get()));
+  return std::move(state_->out).Finish();
 }
-
-void TarWriter::AppendHeader(std::string_view name, uint64_t size, Time modified, uint32_t mode, char type) {
-  std::string header(kBlock, '\0');
-  const auto put = [&](size_t offset, std::string_view text) { header.replace(offset, text.size(), text); };
-  const int64_t seconds = std::chrono::floor<std::chrono::seconds>(modified).time_since_epoch().count();
-  put(0, name.substr(0, kLongestShortName));
-  put(100, fmt::format("{:07o}", mode));
-  put(108, "0000000");  // The owner and the group.
-  put(116, "0000000");
-  put(124, fmt::format("{:011o}", size > kLargestOctal ? 0 : size));
-  put(136, fmt::format("{:011o}", std::clamp<int64_t>(seconds, 0, kLargestOctal)));
-  put(148, "        ");  // The checksum counts its own place as spaces.
-  header[156] = type;
-  put(257, "ustar");
-  put(263, "00");
-  unsigned sum = 0;
-  for (const char byte : header) sum += static_cast<uint8_t>(byte);
-  put(148, fmt::format("{:06o}{}", sum, '\0'));
-  out_.Append(header);
-}
-
-void TarWriter::Pad() { out_.Append(std::string((kBlock - (out_.size() % kBlock)) % kBlock, '\0')); }
 
 }  // namespace lakepack

@@ -10,7 +10,7 @@ namespace {
 // One odd file must not make every later tail huge.
 constexpr uint64_t kLargestGuess = 4 * kMiB;
 
-// Larger text goes to the spool, and so does its Parquet once it is this many times its size.
+// Larger text goes to a temporary file, and so does its Parquet once it is this many times its size.
 constexpr uint64_t kLargestTextInMemory = 4 * kMiB;
 constexpr uint64_t kUsualExpansion = 8;
 
@@ -41,7 +41,7 @@ FileOpener::FileOpener(Run& run, ObjectStore& store, Uri root, uint64_t whole_fi
       root_(std::move(root)),
       threshold_(whole_file_threshold),
       limits_(run.memory().limits()),
-      spool_dir_(run.SpoolDir()),
+      temp_dir_(run.TempDir()),
       text_(std::move(text)),
       parsing_(run.page_budget()) {}
 
@@ -50,7 +50,7 @@ OpenedFile FileOpener::Open(const ScanFile& file, bool only_footer) {
     OpenedFile opened = FetchEnough(file, only_footer);
     if (!opened.text) return opened;
     const MemoryBudget::Reservation memory(parsing_, text_.MemoryFor(opened.text->size()));
-    opened.survey = std::make_shared<txt::Survey>(*ReaderOf(file, *opened.text), text_.options);
+    opened.profile = std::make_shared<txt::TextProfile>(*ReaderOf(file, *opened.text), text_.options);
     return opened;
   });
 }
@@ -62,9 +62,10 @@ OpenedFile FileOpener::Prepare(const ScanFile& file, bool only_footer) {
   });
 }
 
-rows::Schema FileOpener::SetTextSchema(Schema schema) {
+columnar::Schema FileOpener::SetTextSchema(Schema schema) {
   converter_ = std::make_unique<txt::Converter>(std::move(schema), text_.options.instants, kMiB);
-  return pq::OpenWhole(pq::ScratchWriter(*converter_->shape(), {{}, UINT64_MAX}).Finish())->schema();
+  return pq::OpenWhole(pq::ScratchWriter(*converter_->physical_schema(), {{}, UINT64_MAX}).Finish())
+      ->schema();
 }
 
 uint64_t FileOpener::OpeningSize(const DataFile& file) const {
@@ -80,15 +81,15 @@ uint64_t FileOpener::PreparedSize(const DataFile& file) const {
 OpenedFile FileOpener::FetchEnough(const ScanFile& file, bool only_footer) {
   // A link is listed with its own size, and not that of what it points to.
   const bool linked = file.file.kind == ObjectKind::kSpecial;
-  const bool spools_text = file.file.size > kLargestTextInMemory;
+  const bool text_to_disk = file.file.size > kLargestTextInMemory;
   const bool as_text = IsNamedAsText(file.file) || (met_text_ && MayBeText(file.file));
   const bool whole = linked || as_text || (file.file.size <= threshold_ && !only_footer);
   const std::optional<Blob> bytes =
-      whole ? Get(file, std::nullopt, linked || (as_text && spools_text)) : GetTail(file);
+      whole ? Get(file, std::nullopt, linked || (as_text && text_to_disk)) : GetTail(file);
   if (!bytes) return {};
   if (!IsParquet(file.file, *bytes)) {
     met_text_ = true;
-    return {.text = whole || bytes->size() == file.file.size ? bytes : Get(file, std::nullopt, spools_text)};
+    return {.text = whole || bytes->size() == file.file.size ? bytes : Get(file, std::nullopt, text_to_disk)};
   }
   const uint64_t length = FooterLengthOf(*bytes, limits_);
   if (length > bytes->size()) ThrowBadInput("its footer is longer than the file");
@@ -105,13 +106,13 @@ std::shared_ptr<const pq::RowReader> FileOpener::Convert(const ScanFile& file, c
   const MemoryBudget::Reservation memory(parsing_, text_.MemoryFor(text.size()));
   const auto convert = [&](const txt::Converter& converter) {
     const uint64_t room = std::max(kUsualExpansion * std::min(text.size(), kLargestTextInMemory), 64 * kKiB);
-    const auto [parquet, remarks] = converter.Convert(*ReaderOf(file, text), {spool_dir_, room});
-    lines_left_out_ += remarks.lines_left_out;
+    const auto [parquet, counters] = converter.Convert(*ReaderOf(file, text), {temp_dir_, room});
+    lines_left_out_ += counters.lines_left_out;
     return pq::OpenWhole(parquet);
   };
   if (!converter_) {
     txt::Inference inference(text_.options);
-    inference.Add(txt::Survey(*ReaderOf(file, text), text_.options), 0, UriOf(file));
+    inference.Add(txt::TextProfile(*ReaderOf(file, text), text_.options), 0, UriOf(file));
     Schema schema = inference.Conclude().schema;
     if (schema.empty()) schema.emplace_back();
     return convert({std::move(schema), text_.options.instants, kMiB});
@@ -125,21 +126,21 @@ std::shared_ptr<const pq::RowReader> FileOpener::Convert(const ScanFile& file, c
   }
 }
 
-bool FileOpener::Fetch(const ScanFile& file, pq::Extent& extent, bool to_spool) {
+bool FileOpener::Fetch(const ScanFile& file, pq::Extent& extent, bool to_disk) {
   std::optional<Blob> bytes =
-      Reading(UriOf(file), [&] { return Get(file, ByteRange{extent.offset, extent.size}, to_spool); });
+      Reading(UriOf(file), [&] { return Get(file, ByteRange{extent.offset, extent.size}, to_disk); });
   if (bytes) extent.bytes = std::move(*bytes);
   return bytes.has_value();
 }
 
 std::optional<Blob> FileOpener::Get(const ScanFile& file, const std::optional<ByteRange>& range,
-                                    bool to_spool) {
+                                    bool to_disk) {
   const bool linked = file.file.kind == ObjectKind::kSpecial;
   const uint64_t size = range ? range->size : file.file.size;
   GetResult result = store_.Get({.key = file.key(),
                                  .if_match = linked ? "" : file.file.etag,
                                  .expected_size = size,
-                                 .spool_dir = to_spool ? spool_dir_ : "",
+                                 .temp_dir = to_disk ? temp_dir_ : "",
                                  .range = range});
   if (result.status == GetStatus::kArchived)
     ThrowBadInput("it is archived; restore it, or leave its partition out with --where");

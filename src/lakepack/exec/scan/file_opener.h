@@ -3,12 +3,10 @@
 #include <atomic>
 #include <mutex>
 
-#include "lakepack/base/error.h"
 #include "lakepack/base/threads/memory_budget.h"
 #include "lakepack/exec/scan/scan_file.h"
 #include "lakepack/exec/text_input.h"
 #include "lakepack/format/text/converter.h"
-#include "lakepack/runtime/memory_plan.h"
 #include "lakepack/runtime/run.h"
 
 namespace lakepack {
@@ -22,7 +20,7 @@ class FileOpener {
   FileOpener(Run& run, ObjectStore& store, Uri root, uint64_t whole_file_threshold = 0,
              TextReading text = {});
 
-  /// Fetches a small file, or a larger one's tail, and parses the footer. Text is surveyed instead. Empty if
+  /// Fetches a small file, or a larger one's tail, and parses the footer. Text is profiled instead. Empty if
   /// the file has gone or changed.
   OpenedFile Open(const ScanFile& file, bool only_footer = false);
 
@@ -31,7 +29,7 @@ class FileOpener {
 
   /// Gives all text this schema, which must have a column. Until then each file has its own. Returns it as
   /// Arrow's. Not thread-safe.
-  rows::Schema SetTextSchema(Schema schema);
+  columnar::Schema SetTextSchema(Schema schema);
 
   const txt::ReadOptions& text_options() const { return text_.options; }
 
@@ -40,7 +38,7 @@ class FileOpener {
   uint64_t PreparedSize(const DataFile& file) const;
 
   /// Fills in the extent's bytes. False if the file has gone or changed.
-  bool Fetch(const ScanFile& file, pq::Extent& extent, bool to_spool);
+  bool Fetch(const ScanFile& file, pq::Extent& extent, bool to_disk);
 
   std::string UriOf(const ScanFile& file) const { return Locate(root_.At(file.folder->key), file.file); }
   uint64_t bytes_fetched() const { return bytes_fetched_; }
@@ -50,14 +48,14 @@ class FileOpener {
   OpenedFile FetchEnough(const ScanFile& file, bool only_footer);
   std::unique_ptr<txt::Reader> ReaderOf(const ScanFile& file, const Blob& text) const;
   std::shared_ptr<const pq::RowReader> Convert(const ScanFile& file, const Blob& text);
-  std::optional<Blob> Get(const ScanFile& file, const std::optional<ByteRange>& range, bool to_spool);
+  std::optional<Blob> Get(const ScanFile& file, const std::optional<ByteRange>& range, bool to_disk);
   std::optional<Blob> GetTail(const ScanFile& file);
 
   ObjectStore& store_;
   const Uri root_;
   const uint64_t threshold_;
   const pq::Limits limits_;
-  const std::string spool_dir_;
+  const std::string temp_dir_;
   const TextReading text_;
   MemoryBudget& parsing_;
   std::unique_ptr<const txt::Converter> converter_;

@@ -52,12 +52,12 @@ struct RowStream::Step {
   bool closed = false;
   bool started = false;
   std::vector<ScanFile> gone;
-  rows::Batch output;
+  columnar::Batch output;
   TaskGroup fetching;
   TaskGroup decoding;
 };
 
-RowStream::RowStream(Run& run, TableReader& table, FileOpener& opener, const rows::Layout& layout,
+RowStream::RowStream(Run& run, TableReader& table, FileOpener& opener, const columnar::Layout& layout,
                      std::vector<ScanFile> files, const Settings& settings)
     : run_(run),
       table_(table),
@@ -71,23 +71,23 @@ RowStream::RowStream(Run& run, TableReader& table, FileOpener& opener, const row
 RowStream::~RowStream() { abandoned_ = true; }
 
 // A filter can leave little of each piece, so pieces are gathered.
-rows::Batch RowStream::Next() {
-  std::vector<rows::Batch> pieces;
+columnar::Batch RowStream::Next() {
+  std::vector<columnar::Batch> pieces;
   uint64_t count = 0;
   uint64_t bytes = 0;
   while (rows_left_ > 0 && count < kRowsInBatch / 2 && bytes < kBytesInBatch / 2) {
-    const rows::Batch piece = NextPiece();
+    const columnar::Batch piece = NextPiece();
     if (!piece) break;
-    const uint64_t taken = rows::CountOf(pieces.emplace_back(rows::Head(piece, rows_left_)));
+    const uint64_t taken = columnar::CountOf(pieces.emplace_back(columnar::Head(piece, rows_left_)));
     rows_left_ -= taken;
     count += taken;
-    bytes += rows::BytesOf(piece);
+    bytes += columnar::BytesOf(piece);
   }
   if (rows_left_ == 0) abandoned_ = true;
-  return pieces.empty() ? nullptr : rows::Concatenate(pieces);
+  return pieces.empty() ? nullptr : columnar::Concatenate(pieces);
 }
 
-rows::Batch RowStream::NextPiece() {
+columnar::Batch RowStream::NextPiece() {
   while (true) {
     PlanAhead();
     if (steps_.empty()) {
@@ -99,7 +99,7 @@ rows::Batch RowStream::NextPiece() {
     step.fetching.Wait();
     DecodeAhead();
     step.decoding.Wait();
-    rows::Batch output = std::move(step.output);
+    columnar::Batch output = std::move(step.output);
     gone_.append_range(std::exchange(step.gone, {}));
     step.started = false;
     if (step.parts.empty()) {
@@ -154,7 +154,7 @@ void RowStream::PlanFile(ScanFile file) {
     return;
   }
   const std::string uri = opener_.UriOf(file);
-  const rows::Schema& stored = file.opened.parquet->schema();
+  const columnar::Schema& stored = file.opened.parquet->schema();
   const pq::RowRequest request{layout_.ColumnsToRead(stored, file.folder->constants, uri),
                                Reading(uri, [&] { return layout_.InTermsOf(stored, file.folder->where); }),
                                file.rows};
@@ -177,10 +177,10 @@ void RowStream::AddPart(Part added) {
   step.closed = step.is_full();
   bytes_in_steps_ += part.bytes;
   part.extents_gone.resize(part.section.extents.size());
-  const bool to_spool = part.bytes > std::max(2 * read_ahead_.bytes(), kBytesInBatch);
+  const bool to_disk = part.bytes > std::max(2 * read_ahead_.bytes(), kBytesInBatch);
   for (size_t i = 0; i < part.section.extents.size(); ++i) {
-    step.fetching.Run([this, &part, i, to_spool] {
-      if (!abandoned_ && !opener_.Fetch(part.file, part.section.extents[i], to_spool))
+    step.fetching.Run([this, &part, i, to_disk] {
+      if (!abandoned_ && !opener_.Fetch(part.file, part.section.extents[i], to_disk))
         part.extents_gone[i] = 1;
     });
   }
@@ -200,7 +200,7 @@ void RowStream::DecodeAhead() {
 }
 
 void RowStream::Decode(Step& step) const {
-  std::vector<rows::Batch> pieces;
+  std::vector<columnar::Batch> pieces;
   uint64_t bytes = 0;
   uint64_t count = 0;
   while (!step.parts.empty() && !abandoned_ && bytes < kBytesInBatch && count < 2 * kRowsInBatch) {
@@ -211,23 +211,23 @@ void RowStream::Decode(Step& step) const {
       continue;
     }
     const std::string uri = opener_.UriOf(part.file);
-    const rows::Batch piece = Reading(uri, [&] -> rows::Batch {
+    const columnar::Batch piece = Reading(uri, [&] -> columnar::Batch {
       const bool in_parallel = part.section.decoded_size > kBytesInBatch && run_.cpu().max_threads() > 1;
       if (!part.cursor) part.cursor = part.file.opened.parquet->Read(part.section, part.where, in_parallel);
-      const rows::Batch stored = part.cursor();
+      const columnar::Batch stored = part.cursor();
       if (!stored) return nullptr;
-      rows::Constants constants = part.file.folder->constants;
+      columnar::Constants constants = part.file.folder->constants;
       if (settings_.with_path) constants[std::string(kPathColumn)] = uri;
       return layout_.Fit(stored, part.file.opened.parquet->schema(), constants);
     });
     if (!piece) {
       step.parts.pop_front();
-    } else if (rows::CountOf(piece) > 0) {
-      bytes += rows::BytesOf(piece);
-      count += rows::CountOf(pieces.emplace_back(piece));
+    } else if (columnar::CountOf(piece) > 0) {
+      bytes += columnar::BytesOf(piece);
+      count += columnar::CountOf(pieces.emplace_back(piece));
     }
   }
-  if (!pieces.empty()) step.output = rows::Concatenate(pieces);
+  if (!pieces.empty()) step.output = columnar::Concatenate(pieces);
 }
 
 }  // namespace lakepack

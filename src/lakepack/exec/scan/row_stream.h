@@ -22,19 +22,19 @@ class RowStream {
     bool only_footers = false;  ///< No column is needed.
   };
 
-  RowStream(Run& run, TableReader& table, FileOpener& opener, const rows::Layout& layout,
+  RowStream(Run& run, TableReader& table, FileOpener& opener, const columnar::Layout& layout,
             std::vector<ScanFile> files, const Settings& settings);
   ~RowStream();
 
   /// Null at the end. Do not call it again after it has thrown.
-  rows::Batch Next();
+  columnar::Batch Next();
 
  private:
   struct Opening;
   struct Part;
   struct Step;
 
-  rows::Batch NextPiece();
+  columnar::Batch NextPiece();
   void OpenAhead();
   void PlanAhead();
   void PlanFile(ScanFile file);
@@ -45,7 +45,7 @@ class RowStream {
   Run& run_;
   TableReader& table_;
   FileOpener& opener_;
-  const rows::Layout& layout_;
+  const columnar::Layout& layout_;
   const Settings settings_;
   const MemoryBudget::Allowance read_ahead_;
   uint64_t rows_left_;

@@ -8,10 +8,10 @@ namespace {
 using FilesByName = std::map<std::string, ScanFile>;
 
 // The rows that are wanted of the removed files, counted through all of them.
-RowRanges TakeRows(const Succession& succession, FilesByName& wanted) {
+RowRanges TakeRows(const ReplacementRecord& replacement, FilesByName& wanted) {
   RowRanges rows;
   uint64_t first = 0;
-  for (const SourceFile& removed : succession.removed) {
+  for (const SourceFile& removed : replacement.removed) {
     // A writer may have used the name again. The ETag of an output is not always known.
     const auto found = wanted.find(removed.file.name);
     if (found != wanted.end() &&
@@ -34,10 +34,10 @@ void FollowInFolder(TableReader& table, std::span<const ScanFile> gone, std::vec
     entry->second.rows.append_range(each.rows);
   }
   for (auto& [name, file] : wanted) std::ranges::sort(file.rows);
-  for (const Succession& succession : table.Explain(folder->key, files)) {
-    const RowRanges rows = TakeRows(succession, wanted);
+  for (const ReplacementRecord& replacement : table.Explain(folder->key, files)) {
+    const RowRanges rows = TakeRows(replacement, wanted);
     uint64_t first = 0;
-    for (const SourceFile& added : succession.added) {
+    for (const SourceFile& added : replacement.added) {
       ScanFile successor{.folder = folder, .file = added.file, .rows = {}};
       AppendWithin(rows, {first, first + added.rows}, 0, successor.rows);
       if (!successor.rows.empty() && !folder->outputs.contains(added.file.name))
@@ -52,12 +52,12 @@ void FollowInFolder(TableReader& table, std::span<const ScanFile> gone, std::vec
 uint64_t OpenedFile::memory() const {
   if (parquet) return parquet->memory();
   return (text && text->in_memory() ? text->size() : 0) +
-         ((survey->record.CountFields() + 1) * 2 * sizeof(txt::Evidence));
+         ((profile->record.CountFields() + 1) * 2 * sizeof(txt::Evidence));
 }
 
 std::vector<std::string> OpenedFile::names() const {
-  if (parquet) return rows::NamesOf(parquet->schema());
-  return {std::from_range, survey->record.fields | std::views::transform(&txt::Evidence::name)};
+  if (parquet) return columnar::NamesOf(parquet->schema());
+  return {std::from_range, profile->record.fields | std::views::transform(&txt::Evidence::name)};
 }
 
 std::vector<ScanFile> FollowVanished(TableReader& table, std::vector<ScanFile> gone) {

@@ -12,7 +12,7 @@ namespace lakepack {
 /// What all the files of a folder share in a scan.
 struct ScanFolder {
   std::string key;
-  rows::Constants constants;
+  columnar::Constants constants;
   std::vector<Comparison> where;  ///< Those that the folder's values do not decide.
   /// lakepack's outputs that the scan has listed here, and so reads whole, whichever task they fall to.
   std::set<std::string> outputs;
@@ -23,13 +23,13 @@ using OutputsByFolder = std::map<std::string, std::set<std::string>>;
 /// What has been fetched of a file.
 struct OpenedFile {
   std::shared_ptr<const pq::RowReader> parquet;
-  std::optional<Blob> text;                   ///< Instead, until it is converted.
-  std::shared_ptr<const txt::Survey> survey;  ///< Of that.
+  std::optional<Blob> text;                         ///< Instead, until it is converted.
+  std::shared_ptr<const txt::TextProfile> profile;  ///< Of that.
 
   explicit operator bool() const { return parquet || text; }
 
-  // Text must have its survey.
-  uint64_t row_count() const { return parquet ? parquet->row_count() : survey->rows; }
+  // Text must have its profile.
+  uint64_t row_count() const { return parquet ? parquet->row_count() : profile->rows; }
   uint64_t memory() const;
   std::vector<std::string> names() const;
 };

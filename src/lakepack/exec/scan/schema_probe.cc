@@ -19,10 +19,11 @@ class SchemaSet {
 
   void Add(const OpenedFile& opened, size_t index, std::string uri) {
     // All text has one schema, which is known only at the end.
-    const rows::Schema schema = opened.parquet ? opened.parquet->schema() : nullptr;
-    std::string fingerprint = schema ? "parquet " + rows::Fingerprint(schema) : "";
+    const columnar::Schema schema = opened.parquet ? opened.parquet->schema() : nullptr;
+    std::string fingerprint = schema ? "parquet " + columnar::Fingerprint(schema) : "";
     const std::scoped_lock lock(mutex_);
-    if (opened.survey && surveyed_.insert(StableHash(uri)).second) inference_.Add(*opened.survey, index, uri);
+    if (opened.profile && profiled_.insert(StableHash(uri)).second)
+      inference_.Add(*opened.profile, index, uri);
     const auto [entry, added] = seen_.try_emplace(std::move(fingerprint));
     if (added || index < entry->second.first) entry->second = {index, {schema, std::move(uri)}};
   }
@@ -50,7 +51,7 @@ class SchemaSet {
   FileOpener& opener_;
   txt::Inference inference_;
   std::mutex mutex_;
-  std::set<uint64_t> surveyed_;  // A file may be added again, and must not vouch for its own header.
+  std::set<uint64_t> profiled_;  // A file may be added again, and must not vouch for its own header.
   std::map<std::string, Entry> seen_;
 };
 

@@ -7,7 +7,7 @@ namespace lakepack {
 /// The schemas that a scan's files have, as far as it looks before it gives a row.
 struct SchemasSeen {
   struct Seen {
-    rows::Schema schema;
+    columnar::Schema schema;
     std::string uri;  ///< Of the first file that has it.
   };
 

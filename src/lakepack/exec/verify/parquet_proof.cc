@@ -12,7 +12,8 @@ namespace lakepack {
 namespace {
 
 // Empty if there is no difference.
-std::string DescribeDifference(const pq::Digest& expected, const pq::Digest& actual, const pq::Shape& shape) {
+std::string DescribeDifference(const pq::Digest& expected, const pq::Digest& actual,
+                               const pq::PhysicalSchema& schema) {
   if (actual.rows != expected.rows)
     return fmt::format("{} rows where there should be {}", actual.rows, expected.rows);
   if (actual.columns.size() != expected.columns.size()) return "another number of columns";
@@ -22,14 +23,14 @@ std::string DescribeDifference(const pq::Digest& expected, const pq::Digest& act
     if (want == got) continue;
     const bool same_levels = want.definitions == got.definitions && want.repetitions == got.repetitions;
     return fmt::format("other {} in column {}", same_levels ? "values" : "nulls or nesting",
-                       fmt::join(shape.columns[i].path, "."));
+                       fmt::join(schema.columns[i].path, "."));
   }
   return {};
 }
 
-void CheckSchema(const Blob& bytes, const pq::Shape& shape) {
+void CheckSchema(const Blob& bytes, const pq::PhysicalSchema& schema) {
   if (pq::Sniff(bytes) != pq::Magic::kParquet) ThrowBadInput("it is not Parquet");
-  if (Buffer scratch; pq::ReadFooter(bytes, {.footer_bytes = UINT32_MAX}, scratch).schema != shape.schema)
+  if (Buffer scratch; pq::ReadFooter(bytes, {.footer_bytes = UINT32_MAX}, scratch).schema != schema.encoded)
     ThrowBadInput("it has another schema");
 }
 
@@ -48,21 +49,21 @@ void CheckInput(Verifier& verifier, const pq::InputFile& input, const std::strin
         verifier.compares_values()
             ? pq::ReferenceDigest(input.bytes(), input.page_memory(), verifier.workspace())
             : pq::Digest{.rows = pq::ReferenceRowCount(input.bytes())};
-    return DescribeDifference(input.digest(), reference, *input.shape());
+    return DescribeDifference(input.digest(), reference, *input.schema());
   });
 }
 
 void CheckWidened(Verifier& verifier, const std::shared_ptr<const pq::InputFile>& input,
-                  const std::string& spool_dir, const std::string& uri) {
+                  const std::string& temp_dir, const std::string& uri) {
   if (!verifier.compares_values()) return;
   verifier.Sample(input->variety(), uri, [&] {
     const pq::MergeSettings settings{.target_size = kGiB,
                                      .row_group_size = 8 * kMiB,
                                      .codec = pq::Codec::kSnappy,
                                      .working_memory = 4 * kMiB,
-                                     .spool_dir = spool_dir};
-    pq::PageSpill spill(kMiB, spool_dir);
-    pq::Merger merger(input->shape(), settings, spill, verifier.workspace());
+                                     .temp_dir = temp_dir};
+    pq::PageSpill spill(kMiB, temp_dir);
+    pq::Merger merger(input->schema(), settings, spill, verifier.workspace());
     merger.Add(input);
     const Blob widened = std::move(merger).Finish().bytes;
     const MemoryBudget::Reservation memory(verifier.workspace().pages, 64 * kMiB);
@@ -76,8 +77,8 @@ void CheckMoved(Verifier& verifier, const Input& input, const std::string& uri) 
   if (!verifier.compares_values() || file.original() != nullptr || file.is_scratch()) return;
   verifier.Sample(~file.variety(), uri, [&] {
     const pq::OutputFile stored{file.bytes(), file.page_memory()};
-    const bool same = shuffle::ReadBack({&stored, 1}, *file.shape(), {}, verifier.workspace()).front() ==
-                      shuffle::SumRows(file, verifier.workspace());
+    const bool same = rows::ReadBack({&stored, 1}, *file.schema(), {}, verifier.workspace()).front() ==
+                      rows::SumRows(file, verifier.workspace());
     return same ? "" : "other rows";
   });
 }
@@ -86,34 +87,35 @@ std::vector<NewFile> MergedParquet::Prove(const Verifier& verifier, const Order&
   std::vector<NewFile> proved;
   pq::Digest actual;
   for (const auto& [bytes, page_memory] : files) {
-    CheckSchema(bytes, *shape);
+    CheckSchema(bytes, *schema);
     const pq::Digest digest = verifier.compares_values()
                                   ? pq::ReferenceDigest(bytes, page_memory, verifier.workspace())
                                   : pq::Digest{.rows = pq::ReferenceRowCount(bytes)};
     proved.push_back({.bytes = bytes, .rows = digest.rows, .digest = digest.Fingerprint(), .codec = codec});
     actual.Append(digest);
   }
-  if (const std::string difference = DescribeDifference(expected, actual, *shape); !difference.empty())
+  if (const std::string difference = DescribeDifference(expected, actual, *schema); !difference.empty())
     ThrowBadInput("it has " + difference);
   if (verifier.compares_values() && !order.empty())
-    shuffle::ReadBack(files, *shape, {.sums = false, .order = order}, verifier.workspace());
+    rows::ReadBack(files, *schema, {.sums = false, .order = order}, verifier.workspace());
   return proved;
 }
 
-// A fold drops rows on purpose, so a count would prove nothing, and its values are compared at every level.
+// Deduplication drops rows on purpose, so a count would prove nothing, and its values are compared at every
+// level.
 std::vector<NewFile> MovedParquet::Prove(const Verifier& verifier, const Order& order) const {
   const bool sums = verifier.compares_values() || witness;
-  std::vector<shuffle::RowSum> found;
+  std::vector<rows::RowSum> found;
   for (const pq::OutputFile& file : files) {
-    CheckSchema(file.bytes, *shape);
+    CheckSchema(file.bytes, *schema);
     if (!sums) found.push_back({pq::ReferenceRowCount(file.bytes)});
   }
   if (sums) {
-    found = shuffle::ReadBack(files, *shape, {.order = order, .key = key, .witness = witness.get()},
-                              verifier.workspace());
+    found = rows::ReadBack(files, *schema, {.order = order, .key = key, .witness = witness.get()},
+                           verifier.workspace());
   }
   std::vector<NewFile> proved;
-  shuffle::RowSum actual;
+  rows::RowSum actual;
   for (const auto& [file, sum] : std::views::zip(files, found)) {
     actual += sum;
     proved.push_back({.bytes = file.bytes,

@@ -11,34 +11,34 @@ struct MergedParquet final : Product {
   uint64_t rows() const override { return expected.rows; }
   std::vector<NewFile> Prove(const Verifier& verifier, const Order& order) const override;
 
-  std::shared_ptr<const pq::Shape> shape;
+  std::shared_ptr<const pq::PhysicalSchema> schema;
   pq::Digest expected;  ///< The sources' digests, one after another.
   std::vector<pq::OutputFile> files;
   std::string codec;
 };
 
-/// Files whose rows have been sorted, folded or divided.
+/// Files whose rows have been sorted, deduplicated or divided.
 struct MovedParquet final : Product {
   std::vector<Blob> bodies() const override;
   uint64_t rows() const override { return expected.rows; }
   bool keeps_order() const override { return false; }
   std::vector<NewFile> Prove(const Verifier& verifier, const Order& order) const override;
 
-  std::shared_ptr<const pq::Shape> shape;
-  shuffle::RowSum expected;  ///< That of the rows that went in, less those that a fold dropped.
-  Order key;                 ///< Of a fold, with its witness.
-  std::shared_ptr<shuffle::FoldWitness> witness;
+  std::shared_ptr<const pq::PhysicalSchema> schema;
+  rows::RowSum expected;  ///< That of the rows that went in, less those that deduplication dropped.
+  Order key;              ///< Of deduplication, with its witness.
+  std::shared_ptr<rows::DedupWitness> witness;
   std::vector<pq::OutputFile> files;
   std::string codec;
 };
 
-/// Checks that libparquet finds in it what lakepack's decoder did. Throws kBadInput if libparquet cannot
-/// read it.
+/// Checks that libparquet finds in it what lakepack's decoder did. Throws kBadInput if libparquet cannot read
+/// it.
 void CheckInput(Verifier& verifier, const pq::InputFile& input, const std::string& uri);
 
 /// For an input that has taken on a wider schema.
 void CheckWidened(Verifier& verifier, const std::shared_ptr<const pq::InputFile>& input,
-                  const std::string& spool_dir, const std::string& uri);
+                  const std::string& temp_dir, const std::string& uri);
 
 /// For an input whose rows are about to move: libparquet must find the same rows in it.
 void CheckMoved(Verifier& verifier, const Input& input, const std::string& uri);

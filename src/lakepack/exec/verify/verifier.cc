@@ -38,7 +38,7 @@ uint64_t CheckSources(const Candidate& candidate) {
     if (candidate.archive && !HoldsOriginal(candidate.archive->bytes, source))
       ThrowBadInput("its archive differs from " + source.file.name);
   }
-  return rows - candidate.folded.superseded - candidate.folded.deleted;
+  return rows - candidate.deduplicated.superseded - candidate.deduplicated.deleted;
 }
 
 // A receipt tells where a source's rows went only if they follow in key order, and the sources lie beside

@@ -5,8 +5,8 @@
 
 #include "lakepack/exec/file_settings.h"
 #include "lakepack/exec/input.h"
-#include "lakepack/format/parquet/workspace.h"
-#include "lakepack/format/rows/fold.h"
+#include "lakepack/format/parquet/types.h"
+#include "lakepack/format/rows/deduplicator.h"
 #include "lakepack/table/change.h"
 
 namespace lakepack {
@@ -37,10 +37,10 @@ struct Candidate {
   std::string named_like;  ///< As in NewFile.
   bool changes_format =
       false;  ///< Or its compression, so that the sources' content headers are untrue of it.
-  txt::Remarks remarks;
+  txt::ParseCounters counters;
   std::optional<Archive> archive;
   Order order;  ///< That its rows must be in.
-  shuffle::FoldCounts folded;
+  rows::DedupCounts deduplicated;
 };
 
 /// The gate before every change. Its refusals throw kFailed. Thread-safe.

@@ -16,7 +16,7 @@
 #include "lakepack/format/arrow/plain_types.h"
 #include "lakepack/format/arrow_io.h"
 
-namespace lakepack::rows {
+namespace lakepack::columnar {
 namespace {
 
 constexpr std::string_view kFileMagic = "ARROW1";
@@ -154,4 +154,4 @@ Blob ToScratchParquet(const Batch& batch, const Schema& schema) {
   return Blob(std::string_view(*Unwrap(sink->Finish())));
 }
 
-}  // namespace lakepack::rows
+}  // namespace lakepack::columnar

@@ -5,7 +5,7 @@
 #include "lakepack/base/bytes/blob.h"
 #include "lakepack/format/arrow/rows.h"
 
-namespace lakepack::rows {
+namespace lakepack::columnar {
 
 /// Gives the next batch, and then null. Throws kBadInput.
 using BatchSource = std::move_only_function<Batch()>;
@@ -29,4 +29,4 @@ uint64_t BytesOfRows(const Batch& batch);
 /// `schema`, columns are matched by name and cast. Throws kBadInput rather than drop or change a value.
 Blob ToScratchParquet(const Batch& batch, const Schema& schema);
 
-}  // namespace lakepack::rows
+}  // namespace lakepack::columnar

@@ -9,7 +9,7 @@
 #include "lakepack/format/arrow/plain_types.h"
 #include "lakepack/format/arrow_io.h"
 
-namespace lakepack::rows {
+namespace lakepack::columnar {
 namespace {
 
 using arrow::Type;
@@ -127,4 +127,4 @@ std::shared_ptr<arrow::StringArray> AsText(const std::shared_ptr<arrow::Array>& 
   return std::static_pointer_cast<arrow::StringArray>(CastTo(array, arrow::utf8()));
 }
 
-}  // namespace lakepack::rows
+}  // namespace lakepack::columnar

@@ -6,7 +6,7 @@
 
 #include <functional>
 
-namespace lakepack::rows {
+namespace lakepack::columnar {
 
 /// Appends the value in one row of an array.
 using CellWriter = std::function<void(int64_t row, std::string& out)>;
@@ -19,4 +19,4 @@ void AppendJsonString(std::string_view text, std::string& out);
 /// Each value as text, with nulls kept. Instants are in UTC.
 std::shared_ptr<arrow::StringArray> AsText(const std::shared_ptr<arrow::Array>& array);
 
-}  // namespace lakepack::rows
+}  // namespace lakepack::columnar

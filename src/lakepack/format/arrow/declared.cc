@@ -8,11 +8,11 @@
 
 #include "lakepack/base/error.h"
 #include "lakepack/base/text.h"
-#include "lakepack/format/arrow/column_test.h"
 #include "lakepack/format/arrow/plain_types.h"
+#include "lakepack/format/arrow/selection.h"
 #include "lakepack/format/arrow_io.h"
 
-namespace lakepack::rows {
+namespace lakepack::columnar {
 namespace {
 
 using Data = std::shared_ptr<arrow::ArrayData>;
@@ -142,4 +142,4 @@ bool Passes(const Field& key, const std::optional<std::string>& value, const Com
   return keep[0] != 0;
 }
 
-}  // namespace lakepack::rows
+}  // namespace lakepack::columnar

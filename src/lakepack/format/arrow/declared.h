@@ -12,7 +12,7 @@ class Field;
 class Scalar;
 }  // namespace arrow
 
-namespace lakepack::rows {
+namespace lakepack::columnar {
 
 /// Throws kFailed for a type whose values Arrow would not give as the table means them.
 std::shared_ptr<arrow::DataType> TypeOf(const Field& column);
@@ -33,4 +33,4 @@ std::shared_ptr<arrow::Scalar> ParseValue(const std::shared_ptr<arrow::DataType>
 /// Tests a partition's value as its key's type would have it. Throws kUsage for a literal of another type.
 bool Passes(const Field& key, const std::optional<std::string>& value, const Comparison& comparison);
 
-}  // namespace lakepack::rows
+}  // namespace lakepack::columnar

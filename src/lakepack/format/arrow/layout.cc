@@ -13,7 +13,7 @@
 #include "lakepack/format/arrow/plain_types.h"
 #include "lakepack/format/arrow_io.h"
 
-namespace lakepack::rows {
+namespace lakepack::columnar {
 namespace {
 
 using TypePointer = std::shared_ptr<arrow::DataType>;
@@ -161,4 +161,4 @@ Batch Layout::Fit(const Batch& stored, const Schema& in_file, const Constants& c
   return arrow::RecordBatch::Make(schema_, count, std::move(arrays));
 }
 
-}  // namespace lakepack::rows
+}  // namespace lakepack::columnar

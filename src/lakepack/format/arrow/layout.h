@@ -8,7 +8,7 @@
 #include "lakepack/model/predicate.h"
 #include "lakepack/model/schema.h"
 
-namespace lakepack::rows {
+namespace lakepack::columnar {
 
 enum class ConstantType : uint8_t { kInteger, kDate, kText };
 
@@ -60,4 +60,4 @@ class Layout {
   bool is_declared_ = false;
 };
 
-}  // namespace lakepack::rows
+}  // namespace lakepack::columnar

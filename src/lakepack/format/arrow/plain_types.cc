@@ -7,7 +7,7 @@
 
 #include "lakepack/format/arrow_io.h"
 
-namespace lakepack::rows {
+namespace lakepack::columnar {
 
 std::shared_ptr<arrow::DataType> PlainType(const std::shared_ptr<arrow::DataType>& type) {
   const auto inner = [&](int i) { return PlainType(type->field(i)->type()); };
@@ -53,4 +53,4 @@ std::shared_ptr<arrow::Array> CastTo(const std::shared_ptr<arrow::Array>& array,
   return Unwrap(arrow::compute::Cast(*array, type, arrow::compute::CastOptions::Safe(), &context));
 }
 
-}  // namespace lakepack::rows
+}  // namespace lakepack::columnar

@@ -4,7 +4,7 @@
 
 #include <arrow/type_fwd.h>
 
-namespace lakepack::rows {
+namespace lakepack::columnar {
 
 /// The type that holds the same values with no dictionary, view, field id or required field in it.
 std::shared_ptr<arrow::DataType> PlainType(const std::shared_ptr<arrow::DataType>& type);
@@ -13,4 +13,4 @@ std::shared_ptr<arrow::DataType> PlainType(const std::shared_ptr<arrow::DataType
 std::shared_ptr<arrow::Array> CastTo(const std::shared_ptr<arrow::Array>& array,
                                      const std::shared_ptr<arrow::DataType>& type);
 
-}  // namespace lakepack::rows
+}  // namespace lakepack::columnar

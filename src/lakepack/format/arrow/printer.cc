@@ -10,7 +10,7 @@
 #include "lakepack/format/arrow/cell_text.h"
 #include "lakepack/format/arrow_io.h"
 
-namespace lakepack::rows {
+namespace lakepack::columnar {
 namespace {
 
 // Text is made for this many rows at a time, which bounds its memory.
@@ -175,4 +175,4 @@ std::unique_ptr<Printer> Printer::Make(PrintFormat format, const Schema& schema,
   }
 }
 
-}  // namespace lakepack::rows
+}  // namespace lakepack::columnar

@@ -5,7 +5,7 @@
 #include "lakepack/base/names.h"
 #include "lakepack/format/arrow/rows.h"
 
-namespace lakepack::rows {
+namespace lakepack::columnar {
 
 enum class PrintFormat : uint8_t { kTable, kCsv, kJsonLines, kArrow };
 inline constexpr auto kPrintFormatNames = NameEnum<PrintFormat>("table", "csv", "jsonl", "arrow");
@@ -25,4 +25,4 @@ class Printer {
   virtual void Finish() {}
 };
 
-}  // namespace lakepack::rows
+}  // namespace lakepack::columnar

@@ -8,7 +8,7 @@
 #include "lakepack/base/text.h"
 #include "lakepack/format/arrow_io.h"
 
-namespace lakepack::rows {
+namespace lakepack::columnar {
 namespace {
 
 class CallingReader final : public arrow::RecordBatchReader {
@@ -58,4 +58,4 @@ void Export(const Schema& schema, std::move_only_function<Batch()> next, ArrowAr
   Check(arrow::ExportRecordBatchReader(std::make_shared<CallingReader>(schema, std::move(next)), out));
 }
 
-}  // namespace lakepack::rows
+}  // namespace lakepack::columnar

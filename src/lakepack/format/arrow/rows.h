@@ -17,7 +17,7 @@ class RecordBatch;
 class Schema;
 }  // namespace arrow
 
-namespace lakepack::rows {
+namespace lakepack::columnar {
 
 using Batch = std::shared_ptr<arrow::RecordBatch>;
 using Schema = std::shared_ptr<arrow::Schema>;
@@ -38,4 +38,4 @@ void Export(const Schema& schema, ArrowSchema* out);
 /// `next` gives null at the end. Once it has thrown, the stream keeps failing with that message.
 void Export(const Schema& schema, std::move_only_function<Batch()> next, ArrowArrayStream* out);
 
-}  // namespace lakepack::rows
+}  // namespace lakepack::columnar

@@ -4,7 +4,6 @@
 
 #include <array>
 
-#include "lakepack/base/clock.h"
 #include "lakepack/base/text.h"
 
 namespace lakepack {

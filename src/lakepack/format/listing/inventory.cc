@@ -13,6 +13,7 @@
 #include "lakepack/base/clock.h"
 #include "lakepack/base/text.h"
 #include "lakepack/format/parquet/arrow_bridge.h"
+#include "lakepack/format/text/io/lines.h"
 
 namespace lakepack {
 namespace {

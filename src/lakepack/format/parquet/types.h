@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "lakepack/base/names.h"
+#include "lakepack/base/threads/memory_budget.h"
+#include "lakepack/base/threads/thread_pool.h"
 
 // The numbers in these enumerations are those of parquet.thrift.
 
@@ -80,6 +82,13 @@ struct Limits {
   uint64_t page_bytes = uint64_t{128} << 20;  ///< Of one page, decoded.
 
   static constexpr int kSchemaDepth = 100;
+};
+
+/// What all the decoding of a run shares.
+struct Workspace {
+  ThreadPool& cpu;
+  MemoryBudget& pages;  ///< Reserved by each task that reads a chunk page by page.
+  Limits limits;
 };
 
 }  // namespace lakepack::pq

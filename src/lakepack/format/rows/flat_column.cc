@@ -8,7 +8,7 @@
 #include "lakepack/base/text.h"
 #include "lakepack/format/text/values/instant.h"
 
-namespace lakepack::shuffle {
+namespace lakepack::rows {
 namespace {
 
 using pq::Meaning;
@@ -24,7 +24,7 @@ int64_t FloorDiv(int64_t dividend, int64_t divisor) {
   return (dividend / divisor) - (dividend % divisor < 0 ? 1 : 0);
 }
 
-std::string SpellDecimal(const pq::Column& column, std::string_view value) {
+std::string FormatDecimal(const pq::Column& column, std::string_view value) {
   unsigned __int128 bits = 0;
   if (column.order == SortOrder::kSigned) {
     bits = static_cast<__int128>(SignedOf(value));
@@ -41,9 +41,9 @@ std::string SpellDecimal(const pq::Column& column, std::string_view value) {
 
 }  // namespace
 
-FlatColumn::FlatColumn(const pq::Shape& shape, const std::string& name) : name_(name) {
+FlatColumn::FlatColumn(const pq::PhysicalSchema& schema, const std::string& name) : name_(name) {
   const std::string lowered = Lowercase(name);
-  const std::vector<pq::Column>& columns = shape.columns;
+  const std::vector<pq::Column>& columns = schema.columns;
   auto found = std::ranges::find(columns, name, NameOf);
   if (found == columns.end())
     found =
@@ -62,12 +62,12 @@ FlatColumn::FlatColumn(const pq::Shape& shape, const std::string& name) : name_(
   index_ = found - columns.begin();
 }
 
-void FlatColumn::Require(const pq::Shape& shape, const std::string& name, std::string_view flag,
+void FlatColumn::Require(const pq::PhysicalSchema& schema, const std::string& name, std::string_view flag,
                          std::string_view holder) {
   constexpr size_t kMostNames = 20;
-  if (FlatColumn(shape, name).column() != nullptr) return;
+  if (FlatColumn(schema, name).column() != nullptr) return;
   std::vector<std::string> names;
-  for (const pq::Column& column : shape.columns) {
+  for (const pq::Column& column : schema.columns) {
     if (column.max_repetition == 0 && names.size() <= kMostNames)
       names.push_back(names.size() < kMostNames ? NameOf(column) : "...");
   }
@@ -96,9 +96,10 @@ bool HasText(const pq::Column& column) {
 
 std::string TextOf(const pq::Column& column, std::string_view value) {
   if (column.type == PhysicalType::kBoolean) return value.front() != 0 ? "true" : "false";
-  if (column.meaning == Meaning::kDecimal) return SpellDecimal(column, value);
+  if (column.meaning == Meaning::kDecimal) return FormatDecimal(column, value);
   if (column.order == SortOrder::kSigned)
-    return column.meaning == Meaning::kDate ? SpellDate(SignedOf(value)) : std::to_string(SignedOf(value));
+    return column.meaning == Meaning::kDate ? FormatEpochDay(SignedOf(value))
+                                            : std::to_string(SignedOf(value));
   if (column.order != SortOrder::kUnsigned) return std::string(value);
   return std::to_string(value.size() == 4 ? Load<uint32_t>(value.data()) : Load<uint64_t>(value.data()));
 }
@@ -122,4 +123,4 @@ std::optional<int64_t> SecondsOf(const pq::Column& column, std::string_view valu
   return FloorDiv(SignedOf(value), column.scale == 3 ? 1000 : column.scale == 6 ? 1'000'000 : 1'000'000'000);
 }
 
-}  // namespace lakepack::shuffle
+}  // namespace lakepack::rows

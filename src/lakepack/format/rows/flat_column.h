@@ -1,25 +1,24 @@
 #pragma once
 
-#include "lakepack/base/clock.h"
 #include "lakepack/format/parquet/read/row_block.h"
 
-namespace lakepack::shuffle {
+namespace lakepack::rows {
 
-/// A column that a user has named, which has one value or a null in each row. If a shape lacks it, it is all
-/// null.
+/// A column that a user has named, which has one value or a null in each row. If a physical schema lacks it,
+/// it is all null.
 class FlatColumn {
  public:
   /// A name that matches none exactly may differ in case. Throws kFailed for a list, a map or a struct. The
-  /// shape must outlive it.
-  FlatColumn(const pq::Shape& shape, const std::string& name);
+  /// physical schema must outlive it.
+  FlatColumn(const pq::PhysicalSchema& schema, const std::string& name);
 
-  /// Throws kFailed, with the columns that there are, unless it is in the shape. `flag` named it, and
-  /// `holder` has the shape.
-  static void Require(const pq::Shape& shape, const std::string& name, std::string_view flag,
+  /// Throws kFailed, with the columns that there are, unless it is in the physical schema. `flag` named it,
+  /// and `holder` has the physical schema.
+  static void Require(const pq::PhysicalSchema& schema, const std::string& name, std::string_view flag,
                       std::string_view holder);
 
   const std::string& name() const { return name_; }
-  /// Null if the shape lacks it.
+  /// Null if the physical schema lacks it.
   const pq::Column* column() const { return column_; }
   size_t index() const { return index_; }
 
@@ -49,4 +48,4 @@ std::string TextOf(const pq::Column& column, std::string_view value);
 std::optional<int64_t> SecondsOf(const pq::Column& column, std::string_view value);
 bool HasTime(const pq::Column& column);
 
-}  // namespace lakepack::shuffle
+}  // namespace lakepack::rows

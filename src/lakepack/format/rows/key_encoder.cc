@@ -7,7 +7,7 @@
 #include "lakepack/format/parquet/thrift/thrift_writer.h"
 #include "lakepack/format/text/io/chunk.h"
 
-namespace lakepack::shuffle {
+namespace lakepack::rows {
 namespace {
 
 using pq::PhysicalType;
@@ -88,10 +88,10 @@ void AppendValue(const pq::Column& column, std::string_view value, Buffer& out) 
 
 }  // namespace
 
-KeyEncoder::KeyEncoder(const pq::Shape& shape, const Order& order) {
+KeyEncoder::KeyEncoder(const pq::PhysicalSchema& schema, const Order& order) {
   for (const SortTerm& term : order) {
     const pq::Column* const column =
-        terms_.emplace_back(FlatColumn(shape, term.name), term.descending).values.column();
+        terms_.emplace_back(FlatColumn(schema, term.name), term.descending).values.column();
     if (column != nullptr && column->order == SortOrder::kUndefined && column->type != PhysicalType::kInt96 &&
         column->meaning != pq::Meaning::kNull)
       throw Error(ErrorKind::kFailed, term.name + " is of a type that has no order");
@@ -167,4 +167,4 @@ std::string KeyEncoder::Describe(size_t row) const {
   return text;
 }
 
-}  // namespace lakepack::shuffle
+}  // namespace lakepack::rows

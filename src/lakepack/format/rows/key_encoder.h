@@ -3,14 +3,14 @@
 #include "lakepack/format/rows/flat_column.h"
 #include "lakepack/model/arrangement.h"
 
-namespace lakepack::shuffle {
+namespace lakepack::rows {
 
 /// Spells some columns of a row as bytes that compare as the rows do. No key begins with another, and a
 /// number has the same key at any width.
 class KeyEncoder {
  public:
-  /// Throws kFailed for a column that has no order. The shape must outlive it.
-  KeyEncoder(const pq::Shape& shape, const Order& order);
+  /// Throws kFailed for a column that has no order. The physical schema must outlive it.
+  KeyEncoder(const pq::PhysicalSchema& schema, const Order& order);
 
   /// Those that must be read.
   std::set<size_t> columns() const;
@@ -50,4 +50,4 @@ struct KeySpan {
   bool is_sorted = true;
 };
 
-}  // namespace lakepack::shuffle
+}  // namespace lakepack::rows

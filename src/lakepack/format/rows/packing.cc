@@ -2,7 +2,7 @@
 
 #include "lakepack/format/parquet/merge/scratch_writer.h"
 
-namespace lakepack::shuffle {
+namespace lakepack::rows {
 namespace {
 
 // The usual widths are copied with no call.
@@ -23,8 +23,8 @@ inline void PackValue(std::string_view value, uint32_t width, Buffer& out) {
 }
 
 // Returns where the next row begins.
-const char* UnpackRow(const char* next, const pq::Shape& shape, pq::ColumnBuffer* out) {
-  for (const pq::Column& column : shape.columns) {
+const char* UnpackRow(const char* next, const pq::PhysicalSchema& schema, pq::ColumnBuffer* out) {
+  for (const pq::Column& column : schema.columns) {
     size_t values = 0;
     if (column.max_repetition == 0) {
       out->definitions.AppendRaw(*next);
@@ -48,8 +48,8 @@ const char* UnpackRow(const char* next, const pq::Shape& shape, pq::ColumnBuffer
 
 }  // namespace
 
-Packer::Packer(const pq::Shape& shape, const pq::RowBlock& block) {
-  for (const auto& [column, slice] : std::views::zip(shape.columns, block.columns)) {
+Packer::Packer(const pq::PhysicalSchema& schema, const pq::RowBlock& block) {
+  for (const auto& [column, slice] : std::views::zip(schema.columns, block.columns)) {
     cursors_.push_back({column.max_repetition > 0 ? slice.repetitions.data() : nullptr,
                         slice.definitions.data(), slice.definitions.data() + slice.definitions.size(),
                         slice.values.data(), column.width, column.max_definition});
@@ -81,18 +81,18 @@ void Packer::AppendRepeated(Cursor& cursor, Buffer& out) {
   cursor.definition += entries;
 }
 
-std::shared_ptr<const pq::InputFile> Unpack(const std::shared_ptr<const pq::Shape>& shape,
+std::shared_ptr<const pq::InputFile> Unpack(const std::shared_ptr<const pq::PhysicalSchema>& schema,
                                             const PackedRows& rows, const pq::Workspace& workspace) {
-  std::vector<pq::ColumnBuffer> columns(shape->columns.size());
+  std::vector<pq::ColumnBuffer> columns(schema->columns.size());
   for (pq::ColumnBuffer& column : columns) {
     column.definitions.Reserve(rows.count);
     column.values.Reserve(rows.bytes.size() / columns.size());
   }
   const char* next = rows.bytes.data();
-  for (uint64_t row = 0; row < rows.count; ++row) next = UnpackRow(next, *shape, columns.data());
-  pq::ScratchWriter writer(*shape, SpillWriter::InMemory(rows.bytes.size() + (256 * columns.size())));
+  for (uint64_t row = 0; row < rows.count; ++row) next = UnpackRow(next, *schema, columns.data());
+  pq::ScratchWriter writer(*schema, SpillWriter::InMemory(rows.bytes.size() + (256 * columns.size())));
   writer.AddRowGroup(columns, rows.count);
-  return pq::OpenScratch(std::move(writer).Finish(), shape, workspace);
+  return pq::OpenScratch(std::move(writer).Finish(), schema, workspace);
 }
 
-}  // namespace lakepack::shuffle
+}  // namespace lakepack::rows

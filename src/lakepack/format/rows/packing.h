@@ -4,13 +4,14 @@
 
 // A packed row has each column's entries in turn. For a flat column that is its definition level, and then
 // any value in PLAIN form, with a byte for a boolean. For a repeated one it is their number, in four bytes,
-// their repetition levels, their definition levels, and their values. A writer's spool stores rows so.
-namespace lakepack::shuffle {
+// their repetition levels, their definition levels, and their values. A writer's write-ahead log stores rows
+// so.
+namespace lakepack::rows {
 
 /// Packs the rows of a block, one after another.
 class Packer {
  public:
-  Packer(const pq::Shape& shape, const pq::RowBlock& block);
+  Packer(const pq::PhysicalSchema& schema, const pq::RowBlock& block);
 
   void AppendNext(Buffer& out);
 
@@ -29,14 +30,14 @@ class Packer {
   std::vector<Cursor> cursors_;
 };
 
-/// Rows of one shape, packed end to end.
+/// Rows of one physical schema, packed end to end.
 struct PackedRows {
   Buffer bytes;
   uint64_t count = 0;
 };
 
 /// The rows as a scratch file of one row group. They must be as Packer made them.
-std::shared_ptr<const pq::InputFile> Unpack(const std::shared_ptr<const pq::Shape>& shape,
+std::shared_ptr<const pq::InputFile> Unpack(const std::shared_ptr<const pq::PhysicalSchema>& schema,
                                             const PackedRows& rows, const pq::Workspace& workspace);
 
-}  // namespace lakepack::shuffle
+}  // namespace lakepack::rows

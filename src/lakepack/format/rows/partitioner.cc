@@ -4,13 +4,12 @@
 
 #include "lakepack/base/clock.h"
 #include "lakepack/base/text.h"
-#include "lakepack/format/text/io/chunk.h"
 #include "lakepack/format/text/values/instant.h"
 
-namespace lakepack::shuffle {
+namespace lakepack::rows {
 namespace {
 
-constexpr size_t kMostCachedShapes = 64;
+constexpr size_t kMostCachedSchemas = 64;
 constexpr size_t kMostKnownValues = 1 << 16;
 
 std::optional<std::string> ValueAt(const PathValues& path, const std::string& key) {
@@ -25,18 +24,18 @@ std::optional<std::string> ValueAt(const PathValues& path, const std::string& ke
 
 std::string PeriodOfKey(const std::string& text, Transform transform) {
   if (const auto instant = txt::InstantReader().Read(text); instant && instant->has_time)
-    return SpellPeriod(instant->seconds, transform);
+    return FormatPeriod(instant->seconds, transform);
   const std::optional<TimeInText> time = ReadTime(text);
   if (!time || time->length < text.size() || time->fields < std::to_underlying(transform))
     RefuseAsTime(text, transform);
-  return SpellPeriod(EpochSeconds(time->time), transform);
+  return FormatPeriod(EpochSeconds(time->time), transform);
 }
 
 // In PLAIN form. The type is one that gives the text back.
-std::string BytesOf(const std::string& text, rows::ConstantType type) {
+std::string BytesOf(const std::string& text, columnar::ConstantType type) {
   Buffer bytes;
-  if (type == rows::ConstantType::kText) return text;
-  if (type == rows::ConstantType::kInteger) {
+  if (type == columnar::ConstantType::kText) return text;
+  if (type == columnar::ConstantType::kInteger) {
     bytes.AppendRaw<int64_t>(std::stoll(text));
   } else {
     bytes.AppendRaw(txt::InstantReader().Read(text).value().InDays().value());
@@ -75,10 +74,10 @@ std::optional<std::string> Partitioner::Router::Source::TextAt(size_t row) const
   if (!column || column->is_null(row)) return constant;
   const pq::Column& type = *column->column();
   return transform == Transform::kIdentity ? TextOf(type, (*column)[row])
-                                           : SpellPeriod(SecondsOf(type, (*column)[row]).value(), transform);
+                                           : FormatPeriod(SecondsOf(type, (*column)[row]).value(), transform);
 }
 
-Partitioner::Router::Router(Partitioner& partitioner, std::shared_ptr<const pq::Shape> input,
+Partitioner::Router::Router(Partitioner& partitioner, std::shared_ptr<const pq::PhysicalSchema> input,
                             const PathValues& path)
     : partitioner_(partitioner), input_(std::move(input)) {
   const PartitionSpec& spec = partitioner.spec_;
@@ -135,7 +134,7 @@ Partitioner::Router::Router(Partitioner& partitioner, std::shared_ptr<const pq::
   for (size_t i = 0; i < input_->columns.size(); ++i) {
     if (!std::ranges::contains(dropped, input_->columns[i].path.front())) kept_columns_.push_back(i);
   }
-  shape_ = dropped.empty() && added.empty() ? input_ : partitioner.ShapeFor(input_, dropped, added);
+  schema_ = dropped.empty() && added.empty() ? input_ : partitioner.PhysicalSchemaFor(input_, dropped, added);
 }
 
 size_t Partitioner::Router::AddColumn(const std::string& name, Transform transform) {
@@ -245,13 +244,13 @@ uint32_t Partitioner::NumberOf(std::string folder) {
   return entry->second;
 }
 
-std::shared_ptr<const pq::Shape> Partitioner::ShapeFor(const std::shared_ptr<const pq::Shape>& input,
-                                                       const std::vector<std::string>& dropped,
-                                                       const std::vector<pq::AddedColumn>& added) {
+std::shared_ptr<const pq::PhysicalSchema> Partitioner::PhysicalSchemaFor(
+    const std::shared_ptr<const pq::PhysicalSchema>& input, const std::vector<std::string>& dropped,
+    const std::vector<pq::AddedColumn>& added) {
   const std::scoped_lock lock(mutex_);
-  if (const auto found = shapes_.find(input); found != shapes_.end()) return found->second;
-  if (shapes_.size() == kMostCachedShapes) shapes_.clear();
-  return shapes_.emplace(input, pq::Reshape(*input, dropped, added)).first->second;
+  if (const auto found = schemas_.find(input); found != schemas_.end()) return found->second;
+  if (schemas_.size() == kMostCachedSchemas) schemas_.clear();
+  return schemas_.emplace(input, pq::Reshape(*input, dropped, added)).first->second;
 }
 
-}  // namespace lakepack::shuffle
+}  // namespace lakepack::rows

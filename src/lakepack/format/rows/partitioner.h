@@ -8,7 +8,7 @@
 #include "lakepack/format/rows/reshape.h"
 #include "lakepack/model/partition_spec.h"
 
-namespace lakepack::shuffle {
+namespace lakepack::rows {
 
 /// What the path of a file says, by lower-case key. Nothing stands for null.
 using PathValues = std::map<std::string, std::optional<std::string>>;
@@ -29,7 +29,7 @@ class Partitioner {
   class Router {
    public:
     /// Of the rows that Route gives.
-    const std::shared_ptr<const pq::Shape>& shape() const { return shape_; }
+    const std::shared_ptr<const pq::PhysicalSchema>& schema() const { return schema_; }
 
     /// The result lives as long as `block`, or until the next call. Throws kBadInput for a row that no folder
     /// can take unchanged.
@@ -60,14 +60,14 @@ class Partitioner {
       std::vector<std::string_view> values;
     };
 
-    Router(Partitioner& partitioner, std::shared_ptr<const pq::Shape> input, const PathValues& path);
+    Router(Partitioner& partitioner, std::shared_ptr<const pq::PhysicalSchema> input, const PathValues& path);
     size_t AddColumn(const std::string& name, Transform transform);
     size_t AddConstant(const std::optional<std::string>& value, Transform transform);
     uint32_t FolderOf(size_t row) const;
 
     Partitioner& partitioner_;
-    std::shared_ptr<const pq::Shape> input_;
-    std::shared_ptr<const pq::Shape> shape_;
+    std::shared_ptr<const pq::PhysicalSchema> input_;
+    std::shared_ptr<const pq::PhysicalSchema> schema_;
     std::vector<Source> sources_;  // First, one for each term.
     std::vector<Agreement> agreements_;
     std::vector<Agreement> agreements_above_;  // A column, and then its key.
@@ -88,10 +88,10 @@ class Partitioner {
 
   const PartitionSpec& spec() const { return spec_; }
 
-  /// A column that the shape lacks is null. Throws kFailed for one that cannot name a folder, and kBadInput
-  /// for a key that holds no time where it must.
-  Router For(std::shared_ptr<const pq::Shape> shape, const PathValues& path = {}) {
-    return {*this, std::move(shape), path};
+  /// A column that the physical schema lacks is null. Throws kFailed for one that cannot name a folder, and
+  /// kBadInput for a key that holds no time where it must.
+  Router For(std::shared_ptr<const pq::PhysicalSchema> schema, const PathValues& path = {}) {
+    return {*this, std::move(schema), path};
   }
 
   /// Under the table. It ends in a slash, or is empty.
@@ -99,9 +99,9 @@ class Partitioner {
 
  private:
   uint32_t NumberOf(std::string folder);
-  std::shared_ptr<const pq::Shape> ShapeFor(const std::shared_ptr<const pq::Shape>& input,
-                                            const std::vector<std::string>& dropped,
-                                            const std::vector<pq::AddedColumn>& added);
+  std::shared_ptr<const pq::PhysicalSchema> PhysicalSchemaFor(
+      const std::shared_ptr<const pq::PhysicalSchema>& input, const std::vector<std::string>& dropped,
+      const std::vector<pq::AddedColumn>& added);
 
   const PartitionSpec spec_;
   const std::vector<DroppedKey> dropped_;
@@ -110,7 +110,7 @@ class Partitioner {
   std::mutex mutex_;
   std::map<std::string, uint32_t> numbers_;
   std::vector<const std::string*> folders_;
-  std::map<std::shared_ptr<const pq::Shape>, std::shared_ptr<const pq::Shape>> shapes_;
+  std::map<std::shared_ptr<const pq::PhysicalSchema>, std::shared_ptr<const pq::PhysicalSchema>> schemas_;
 };
 
-}  // namespace lakepack::shuffle
+}  // namespace lakepack::rows

@@ -3,7 +3,7 @@
 #include "lakepack/base/bytes/checksum.h"
 #include "lakepack/format/parquet/verify/reference_reader.h"
 
-namespace lakepack::shuffle {
+namespace lakepack::rows {
 namespace {
 
 struct GroupReading {
@@ -13,14 +13,14 @@ struct GroupReading {
   KeySpan span;
 };
 
-void Read(const pq::ReferenceRows& file, const pq::Shape& shape, const ReadBackChecks& checks,
+void Read(const pq::ReferenceRows& file, const pq::PhysicalSchema& schema, const ReadBackChecks& checks,
           GroupReading& reading) {
-  KeyEncoder order(shape, checks.order);
-  KeyEncoder identity(shape, checks.witness != nullptr ? checks.key : Order());
+  KeyEncoder order(schema, checks.order);
+  KeyEncoder identity(schema, checks.witness != nullptr ? checks.key : Order());
   std::vector<uint64_t> hashes;
   Buffer key;
   const auto visit = [&](const pq::RowBlock& block) {
-    if (checks.sums) HashRows(shape, block, hashes);
+    if (checks.sums) HashRows(schema, block, hashes);
     order.Load(block);
     identity.Load(block);
     for (size_t row = 0; row < block.rows; ++row) {
@@ -39,7 +39,7 @@ void Read(const pq::ReferenceRows& file, const pq::Shape& shape, const ReadBackC
 
 }  // namespace
 
-std::vector<RowSum> ReadBack(std::span<const pq::OutputFile> files, const pq::Shape& shape,
+std::vector<RowSum> ReadBack(std::span<const pq::OutputFile> files, const pq::PhysicalSchema& schema,
                              const ReadBackChecks& checks, const pq::Workspace& workspace) {
   std::vector<RowSum> sums(files.size());
   KeySpan all;
@@ -50,11 +50,11 @@ std::vector<RowSum> ReadBack(std::span<const pq::OutputFile> files, const pq::Sh
     std::vector<GroupReading> groups;
     for (size_t i = first; i < std::min(files.size(), first + kFilesAtOnce); ++i) {
       const int count =
-          readers.emplace_back(files[i].bytes, shape, files[i].page_memory, workspace).row_groups();
+          readers.emplace_back(files[i].bytes, schema, files[i].page_memory, workspace).row_groups();
       for (int group = 0; group < count; ++group) groups.push_back({i, group});
     }
     workspace.cpu.ParallelFor(
-        groups.size(), [&](size_t i) { Read(readers[groups[i].file - first], shape, checks, groups[i]); });
+        groups.size(), [&](size_t i) { Read(readers[groups[i].file - first], schema, checks, groups[i]); });
     for (const GroupReading& group : groups) {
       sums[group.file] += group.sum;
       if (group.span.first.empty()) continue;
@@ -67,4 +67,4 @@ std::vector<RowSum> ReadBack(std::span<const pq::OutputFile> files, const pq::Sh
   return sums;
 }
 
-}  // namespace lakepack::shuffle
+}  // namespace lakepack::rows

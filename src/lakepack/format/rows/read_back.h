@@ -1,21 +1,21 @@
 #pragma once
 
 #include "lakepack/format/parquet/merge/file_writer.h"
-#include "lakepack/format/rows/fold.h"
+#include "lakepack/format/rows/deduplicator.h"
 
-namespace lakepack::shuffle {
+namespace lakepack::rows {
 
 /// What to look for in finished files.
 struct ReadBackChecks {
   bool sums = true;  ///< If not, only the columns of the `order` are read.
   Order order;
   Order key;  ///< Of the `witness`.
-  FoldWitness* witness = nullptr;
+  DedupWitness* witness = nullptr;
 };
 
-/// Reads files of one shape with libparquet, and returns the sum of each. Throws kBadInput if their rows,
-/// one file after another, are out of order, or are not the witness's survivors.
-std::vector<RowSum> ReadBack(std::span<const pq::OutputFile> files, const pq::Shape& shape,
+/// Reads files of one physical schema with libparquet, and returns the sum of each. Throws kBadInput if their
+/// rows, one file after another, are out of order, or are not the witness's survivors.
+std::vector<RowSum> ReadBack(std::span<const pq::OutputFile> files, const pq::PhysicalSchema& schema,
                              const ReadBackChecks& checks, const pq::Workspace& workspace);
 
-}  // namespace lakepack::shuffle
+}  // namespace lakepack::rows

@@ -2,7 +2,7 @@
 
 #include "lakepack/base/bytes/buffer.h"
 
-namespace lakepack::shuffle {
+namespace lakepack::rows {
 
 /// A row as it is sorted: a header, its key, the key of a second sort, and the packed row. It owns nothing.
 class Record {
@@ -13,7 +13,7 @@ class Record {
     uint32_t key_size = 0;
     uint32_t second_key_size = 0;
     uint32_t row_size = 0;
-    // For a fold.
+    // For deduplication.
     uint32_t identity_size : 29 = 0;  ///< The part of the key that the versions of one row share.
     bool is_tombstone : 1 = false;
     bool is_exempt : 1 = false;  ///< It is kept, whatever other rows there are.
@@ -64,4 +64,4 @@ class Rank {
   const char* record_ = nullptr;
 };
 
-}  // namespace lakepack::shuffle
+}  // namespace lakepack::rows

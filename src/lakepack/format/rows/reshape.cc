@@ -6,6 +6,7 @@
 #include <arrow/util/base64.h>
 #include <nlohmann/json.hpp>
 
+#include "lakepack/base/names.h"
 #include "lakepack/format/parquet/arrow_bridge.h"
 #include "lakepack/format/parquet/schema/schema_tree.h"
 #include "lakepack/format/text/values/schema.h"
@@ -13,8 +14,8 @@
 namespace lakepack::pq {
 namespace {
 
+using columnar::ConstantType;
 using parquet::LogicalType;
-using rows::ConstantType;
 
 parquet::schema::NodePtr NodeOf(const AddedColumn& column) {
   const auto leaf = [&](std::shared_ptr<const LogicalType> logical, parquet::Type::type type) {
@@ -26,9 +27,9 @@ parquet::schema::NodePtr NodeOf(const AddedColumn& column) {
                                             : leaf(LogicalType::String(), parquet::Type::BYTE_ARRAY);
 }
 
-std::string ArrowKeyOf(const Shape& shape, const std::vector<std::string>& dropped,
+std::string ArrowKeyOf(const PhysicalSchema& physical_schema, const std::vector<std::string>& dropped,
                        const std::vector<AddedColumn>& added) {
-  arrow::FieldVector fields = ArrowSchemaOf(shape)->fields();
+  arrow::FieldVector fields = ArrowSchemaOf(physical_schema)->fields();
   std::erase_if(fields, [&](const auto& field) { return std::ranges::contains(dropped, field->name()); });
   for (const AddedColumn& column : added) fields.push_back(ArrowSchemaOfTree({NodeOf(column)}, {})->field(0));
   const auto encoded = Unwrap(arrow::ipc::SerializeSchema(arrow::Schema(fields), ArrowPool()));
@@ -63,29 +64,31 @@ std::optional<std::string> SparkKeyOf(const std::string& key, const std::vector<
 
 }  // namespace
 
-std::shared_ptr<const Shape> Reshape(const Shape& shape, const std::vector<std::string>& dropped,
-                                     const std::vector<AddedColumn>& added) {
+std::shared_ptr<const PhysicalSchema> Reshape(const PhysicalSchema& physical_schema,
+                                              const std::vector<std::string>& dropped,
+                                              const std::vector<AddedColumn>& added) {
   std::vector<KeyValue> keys;
-  for (auto [key, value] : shape.keys.ForOutput()) {
+  for (auto [key, value] : physical_schema.keys.ForOutput()) {
     const bool is_carried = !DescribesSchema(key) || key == txt::kSchemaKey;
     if (key == kArrowSchemaKey) {
-      keys.push_back({key, ArrowKeyOf(shape, dropped, added)});
+      keys.push_back({key, ArrowKeyOf(physical_schema, dropped, added)});
     } else if (key == kSparkSchemaKey && value) {
       if (auto changed = SparkKeyOf(*value, dropped, added)) keys.push_back({key, std::move(changed)});
     } else if (is_carried) {
       keys.push_back({key, value});
     }
   }
-  parquet::schema::NodeVector columns = TreeOf(shape);
+  parquet::schema::NodeVector columns = TreeOf(physical_schema);
   // The new root becomes their parent, so the old one must outlive it.
   const parquet::schema::NodeVector all = columns;
   std::erase_if(columns, [&](const auto& column) { return std::ranges::contains(dropped, column->name()); });
   for (const AddedColumn& column : added) columns.push_back(NodeOf(column));
-  return ShapeOfTree(columns, keys, shape.int96_from_parquet_mr);
+  return PhysicalSchemaOfTree(columns, keys, physical_schema.int96_from_parquet_mr);
 }
 
-rows::Schema ArrowSchemaOf(const Shape& shape) {
-  return ReadWithLibparquet([&] { return ArrowSchemaOfTree(TreeOf(shape), shape.keys.ForOutput()); });
+columnar::Schema ArrowSchemaOf(const PhysicalSchema& physical_schema) {
+  return ReadWithLibparquet(
+      [&] { return ArrowSchemaOfTree(TreeOf(physical_schema), physical_schema.keys.ForOutput()); });
 }
 
 }  // namespace lakepack::pq

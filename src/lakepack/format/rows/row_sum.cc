@@ -5,7 +5,7 @@
 
 #include <ranges>
 
-namespace lakepack::shuffle {
+namespace lakepack::rows {
 namespace {
 
 // With either argument fixed, no two values of the other give one result.
@@ -29,13 +29,13 @@ void HashColumn(const pq::RowBlock::Slice& slice, uint8_t value_level, uint64_t*
 
 }  // namespace
 
-void HashRows(const pq::Shape& shape, const pq::RowBlock& block, std::vector<uint64_t>& hashes) {
+void HashRows(const pq::PhysicalSchema& schema, const pq::RowBlock& block, std::vector<uint64_t>& hashes) {
   hashes.assign(block.rows, 0);
-  for (size_t i = 0; i < shape.columns.size(); ++i) {
+  for (size_t i = 0; i < schema.columns.size(); ++i) {
     const auto hash_with = [&](auto number_of) {
-      HashColumn(block.columns[i], shape.columns[i].max_definition, hashes.data(), number_of);
+      HashColumn(block.columns[i], schema.columns[i].max_definition, hashes.data(), number_of);
     };
-    switch (shape.columns[i].width) {
+    switch (schema.columns[i].width) {
       case 4:
         hash_with([](std::string_view value) { return Load<uint32_t>(value.data()); });
         break;
@@ -50,13 +50,13 @@ void HashRows(const pq::Shape& shape, const pq::RowBlock& block, std::vector<uin
 }
 
 uint64_t SumValues(const pq::InputFile& file, const pq::Workspace& workspace) {
-  const pq::Shape& shape = *file.shape();
+  const pq::PhysicalSchema& schema = *file.schema();
   uint64_t sum = 0;
   std::vector<uint64_t> rows;
   std::vector<uint64_t> cells;
   pq::ForEachBlock(file, workspace, [&](const pq::RowBlock& block) {
     rows.assign(block.rows, 0);
-    for (const auto& [column, slice] : std::views::zip(shape.columns, block.columns)) {
+    for (const auto& [column, slice] : std::views::zip(schema.columns, block.columns)) {
       const std::string path = fmt::to_string(fmt::join(column.path, "."));
       const uint64_t name = XXH3_64bits(path.data(), path.size());
       cells.assign(block.rows, 0);
@@ -81,10 +81,10 @@ RowSum SumRows(const pq::InputFile& file, const pq::Workspace& workspace) {
   RowSum sum;
   std::vector<uint64_t> hashes;
   pq::ForEachBlock(file, workspace, [&](const pq::RowBlock& block) {
-    HashRows(*file.shape(), block, hashes);
+    HashRows(*file.schema(), block, hashes);
     for (const uint64_t hash : hashes) sum.Add(hash);
   });
   return sum;
 }
 
-}  // namespace lakepack::shuffle
+}  // namespace lakepack::rows

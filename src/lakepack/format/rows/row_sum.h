@@ -2,7 +2,7 @@
 
 #include "lakepack/format/parquet/read/row_block.h"
 
-namespace lakepack::shuffle {
+namespace lakepack::rows {
 
 /// Stands for some rows in any order: their count, and the sum of their hashes.
 struct RowSum {
@@ -19,9 +19,9 @@ struct RowSum {
   bool operator==(const RowSum&) const = default;
 };
 
-/// Gives each row a hash of all its levels and values. A writer's spool stores sums of them, so they are the
-/// same in every release.
-void HashRows(const pq::Shape& shape, const pq::RowBlock& block, std::vector<uint64_t>& hashes);
+/// Gives each row a hash of all its levels and values. A writer's write-ahead log stores sums of them, so
+/// they are the same in every release.
+void HashRows(const pq::PhysicalSchema& schema, const pq::RowBlock& block, std::vector<uint64_t>& hashes);
 
 RowSum SumRows(const pq::InputFile& file, const pq::Workspace& workspace);
 
@@ -29,4 +29,4 @@ RowSum SumRows(const pq::InputFile& file, const pq::Workspace& workspace);
 /// that has more columns, or has them in another order. Receipts store it, so it must not change.
 uint64_t SumValues(const pq::InputFile& file, const pq::Workspace& workspace);
 
-}  // namespace lakepack::shuffle
+}  // namespace lakepack::rows

@@ -3,7 +3,7 @@
 #include "lakepack/base/error.h"
 #include "lakepack/base/units.h"
 
-namespace lakepack::shuffle {
+namespace lakepack::rows {
 namespace {
 
 constexpr uint64_t kWindowSize = 128 * kKiB;
@@ -100,7 +100,7 @@ void Sorter::Feed::Flush() {
   sorter_.Add(std::move(run));
 }
 
-Sorter::Sorter(uint64_t memory, std::string spool_dir) : memory_(memory), spool_dir_(std::move(spool_dir)) {}
+Sorter::Sorter(uint64_t memory, std::string temp_dir) : memory_(memory), temp_dir_(std::move(temp_dir)) {}
 
 RunMerger Sorter::Finish() {
   held_.append_range(std::exchange(spilled_, {}));
@@ -118,19 +118,19 @@ void Sorter::Add(Buffer run) {
   std::vector<Blob> full = std::exchange(held_, {});
   held_bytes_ = 0;
   filling.unlock();
-  spilled_.push_back(MergeToSpool(std::move(full)));
+  spilled_.push_back(MergeToDisk(std::move(full)));
   if (spilled_.size() < std::clamp<uint64_t>(memory_ / 8 / kWindowSize, 4, kMostOpenRuns)) return;
   std::ranges::sort(spilled_, std::greater(), &Blob::size);
   std::vector<Blob> smallest(spilled_.begin() + (std::ssize(spilled_) / 2), spilled_.end());
   spilled_.resize(spilled_.size() / 2);
-  spilled_.push_back(MergeToSpool(std::move(smallest)));
+  spilled_.push_back(MergeToDisk(std::move(smallest)));
 }
 
-Blob Sorter::MergeToSpool(std::vector<Blob> runs) const {
+Blob Sorter::MergeToDisk(std::vector<Blob> runs) const {
   RunMerger merger(std::move(runs));
-  BlobWriter out(spool_dir_);
+  BlobWriter out(temp_dir_);
   while (const std::optional<Record> record = merger.Next()) out.Append(record->bytes());
   return std::move(out).Finish();
 }
 
-}  // namespace lakepack::shuffle
+}  // namespace lakepack::rows

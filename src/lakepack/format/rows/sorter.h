@@ -7,7 +7,7 @@
 #include "lakepack/base/bytes/blob.h"
 #include "lakepack/format/rows/record.h"
 
-namespace lakepack::shuffle {
+namespace lakepack::rows {
 
 /// Gives the records of some runs, each of which is in order, as one.
 class RunMerger {
@@ -37,7 +37,7 @@ class RunMerger {
   bool begun_ = false;
 };
 
-/// Sorts any number of records within `memory`, and spills the rest to the spool.
+/// Sorts any number of records within `memory`, and spills the rest to disk.
 class Sorter {
  public:
   /// Gathers one thread's records into runs. Records that come in order are not sorted again.
@@ -57,17 +57,17 @@ class Sorter {
     std::vector<size_t> starts_;
   };
 
-  Sorter(uint64_t memory, std::string spool_dir);
+  Sorter(uint64_t memory, std::string temp_dir);
 
   /// Call it once, when every feed is flushed. What it returns holds at most 5/8 of the memory.
   RunMerger Finish();
 
  private:
   void Add(Buffer run);
-  Blob MergeToSpool(std::vector<Blob> runs) const;
+  Blob MergeToDisk(std::vector<Blob> runs) const;
 
   const uint64_t memory_;
-  const std::string spool_dir_;
+  const std::string temp_dir_;
 
   std::mutex filling_;
   std::vector<Blob> held_;
@@ -77,4 +77,4 @@ class Sorter {
   std::vector<Blob> spilled_;
 };
 
-}  // namespace lakepack::shuffle
+}  // namespace lakepack::rows

@@ -11,13 +11,14 @@ Converter::Converter(Schema schema, InstantReader instants, uint64_t row_group_s
       instants_(std::move(instants)),
       row_group_size_(row_group_size),
       record_(Slot::Of(schema_)),
-      shape_(ShapeOf(schema_)) {}
+      physical_schema_(PhysicalSchemaOf(schema_)) {}
 
 Converter::Result Converter::Convert(Reader& reader, SpillWriter out) const {
-  Shredder shredder(*shape_, instants_, row_group_size_, std::move(out));
-  const Remarks remarks = reader.dialect().format == Format::kCsv ? ShredCsv(reader, record_, shredder)
-                                                                  : ShredJson(reader, record_, shredder);
-  return {std::move(shredder).Finish(), remarks};
+  Shredder shredder(*physical_schema_, instants_, row_group_size_, std::move(out));
+  const ParseCounters counters = reader.dialect().format == Format::kCsv
+                                     ? ShredCsv(reader, record_, shredder)
+                                     : ShredJson(reader, record_, shredder);
+  return {std::move(shredder).Finish(), counters};
 }
 
 std::string Converter::FindDifference(Reader& reader, const Blob& parquet, uint64_t rows) const {

@@ -14,11 +14,11 @@ class Converter {
   Converter& operator=(const Converter&) = delete;
 
   const Schema& schema() const { return schema_; }
-  const std::shared_ptr<const pq::Shape>& shape() const { return shape_; }
+  const std::shared_ptr<const pq::PhysicalSchema>& physical_schema() const { return physical_schema_; }
 
   struct Result {
     Blob parquet;
-    Remarks remarks;
+    ParseCounters counters;
   };
 
   /// Reads all that `reader` has. Throws kBadInput rather than change or drop a value.
@@ -33,7 +33,7 @@ class Converter {
   const InstantReader instants_;
   const uint64_t row_group_size_;
   const Slot record_;
-  const std::shared_ptr<const pq::Shape> shape_;
+  const std::shared_ptr<const pq::PhysicalSchema> physical_schema_;
 };
 
 }  // namespace lakepack::txt

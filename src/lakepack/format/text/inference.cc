@@ -142,25 +142,25 @@ class Judge {
 
 }  // namespace
 
-Survey::Survey(Reader& reader, const ReadOptions& options) : dialect(reader.dialect()) {
+TextProfile::TextProfile(Reader& reader, const ReadOptions& options) : dialect(reader.dialect()) {
   if (options.schema) {
     rows = DigestRecords(reader).rows;
     for (const Field& field : *options.schema) record.Place(field.name, record.fields.size());
   } else {
-    rows = (dialect.format == Format::kCsv ? SurveyCsv : SurveyJson)(reader, options.instants, record);
+    rows = (dialect.format == Format::kCsv ? ProfileCsv : ProfileJson)(reader, options.instants, record);
   }
 }
 
-void Inference::Add(const Survey& survey, uint64_t index, const std::string& uri) {
+void Inference::Add(const TextProfile& profile, uint64_t index, const std::string& uri) {
   const std::scoped_lock lock(mutex_);
-  const Dialect& dialect = survey.dialect;
+  const Dialect& dialect = profile.dialect;
   if (dialect.format == Format::kCsv && dialect.fields > 0) {
     witness_.Add(dialect, uri);
     const auto is_known = [&](const Evidence& field) { return record_.places.contains(field.name); };
     if (dialect.header != Header::kNo) {
-      if (!with_header_.empty() && std::ranges::none_of(survey.record.fields, is_known))
+      if (!with_header_.empty() && std::ranges::none_of(profile.record.fields, is_known))
         with_strange_header_ = uri;
-      if (std::ranges::any_of(survey.record.fields,
+      if (std::ranges::any_of(profile.record.fields,
                               [&](const Evidence& field) { return !dialect.first_row.contains(field.name); }))
         with_respelled_header_ = uri;
     }
@@ -176,14 +176,14 @@ void Inference::Add(const Survey& survey, uint64_t index, const std::string& uri
         example.empty())
       example = uri;
   }
-  record_.Merge(survey.record, index, uri);
+  record_.Merge(profile.record, index, uri);
   if (record_.CountFields() > Limits::kFields) {
     throw Error(ErrorKind::kFailed, fmt::format("with {}, the table is {}", uri, TooManyFields()));
   }
 }
 
 InferredSchema Inference::Conclude(const Schema& earlier) const {
-  if (!told_of_header_) CheckHeaders();
+  if (!header_is_given_) CheckHeaders();
   Judge judge;
   Schema schema = judge.Fields(record_, earlier, "");
   std::vector<std::string> notes = std::move(judge).notes();

@@ -10,9 +10,9 @@
 namespace lakepack::txt {
 
 /// What all the records of one file show.
-struct Survey {
+struct TextProfile {
   /// Reads all that `reader` has. If a schema is given, it only counts the rows. Throws kBadInput.
-  Survey(Reader& reader, const ReadOptions& options);
+  TextProfile(Reader& reader, const ReadOptions& options);
 
   Dialect dialect;
   Evidence record;
@@ -27,10 +27,10 @@ struct InferredSchema {
 /// Finds the schema that holds every value of some files unchanged. Thread-safe.
 class Inference {
  public:
-  explicit Inference(const ReadOptions& options) : told_of_header_(options.header.has_value()) {}
+  explicit Inference(const ReadOptions& options) : header_is_given_(options.header.has_value()) {}
 
   /// Columns come in the order of the `index` of the first file that has them. Throws kFailed for too many.
-  void Add(const Survey& survey, uint64_t index, const std::string& uri);
+  void Add(const TextProfile& profile, uint64_t index, const std::string& uri);
 
   /// The fields of `earlier` come first, and keep their types. Throws kFailed if it is in doubt which rows of
   /// CSV are headers.
@@ -39,7 +39,7 @@ class Inference {
  private:
   void CheckHeaders() const;
 
-  const bool told_of_header_;
+  const bool header_is_given_;
   std::mutex mutex_;
   Evidence record_;
   HeaderWitness witness_;

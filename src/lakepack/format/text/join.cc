@@ -52,9 +52,9 @@ Body::Body(Reader& reader, bool split_records, SpillWriter out) : dialect(reader
       utf8 = utf8 && IsUtf8(chunk->text);
     } else if (const std::vector<const char*> sharing = DigestJson(*chunk, dialect.format, digest);
                !split_records) {
-      remarks.records_not_split += sharing.size();
+      counters.records_not_split += sharing.size();
     } else {
-      remarks.records_split += sharing.size();
+      counters.records_split += sharing.size();
       for (const char* record : sharing) {
         out.Append({std::exchange(written, record), record});
         out.Append("\n");

@@ -30,7 +30,7 @@ struct Body {
   std::string kind;  ///< Equal for files that can be joined.
   Blob bytes;        ///< The records, with an end to the last line.
   Digest digest;
-  Remarks remarks;
+  ParseCounters counters;
 };
 
 /// Files are joined only if this is equal, and both or neither are UTF-8.

@@ -76,7 +76,7 @@ class Comparer {
  private:
   bool Advance() {
     while (!rows_ || row_ == rows_->length()) {
-      const rows::Batch batch = next_batch_();
+      const columnar::Batch batch = next_batch_();
       if (!batch) return false;
       rows_ = Unwrap(batch->ToStructArray());
       row_ = 0;

@@ -188,7 +188,7 @@ bool Covers(const ManagedTable& claim, std::string_view folder) {
 void AddClaim(const ManagedTable& claim, const Uri& store, FolderEvidence& evidence) {
   if (!evidence.against.empty() && evidence.claim >= claim.claim) return;
   evidence.claim = claim.claim;
-  evidence.against = fmt::format("because of {}, {}", store.Spell(claim.marker), claim.advice);
+  evidence.against = fmt::format("because of {}, {}", store.UriOf(claim.marker), claim.advice);
 }
 
 void Claims::Note(std::optional<ManagedTable> claim) {

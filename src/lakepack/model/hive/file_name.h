@@ -14,7 +14,7 @@ constexpr bool IsStream(NameStyle style) {
   return style >= NameStyle::kFirehose && style <= NameStyle::kFlink;
 }
 
-/// As a name's extension claims.
+/// As a name's extension claims. The kinds of text come last, and FileFacts has three bits for it.
 enum class FileType : uint8_t { kUnknown, kParquet, kOrc, kAvro, kJson, kCsv };
 inline constexpr auto kFileTypeNames = NameEnum<FileType>("unknown", "parquet", "orc", "avro", "json", "csv");
 

@@ -6,7 +6,6 @@
 #include <array>
 
 #include "lakepack/base/text.h"
-#include "lakepack/model/uri.h"
 
 namespace lakepack {
 namespace {
@@ -70,7 +69,7 @@ std::string OutputName(std::string_view greatest_input, std::string_view id, std
   return name;
 }
 
-std::string LiftedName(std::string_view path) {
+std::string FlattenedName(std::string_view path) {
   const size_t slash = path.rfind('/');
   if (slash == std::string_view::npos) return std::string(path);
   const std::string_view name = path.substr(slash + 1);

@@ -17,7 +17,7 @@ std::string OutputName(std::string_view greatest_input, std::string_view id, std
 
 /// A name in a partition's own folder that stands for a path below it, and from which OutputName and
 /// RestoredName give names that sort after that path.
-std::string LiftedName(std::string_view path);
+std::string FlattenedName(std::string_view path);
 
 /// What an output's name says after its generation, or nothing for another name.
 std::string_view IdOf(std::string_view name);

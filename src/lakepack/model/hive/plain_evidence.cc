@@ -4,7 +4,6 @@
 
 #include "lakepack/base/bytes/checksum.h"
 #include "lakepack/base/text.h"
-#include "lakepack/model/hive/file_name.h"
 #include "lakepack/model/hive/layout.h"
 
 namespace lakepack {

@@ -61,8 +61,8 @@ enum class Purpose : uint8_t {
   kCommit,           ///< A table format's log says which files are its own, and keeps them.
 };
 
-/// Why the folder's Parquet, or its other data, must not be merged, or empty. Every command that deletes
-/// asks this, and so does the audit.
+/// Why the folder's Parquet, or its other data, must not be merged, or empty. Every command that deletes asks
+/// this, and so does the audit.
 std::string ReasonToLeave(const FolderEvidence& folder, const NameEvidence& names, bool of_text,
                           Purpose purpose, bool assume_plain);
 

@@ -48,7 +48,7 @@ std::pair<ErrorKind, std::string_view> Diagnose(const SdkError& error) {
   const std::string& code = error.GetExceptionName();
   const int status = static_cast<int>(error.GetResponseCode());
   if (error.GetErrorType() == Aws::Client::CoreErrors::NETWORK_CONNECTION) {
-    return {NeverConnected(error.GetMessage()) ? ErrorKind::kUnreachable : ErrorKind::kRetry,
+    return {NeverConnected() ? ErrorKind::kUnreachable : ErrorKind::kRetry,
             "check the endpoint and the network"};
   }
   if (code.contains("Throttl") || status == 429 || status == 503)

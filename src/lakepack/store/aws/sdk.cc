@@ -35,6 +35,8 @@ void StartSdk() {
   std::ignore = started;
 }
 
+thread_local bool has_connected = false;
+
 class WatchedHttpClient final : public Aws::Http::CurlHttpClient {
  public:
   using CurlHttpClient::CurlHttpClient;
@@ -52,6 +54,14 @@ class WatchedHttpClient final : public Aws::Http::CurlHttpClient {
     curl_easy_setopt(handle, CURLOPT_XFERINFOFUNCTION, OnProgress);
     curl_easy_setopt(handle, CURLOPT_XFERINFODATA, &progress);
     curl_easy_setopt(handle, CURLOPT_NOPROGRESS, 0L);
+    has_connected = false;
+    curl_easy_setopt(handle, CURLOPT_PREREQFUNCTION, OnConnected);
+  }
+
+  static int OnConnected(void* /*data*/, char* /*server*/, char* /*client*/, int /*server_port*/,
+                         int /*client_port*/) {
+    has_connected = true;
+    return CURL_PREREQFUNC_OK;
   }
 
   static int OnProgress(void* data, curl_off_t /*to_receive*/, curl_off_t received, curl_off_t /*to_send*/,
@@ -111,10 +121,6 @@ void ReplaceHttpClient(const std::shared_ptr<Aws::Http::HttpClient>& own,
   const_cast<std::shared_ptr<Aws::Http::HttpClient>&>(own) = std::make_shared<WatchedHttpClient>(config);
 }
 
-// curl's codes for a name that does not resolve, a refused or timed-out connection, and a failed handshake.
-bool NeverConnected(std::string_view message) {
-  return std::ranges::any_of(std::array{1, 3, 5, 6, 7, 28, 35, 60, 77},
-                             [&](int code) { return message.contains(fmt::format("curlCode: {},", code)); });
-}
+bool NeverConnected() { return !has_connected; }
 
 }  // namespace lakepack

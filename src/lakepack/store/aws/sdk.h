@@ -25,7 +25,7 @@ void Configure(const AwsSettings& settings, const std::string& profile, size_t m
 void ReplaceHttpClient(const std::shared_ptr<Aws::Http::HttpClient>& own,
                        const Aws::Client::ClientConfiguration& config);
 
-/// Whether the message of a network error shows that no request can have arrived.
-bool NeverConnected(std::string_view message);
+/// True if this thread's last request failed before it could be sent.
+bool NeverConnected();
 
 }  // namespace lakepack

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/ranges.h>
 #include <linux/magic.h>
-#include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -12,7 +11,6 @@
 #include <climits>
 #include <utility>
 
-#include "lakepack/base/bytes/file.h"
 #include "lakepack/base/error.h"
 
 namespace lakepack {

@@ -121,13 +121,13 @@ GetResult LocalStore::Get(const GetRequest& request) {
 
   if (!S_ISREG(status.st_mode)) ThrowBadInput("it is not a regular file");
   const auto [start, size] = request.range.value_or({0, UINT64_MAX}).Within(status.st_size);
-  if (request.spool_dir.empty()) {
+  if (request.temp_dir.empty()) {
     Buffer bytes;
     if (!file->TryReadAt(start, {bytes.Extend(size), size})) return {.status = GetStatus::kChanged};
     result.body = Blob(std::move(bytes));
   } else {
     const auto source = std::make_shared<File>(std::move(*file));
-    const std::shared_ptr<File> copy = File::Temporary(request.spool_dir);
+    const std::shared_ptr<File> copy = File::Temporary(request.temp_dir);
     Blob(source, status.st_size).Slice(start, size).WriteTo(*copy, 0);
     if (LocalEtag(source->Stat()) != result.etag) return {.status = GetStatus::kChanged};
     result.body = Blob(copy, size);
@@ -173,10 +173,9 @@ std::string LocalStore::BeginUpload(const UploadTarget& target, const Attributes
 UploadedPart LocalStore::UploadPart(const Upload& upload, int number, const Blob& body) {
   if (number != 1) throw Error(ErrorKind::kFailed, "a local upload has one part");
   const std::string path = UploadPath(upload.target, upload.id);
-  const File* spool = body.whole_file();
-  const bool same_disk =
-      spool != nullptr && spool->Stat().st_dev == OpenFolder(ParentPath(path)).Stat().st_dev;
-  if (same_disk) spool->Sync();  // The slow part, kept out of the lock.
+  const File* wal = body.whole_file();
+  const bool same_disk = wal != nullptr && wal->Stat().st_dev == OpenFolder(ParentPath(path)).Stat().st_dev;
+  if (same_disk) wal->Sync();  // The slow part, kept out of the lock.
 
   const File folder = LockFolder(ParentPath(path));
   const std::optional<Attributes> access =
@@ -190,8 +189,8 @@ UploadedPart LocalStore::UploadPart(const Upload& upload, int number, const Blob
     file.Sync();
     folder.Sync();
   };
-  if (same_disk && spool->Stat().st_nlink == 0 && spool->TryLinkAs(path)) {
-    finish(*spool);
+  if (same_disk && wal->Stat().st_nlink == 0 && wal->TryLinkAs(path)) {
+    finish(*wal);
   } else {
     const File copy = File::Open(path, O_WRONLY | O_CREAT | O_EXCL);
     SetAccess(copy, *access);

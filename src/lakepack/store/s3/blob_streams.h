@@ -29,7 +29,7 @@ class BlobStream final : private std::streambuf, public std::iostream {
 /// Receives a response's body. Its start can be read back, which is how the SDK parses an error.
 class BodySink final : public std::streambuf {
  public:
-  BodySink(const std::string& spool_dir, uint64_t expected_size) : writer_(spool_dir, expected_size) {}
+  BodySink(const std::string& temp_dir, uint64_t expected_size) : writer_(temp_dir, expected_size) {}
 
   /// A stream would swallow a failure to write, such as a full disk, so it is thrown here.
   void ThrowIfFailed() const;

@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "lakepack/base/error.h"
 #include "lakepack/base/text.h"
@@ -50,12 +49,13 @@ Diagnosis Diagnose(const Aws::S3::S3Error& error) {
   const std::string& code = error.GetExceptionName();
   const int status = HttpStatus(error);
   if (error.GetErrorType() == Aws::S3::S3Errors::NETWORK_CONNECTION) {
-    return {NeverConnected(error.GetMessage()) ? ErrorKind::kUnreachable : ErrorKind::kRetry,
+    return {NeverConnected() ? ErrorKind::kUnreachable : ErrorKind::kRetry,
             "check the endpoint and the network"};
   }
   if (code == "NoSuchBucket") return {ErrorKind::kFailed, "check the bucket's name"};
   if (RefusesKeys(error)) return {ErrorKind::kFailed, "check your AWS credentials"};
   if (code == "RequestTimeTooSkewed") return {ErrorKind::kFailed, "set this machine's clock"};
+  if (code == "NotImplemented") return {ErrorKind::kUnsupported, ""};
   if (status == 403) return {ErrorKind::kDenied, "check your AWS credentials and their permissions"};
   if (status == 503 || status == 429 || IsOneOf(code, {"SlowDown", "ThrottlingException"})) {
     return {ErrorKind::kThrottled, "try again later, or with --max-rps"};

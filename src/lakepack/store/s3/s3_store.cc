@@ -103,7 +103,7 @@ class S3Store final : public ObjectStore {
   ListPage List(const ListRequest& list) override { return ListS3(connection_, list); }
 
   GetResult Get(const GetRequest& get) override {
-    BodySink sink(get.spool_dir, get.expected_size);
+    BodySink sink(get.temp_dir, get.expected_size);
     auto request = NewRequest<model::GetObjectRequest>(get.key);
     if (!get.if_match.empty()) request.SetIfMatch(Quoted(get.if_match));
     if (get.range) request.SetRange(get.range->ToString());

@@ -10,9 +10,9 @@ constexpr uint64_t kLeastObjectSize = 64 * kKiB;
 
 }  // namespace
 
-KeepingStore::KeepingStore(ObjectStore& inner, std::string spool_dir, uint64_t room)
+KeepingStore::KeepingStore(ObjectStore& inner, std::string temp_dir, uint64_t room)
     : StoreWrapper({std::shared_ptr<ObjectStore>(), &inner}),
-      spool_dir_(std::move(spool_dir)),
+      temp_dir_(std::move(temp_dir)),
       room_(inner.traits().remote ? room : 0) {}
 
 GetResult KeepingStore::Get(const GetRequest& request) {
@@ -27,7 +27,7 @@ GetResult KeepingStore::Get(const GetRequest& request) {
   lock.unlock();
   if (kept) {
     GetResult result = std::move(*kept);
-    if (Buffer bytes; request.spool_dir.empty()) {
+    if (Buffer bytes; request.temp_dir.empty()) {
       result.body.Read(0, {bytes.Extend(result.body.size()), result.body.size()});
       result.body = Blob(std::move(bytes));
     }
@@ -60,7 +60,7 @@ void KeepingStore::Keep(const GetRequest& request, GetResult result) {
   std::unique_lock lock(mutex_);
   if (std::max(size, kLeastObjectSize) > room_) return;
   room_ -= std::max(size, kLeastObjectSize);
-  if (!file_) file_ = File::Temporary(spool_dir_);
+  if (!file_) file_ = File::Temporary(temp_dir_);
   const uint64_t offset = std::exchange(file_size_, file_size_ + size);
   lock.unlock();
   result.body.WriteTo(*file_, offset);

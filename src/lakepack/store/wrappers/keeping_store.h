@@ -7,11 +7,11 @@
 namespace lakepack {
 
 /// Lets work that reads its files twice pay for one GET of each. What is read through it is kept in the
-/// spool, as far as there is room, and what is read again is then given from there. Thread-safe.
+/// temporary folder, as far as there is room, and what is read again is then given from there. Thread-safe.
 class KeepingStore final : public StoreWrapper {
  public:
   /// `inner` must outlive it.
-  KeepingStore(ObjectStore& inner, std::string spool_dir, uint64_t room);
+  KeepingStore(ObjectStore& inner, std::string temp_dir, uint64_t room);
 
   /// Only whole objects of a remote store that are asked for by ETag are kept.
   GetResult Get(const GetRequest& request) override;
@@ -24,7 +24,7 @@ class KeepingStore final : public StoreWrapper {
  private:
   void Keep(const GetRequest& request, GetResult result);
 
-  const std::string spool_dir_;
+  const std::string temp_dir_;
   std::mutex mutex_;
   uint64_t room_;
   bool has_ended_ = false;

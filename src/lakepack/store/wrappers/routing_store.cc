@@ -2,10 +2,10 @@
 
 namespace lakepack {
 
-RoutingStore::RoutingStore(std::function<ObjectStore&(const Uri&)> store_of, const Uri& home)
-    : StoreWrapper({std::shared_ptr<void>(), &store_of(home)}),
+RoutingStore::RoutingStore(std::function<ObjectStore&(const Uri&)> store_of, const Uri& root)
+    : StoreWrapper({std::shared_ptr<void>(), &store_of(root)}),
       store_of_(std::move(store_of)),
-      is_local_(home.local()) {}
+      is_local_(root.local()) {}
 
 GetResult RoutingStore::Get(const GetRequest& request) {
   const std::optional<ObjectUri> object = Route(request.key);
@@ -29,7 +29,7 @@ std::optional<ObjectUri> RoutingStore::Route(std::string_view key) const {
   std::optional<ObjectUri> object =
       key.starts_with('/') || key.contains("://") ? ObjectUri::Parse(key) : std::nullopt;
   const bool is_uri =
-      object && (object->store.local() ? is_local_ : key.starts_with(object->store.Spell("")));
+      object && (object->store.local() ? is_local_ : key.starts_with(object->store.UriOf("")));
   return is_uri ? object : std::nullopt;
 }
 

@@ -10,7 +10,7 @@ namespace lakepack {
 /// A table in a bucket can never lead to a local file.
 class RoutingStore final : public StoreWrapper {
  public:
-  RoutingStore(std::function<ObjectStore&(const Uri&)> store_of, const Uri& home);
+  RoutingStore(std::function<ObjectStore&(const Uri&)> store_of, const Uri& root);
 
   GetResult Get(const GetRequest& request) override;
   std::map<std::string, std::string> GetTags(const std::string& key) override;

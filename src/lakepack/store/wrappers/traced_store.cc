@@ -39,7 +39,7 @@ auto TracedStore::Trace(std::string_view verb, std::string_view key, std::string
   const Time start = clock_.Now();
   const auto report = [&](std::string_view outcome) {
     tracer_(
-        Printable(fmt::format("{} {}{}{} -> {} in {}", verb, bucket_.Spell(key), detail.empty() ? "" : " ",
+        Printable(fmt::format("{} {}{}{} -> {} in {}", verb, bucket_.UriOf(key), detail.empty() ? "" : " ",
                               detail, outcome, FormatDuration(clock_.Now() - start))));
   };
   try {

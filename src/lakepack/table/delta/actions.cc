@@ -121,7 +121,7 @@ void ReadJsonLines(const Blob& file, const std::function<void(Action)>& visit) {
 void ReadActions(const Blob& file, const std::function<void(Action)>& visit) {
   try {
     if (pq::Sniff(file) == pq::Magic::kOther) return ReadJsonLines(file, visit);
-    rows::ForEachJsonValue(file, kCheckpointPaths, [&](const std::string& kind, std::string_view json) {
+    columnar::ForEachJsonValue(file, kCheckpointPaths, [&](const std::string& kind, std::string_view json) {
       Dispatch(kind, Json::parse(json), visit);
     });
   } catch (const Json::exception& error) {

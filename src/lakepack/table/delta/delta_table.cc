@@ -25,10 +25,10 @@ constexpr int kMostTries = 100;
 constexpr Duration kLongestPause = std::chrono::milliseconds(100);
 
 // Spark writes a commit within moments of looking for it, or of drafting it.
-constexpr Duration kTimeToSettle = std::chrono::seconds(5);
+constexpr Duration kOverwriteWindow = std::chrono::seconds(5);
 constexpr Duration kLongestWaitForDraft = std::chrono::seconds(30);
 // Beyond any difference between our clock and the store's.
-constexpr Duration kSurelySettled = std::chrono::minutes(15);
+constexpr Duration kSurelyFinal = std::chrono::minutes(15);
 
 Json ToJson(const delta::PartitionValues& values) {
   Json object = Json::object();
@@ -47,15 +47,15 @@ std::optional<std::string> ValueOf(const Field& key, const delta::PartitionValue
 
 Snapshot DeltaTable::Load(const PartitionFilter& filter) {
   state_ = log_.Replay();
-  std::string refusal = delta::ObstacleToReading(state_.protocol, state_.metadata);
-  if (refusal.empty() && !filter.for_reading) refusal = obstacle();
+  std::string refusal = delta::RefusalToRead(state_.protocol, state_.metadata);
+  if (refusal.empty() && !filter.for_reading) refusal = refusal_reason();
   if (!refusal.empty()) {
     throw Error(ErrorKind::kFailed, fmt::format("cannot {} the Delta Lake table {}: {}; use {}",
                                                 filter.for_reading ? "read" : "compact", root_.ToString(),
                                                 refusal, filter.for_reading ? "another engine" : "OPTIMIZE"));
   }
   declared_ = Reading("the Delta Lake table " + root_.ToString(),
-                      [&] { return delta::DeclarationOf(state_.metadata, state_.protocol); });
+                      [&] { return delta::TableMetadataOf(state_.metadata, state_.protocol); });
   CheckKeys(filter, declared_.keys, root_.ToString());
   for (const Comparison& comparison : filter.where) {
     Require(comparison.literals.empty() || !delta::IsCollated(state_.metadata, comparison.name),
@@ -85,7 +85,7 @@ Snapshot DeltaTable::Load(const PartitionFilter& filter) {
         DataFile{.name = std::string(BaseName(uri)), .size = live.size, .modified = live.modified});
     if (!deletion_vector.empty()) file.deletes = std::make_shared<const Deletes>(deletion_vector);
     file.is_misspelt = IsOutputName(file.name) && delta::IsEscapedBeyondJava(live.path);
-    if (uri != root_.Spell(partition->folder + file.name)) file.location = uri;
+    if (uri != root_.UriOf(partition->folder + file.name)) file.location = uri;
   }
   CheckLiterals(filter, keys);
   Snapshot snapshot{.root = root_, .plain_tables = 1, .declared = declared_};
@@ -115,24 +115,24 @@ bool DeltaTable::IsWithin(const delta::PartitionValues& values) const {
     if (!pair || key == declared_.keys.end()) {
       throw Error(ErrorKind::kFailed,
                   fmt::format("{} lies in the Delta Lake table {}, and is no partition of it; give the table",
-                              root_.Spell(root_.prefix + within_), root_.ToString()));
+                              root_.UriOf(root_.prefix + within_), root_.ToString()));
     }
     Comparison same{key->name, Comparison::Operator::kIsNull};
     if (pair->second) {
       same.op = Comparison::Operator::kIn;
       same.literals.emplace_back(*pair->second, /*quoted=*/true);
     }
-    if (!rows::Passes(*key, ValueOf(*key, values), same)) return false;
+    if (!columnar::Passes(*key, ValueOf(*key, values), same)) return false;
   }
   return true;
 }
 
-std::string DeltaTable::obstacle() const {
+std::string DeltaTable::refusal_reason() const {
   if (log_.HasExternalLogStore()) {
     return "its _delta_log/.tmp/ shows that its writers commit through a DynamoDB log store, and a commit "
            "that bypasses DynamoDB can destroy one of theirs";
   }
-  return delta::ObstacleToRewriting(state_.protocol, state_.metadata);
+  return delta::RefusalToRewrite(state_.protocol, state_.metadata);
 }
 
 Consequences DeltaTable::Review() {
@@ -144,12 +144,12 @@ Hazards DeltaTable::FindHazards() {
   const std::string manifests = root_.prefix + "_symlink_format_manifest/";
   if (Lowercase(state_.metadata.Setting("delta.compatibility.symlinkFormatManifest.enabled")) == "true" ||
       !store().List({.prefix = manifests, .wanted = 1}).objects.empty())
-    hazards[Hazard::kManifest] = "The table has a symlink manifest, in " + root_.Spell(manifests);
+    hazards[Hazard::kManifest] = "The table has a symlink manifest, in " + root_.UriOf(manifests);
   if (root_.local()) return hazards;
   for (const auto& [version, info] : log_.ReadLatestInfos()) {
     if (delta::IsOwn(info) && version == log_.version() &&
-        log_.modified() > run_.clock().Now() - kSurelySettled)
-      unsettled_until_ = run_.clock().Now() + kTimeToSettle;
+        log_.modified() > run_.clock().Now() - kSurelyFinal)
+      overwritable_until_ = run_.clock().Now() + kOverwriteWindow;
     if (delta::CommitsConditionally(info)) continue;
     may_be_overwritten_ = true;
     hazards[Hazard::kOtherWriters] =
@@ -176,7 +176,7 @@ void DeltaTable::CheckWritable() {
 // The protocol lets a file lie in any folder that is not hidden.
 Uri DeltaTable::OutputFolder(const std::string& folder, const Change& change) const {
   const std::string source = Locate(root_.At(folder), change.sources.back().file);
-  const std::string top = root_.Spell(root_.prefix);
+  const std::string top = root_.UriOf(root_.prefix);
   if (!source.starts_with(top)) return root_;
   const std::string_view path = ParentFolder(std::string_view(source).substr(top.size()));
   Uri own = root_.At(root_.prefix + std::string(path));
@@ -201,7 +201,7 @@ std::string DeltaTable::StatisticsOf(const NewFile& output) const {
 }
 
 std::vector<Verdict> DeltaTable::Publish(std::span<const Replacement> replacements) {
-  if (std::string cause = obstacle(); !cause.empty())
+  if (std::string cause = refusal_reason(); !cause.empty())
     return {replacements.size(), Verdict{Verdict::Outcome::kRefused, std::move(cause)}};
   std::vector<Verdict> verdicts(replacements.size());
   for (int tries = 1;; ++tries) {
@@ -230,12 +230,12 @@ std::vector<Verdict> DeltaTable::Publish(std::span<const Replacement> replacemen
 std::string DeltaTable::AwaitEarlierCommits() {
   Clock& clock = run_.clock();
   do {
-    if (const auto until = std::exchange(unsettled_until_, {}); until && may_be_overwritten_)
+    if (const auto until = std::exchange(overwritable_until_, {}); until && may_be_overwritten_)
       clock.Sleep(*until - clock.Now());
     if (!AwaitDrafts(log_.version()))
       return "another writer has a draft of its commit in _delta_log, and has not finished";
     CatchUp();
-  } while (unsettled_until_ && may_be_overwritten_ && upheaval_.empty());
+  } while (overwritable_until_ && may_be_overwritten_ && upheaval_.empty());
   return {};
 }
 
@@ -256,7 +256,7 @@ Verdict DeltaTable::AwaitOutcome(int64_t version, const std::string& id) {
   const std::string uri = log_.UriOf(version);
   if (!root_.local() && !may_be_overwritten_) return {Verdict::Outcome::kCommitted, uri};
   try {
-    if (!root_.local()) run_.clock().Sleep(kTimeToSettle);
+    if (!root_.local()) run_.clock().Sleep(kOverwriteWindow);
     if (!AwaitDrafts(version))
       return {Verdict::Outcome::kUnknown, "another writer has a draft that it may rename over " + uri};
     if (log_.ReadInfo(version).value_or({}).txn_id == id) return {Verdict::Outcome::kCommitted, uri};
@@ -273,7 +273,7 @@ void DeltaTable::CatchUp() {
       touched_[log_.Resolve(file->path)] = version;
     if (const auto* info = std::get_if<delta::CommitInfo>(&action); info != nullptr && !root_.local()) {
       may_be_overwritten_ |= !delta::CommitsConditionally(*info);
-      if (delta::IsOwn(*info)) unsettled_until_ = run_.clock().Now() + kTimeToSettle;
+      if (delta::IsOwn(*info)) overwritable_until_ = run_.clock().Now() + kOverwriteWindow;
     }
     if (std::holds_alternative<delta::Metadata>(action) || std::holds_alternative<delta::Protocol>(action))
       upheaval_ = fmt::format("version {} changed the table's metadata or protocol", version);

@@ -18,7 +18,7 @@ class DeltaTable final : public VersionedTable {
   void CheckWritable() override;
 
   /// Why it cannot be compacted, or empty. Valid after Load.
-  std::string obstacle() const;
+  std::string refusal_reason() const;
 
  private:
   Uri OutputFolder(const std::string& folder, const Change& change) const override;
@@ -39,9 +39,9 @@ class DeltaTable final : public VersionedTable {
   const std::string within_;
   delta::Log log_;
   delta::Log::State state_;
-  Declaration declared_;
+  TableMetadata declared_;
   bool may_be_overwritten_ = false;         // It has a writer that does not commit conditionally.
-  std::optional<Time> unsettled_until_;     // For the latest commit, if another run of lakepack made it.
+  std::optional<Time> overwritable_until_;  // For the latest commit, if another run of lakepack made it.
                                             // What other writers have done since Load.
   std::map<std::string, int64_t> touched_;  // The version that added or removed each URI.
   std::string upheaval_;                    // Why no change of this run can be committed any more.

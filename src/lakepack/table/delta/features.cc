@@ -45,14 +45,14 @@ std::string Unsupported(const Features& features, const Features& allowed) {
 
 }  // namespace
 
-std::string ObstacleToReading(const Protocol& protocol, const Metadata& metadata) {
+std::string RefusalToRead(const Protocol& protocol, const Metadata& metadata) {
   if (protocol.min_reader_version > 3)
     return fmt::format("it needs reader version {}", protocol.min_reader_version);
   if (metadata.provider != "parquet") return "its files are " + metadata.provider;
   return Unsupported(protocol.reader_features, kReadable);
 }
 
-std::string ObstacleToRewriting(const Protocol& protocol, const Metadata& metadata) {
+std::string RefusalToRewrite(const Protocol& protocol, const Metadata& metadata) {
   if (protocol.min_writer_version > 7)
     return fmt::format("it needs writer version {}", protocol.min_writer_version);
   Features allowed = kReadable;

@@ -6,10 +6,10 @@
 
 namespace lakepack::delta {
 
-std::string ObstacleToReading(const Protocol& protocol, const Metadata& metadata);
+std::string RefusalToRead(const Protocol& protocol, const Metadata& metadata);
 
 /// To a commit that only moves rows between files.
-std::string ObstacleToRewriting(const Protocol& protocol, const Metadata& metadata);
+std::string RefusalToRewrite(const Protocol& protocol, const Metadata& metadata);
 
 /// True if lakepack made the commit.
 bool IsOwn(const CommitInfo& commit);

@@ -6,12 +6,11 @@
 #include "lakepack/base/text.h"
 #include "lakepack/base/units.h"
 #include "lakepack/store/transfer.h"
-#include "lakepack/table/delta/log_files.h"
 
 namespace lakepack::delta {
 namespace {
 
-// A larger file is read from the spool, and commits are fetched side by side up to this much.
+// A larger file is read from the temporary folder, and commits are fetched side by side up to this much.
 constexpr uint64_t kMostBytesInMemory = 16 * kMiB;
 constexpr size_t kMostCommitsAtOnce = 1024;
 // Its entry here, and later in the snapshot, beside the texts.
@@ -25,6 +24,56 @@ bool HasScheme(std::string_view path) {
   const size_t end =
       path.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+.-");
   return end != 0 && end != std::string_view::npos && path.substr(end).starts_with(":/");
+}
+
+// The pieces between the dots of a name that begins with a version, or none.
+std::vector<std::string_view> PiecesOf(const ObjectInfo& file) {
+  std::vector<std::string_view> pieces = Split(BaseName(file.key), '.');
+  if (pieces[0].size() != 20 || !IsDigits(pieces[0]) || !pieces[0].starts_with("00")) pieces.clear();
+  return pieces;
+}
+
+int64_t NumberIn(std::string_view digits) { return std::stoll(std::string(digits)); }
+
+bool IsPartNumber(std::string_view piece) { return piece.size() == 10 && IsDigits(piece); }
+
+struct Checkpoint {
+  int64_t version = -1;
+  std::vector<ObjectInfo> parts;  // None if there is no checkpoint.
+};
+
+// Classic, multi-part or named by a UUID. One that lacks a part, or is empty, is passed over.
+Checkpoint NewestCheckpoint(std::span<const ObjectInfo> listed) {
+  Checkpoint newest;
+  std::map<std::pair<int64_t, int64_t>, std::vector<ObjectInfo>> partial;  // By version and count of parts.
+  for (const ObjectInfo& file : listed) {
+    const std::vector<std::string_view> name = PiecesOf(file);
+    if (name.size() < 3 || name[1] != "checkpoint" || file.size == 0) continue;
+    const int64_t version = NumberIn(name[0]);
+    const bool is_parquet = name.back() == "parquet";
+    if ((name.size() == 3 && is_parquet) ||
+        (name.size() == 4 && IsUuid(name[2]) && (is_parquet || name.back() == "json"))) {
+      newest = {version, {file}};
+    } else if (name.size() == 5 && is_parquet && IsPartNumber(name[2]) && IsPartNumber(name[3]) &&
+               NumberIn(name[2]) > 0 && name[2] <= name[3]) {
+      std::vector<ObjectInfo>& parts = partial[{version, NumberIn(name[3])}];
+      parts.push_back(file);
+      if (std::ssize(parts) == NumberIn(name[3])) newest = {version, parts};
+    }
+  }
+  return newest;
+}
+
+// In order, and nothing if there is a gap. Like every listing, this one is in key order.
+std::optional<std::vector<ObjectInfo>> CommitsAfter(std::span<const ObjectInfo> listed, int64_t version) {
+  std::vector<ObjectInfo> commits;
+  for (const ObjectInfo& file : listed) {
+    const std::vector<std::string_view> name = PiecesOf(file);
+    if (name.size() != 2 || name[1] != "json" || NumberIn(name[0]) <= version) continue;
+    if (NumberIn(name[0]) != version + 1 + std::ssize(commits)) return std::nullopt;
+    commits.push_back(file);
+  }
+  return commits;
 }
 
 // Applies actions in the order of their versions.
@@ -91,7 +140,7 @@ Log::State Log::Replay() {
   });
   if (table.state.protocol.min_reader_version == 0 || table.state.metadata.schema_string.empty())
     throw Error(ErrorKind::kFailed,
-                fmt::format("the Delta log {} has no protocol or no metadata", root_.Spell(folder_)));
+                fmt::format("the Delta log {} has no protocol or no metadata", root_.UriOf(folder_)));
   return std::move(table.state);
 }
 
@@ -110,7 +159,7 @@ bool Log::CatchUp(const std::function<void(int64_t version, Action)>& visit) {
 }
 
 std::optional<CommitInfo> Log::ReadInfo(int64_t version) const {
-  const GetResult commit = store_.Get({.key = KeyOf(version), .spool_dir = run_.SpoolDir()});
+  const GetResult commit = store_.Get({.key = KeyOf(version), .temp_dir = run_.TempDir()});
   if (commit.status != GetStatus::kOk) return std::nullopt;
   CommitInfo found;
   Reading(UriOf(version), [&] {
@@ -166,7 +215,7 @@ bool Log::Append(const Blob& commit) {
 }
 
 std::string Log::Resolve(std::string_view path) const {
-  if (!HasScheme(path) && !path.starts_with('/')) return root_.Spell(root_.prefix + PercentDecode(path));
+  if (!HasScheme(path) && !path.starts_with('/')) return root_.UriOf(root_.prefix + PercentDecode(path));
   std::optional<ObjectUri> uri = ObjectUri::Parse(PercentDecode(path));
   if (uri && path.starts_with('/')) uri->store = root_.At("");
   if (!uri || (uri->store.local() && !root_.local()))
@@ -214,13 +263,13 @@ Log::Segment Log::FindSegment() {
   }
   throw Error(ErrorKind::kFailed,
               fmt::format("the Delta log {} lacks some of its commits, so the table's files cannot be told",
-                          root_.Spell(folder_)));
+                          root_.UriOf(folder_)));
 }
 
 void Log::Read(const ObjectInfo& file, const std::function<void(Action)>& visit) const {
-  Reading(root_.Spell(file.key), [&] {
+  Reading(root_.UriOf(file.key), [&] {
     const GetResult result =
-        store_.Get({.key = file.key, .spool_dir = file.size > kMostBytesInMemory ? run_.SpoolDir() : ""});
+        store_.Get({.key = file.key, .temp_dir = file.size > kMostBytesInMemory ? run_.TempDir() : ""});
     if (result.status != GetStatus::kOk) ThrowBadInput("it has gone, or is archived");
     ReadActions(result.body, visit);
   });
@@ -238,7 +287,7 @@ void Log::ReadCommits(std::span<const ObjectInfo> commits,
       Read(commits[first + i], [&](Action action) { actions[i].push_back(std::move(action)); });
     });
     for (size_t i = 0; i < count; ++i) {
-      Reading(root_.Spell(commits[first + i].key), [&] {
+      Reading(root_.UriOf(commits[first + i].key), [&] {
         for (Action& action : actions[i]) visit(first + i, std::move(action));
       });
     }

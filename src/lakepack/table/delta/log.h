@@ -30,7 +30,7 @@ class Log {
 
   /// That which has been replayed, caught up with, or appended.
   int64_t version() const { return version_; }
-  std::string UriOf(int64_t version) const { return root_.Spell(KeyOf(version)); }
+  std::string UriOf(int64_t version) const { return root_.UriOf(KeyOf(version)); }
 
   /// Gives `visit` the actions of each later version. False if the log no longer leads on from this one.
   bool CatchUp(const std::function<void(int64_t version, Action)>& visit);

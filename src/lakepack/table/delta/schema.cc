@@ -79,8 +79,8 @@ bool IsCollated(const Metadata& metadata, const std::string& column) {
   });
 }
 
-Declaration DeclarationOf(const Metadata& metadata, const Protocol& protocol) {
-  Declaration declared{.has_keys = true, .binds_files = true};
+TableMetadata TableMetadataOf(const Metadata& metadata, const Protocol& protocol) {
+  TableMetadata declared{.has_keys = true, .binds_files = true};
   try {
     declared.columns = TypeOf(Json::parse(metadata.schema_string), MappingOf(metadata, protocol), 0).children;
   } catch (const Json::exception& error) {

@@ -7,10 +7,10 @@ namespace lakepack::delta {
 
 /// The table's columns and keys, with the names and ids of any column mapping. Throws kBadInput, also for a
 /// type that lakepack does not know.
-Declaration DeclarationOf(const Metadata& metadata, const Protocol& protocol);
+TableMetadata TableMetadataOf(const Metadata& metadata, const Protocol& protocol);
 
-/// True if the table compares that column's strings otherwise than by their bytes. DeclarationOf has checked
-/// the schema.
+/// True if the table compares that column's strings otherwise than by their bytes. TableMetadataOf has
+/// checked the schema.
 bool IsCollated(const Metadata& metadata, const std::string& column);
 
 }  // namespace lakepack::delta

@@ -204,7 +204,7 @@ class Collector {
 
 }  // namespace
 
-std::string StatisticsOf(const Blob& output, uint64_t rows, const Declaration& declared,
+std::string StatisticsOf(const Blob& output, uint64_t rows, const TableMetadata& declared,
                          const Metadata& metadata) {
   Schema stored = declared.columns;
   std::erase_if(stored, [&](const Field& column) {

@@ -7,7 +7,7 @@ namespace lakepack::delta {
 
 /// The `stats` of an add, for the columns that the table keeps them for. Readers skip files by them, so all
 /// bounds are left out if one is in doubt.
-std::string StatisticsOf(const Blob& output, uint64_t rows, const Declaration& declared,
+std::string StatisticsOf(const Blob& output, uint64_t rows, const TableMetadata& declared,
                          const Metadata& metadata);
 
 }  // namespace lakepack::delta

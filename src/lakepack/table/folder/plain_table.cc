@@ -5,7 +5,6 @@
 #include <ranges>
 #include <set>
 
-#include "lakepack/base/error.h"
 #include "lakepack/model/hive/claims.h"
 #include "lakepack/model/hive/layout.h"
 #include "lakepack/model/hive/markers.h"
@@ -13,7 +12,7 @@
 #include "lakepack/model/hive/plain_evidence.h"
 #include "lakepack/store/local/local_access.h"
 #include "lakepack/store/transfer.h"
-#include "lakepack/table/folder/listing/survey.h"
+#include "lakepack/table/folder/listing/folder_listing.h"
 #include "lakepack/table/folder/swap/journalled_transaction.h"
 #include "lakepack/table/folder/swap/nested_folders.h"
 
@@ -28,9 +27,9 @@ class InPlaceTransaction final : public JournalledTransaction {
         whole_partition_(whole_partition),
         assume_plain_(assume_plain) {
     swapper_.SetGuard([this](const SwapPlan& plan, const Ancestry& ancestry) {
-      return Objection(ancestry, plan.removes_inputs());
+      return ReasonToRefuse(ancestry, plan.removes_inputs());
     });
-    CheckNotBeingLifted(state, folder);
+    CheckNotBeingFlattened(state, folder);
     if (whole_partition)
       swapper_.SetFence([fence = NestedFence(run, state, folder)] { return fence.Breach(); });
   }
@@ -49,17 +48,17 @@ class InPlaceTransaction final : public JournalledTransaction {
   }
 
   std::string ReasonToKeepFiles() override {
-    return Objection(ExamineFolder(store_, run_.requests(), swapper_.folder()), /*deletes=*/true);
+    return ReasonToRefuse(ExamineFolder(store_, run_.requests(), swapper_.folder()), /*deletes=*/true);
   }
 
  private:
   // A table format would never see a file that is added beside its log.
-  std::string Objection(const Ancestry& ancestry, bool deletes) const {
+  std::string ReasonToRefuse(const Ancestry& ancestry, bool deletes) const {
     const Uri& folder = swapper_.folder();
     if (const auto& managed = ancestry.managed)
-      return fmt::format("because of {}, {}", folder.Spell(managed->marker), managed->advice);
+      return fmt::format("because of {}, {}", folder.UriOf(managed->marker), managed->advice);
     if (!deletes) return {};
-    if (!ancestry.staging.empty()) return JobIsWriting(folder.Spell(ancestry.staging));
+    if (!ancestry.staging.empty()) return JobIsWriting(folder.UriOf(ancestry.staging));
     FolderEvidence evidence;
     for (const ManagedTable& claim : ancestry.claims) AddClaim(claim, folder, evidence);
     ancestry.AddUnchecked(evidence);
@@ -101,7 +100,7 @@ class InPlaceTransaction final : public JournalledTransaction {
       const NewFile& file = change.added[i];
       plan.outputs[i].name = file.original_name.empty()
                                  ? MergedName(change, i, greatest, id)
-                                 : RestoredName(LiftedName(greatest), id, i, BaseName(file.original_name));
+                                 : RestoredName(FlattenedName(greatest), id, i, BaseName(file.original_name));
     }
     if (plan.inputs.empty()) return;
     const auto input_name = [](const SourceFile& input) -> const std::string& { return input.file.name; };
@@ -121,7 +120,7 @@ class InPlaceTransaction final : public JournalledTransaction {
 };
 
 // A swap that is open there would be invisible from --state, and its duplicates merged in for good.
-void CheckNothingOpenInUsualPlace(Run& run, const Uri& root, const std::vector<std::string>& tables,
+void CheckNothingOpenInUsualState(Run& run, const Uri& root, const std::vector<std::string>& tables,
                                   const StateDirectory& named) {
   const StateDirectory usual(run, std::nullopt, root, tables);
   for (const auto& [folder, names] : usual.ListIfAllowed(Area::kJournal)) {
@@ -138,20 +137,20 @@ void CheckNothingOpenInUsualPlace(Run& run, const Uri& root, const std::vector<s
 }  // namespace
 
 Snapshot PlainTable::Load(const PartitionFilter& filter) {
-  Survey survey = SurveyFolders(run_, root_, filter);
-  Snapshot& snapshot = survey.snapshot;
+  FolderListing listing = ListFolders(run_, root_, filter);
+  Snapshot& snapshot = listing.snapshot;
   whole_partitions_ = filter.whole_partitions;
   assume_plain_ = filter.assume_plain;
   if (const std::string table(TableRoot(root_.prefix));
-      filter.for_writing && !std::ranges::contains(survey.tables, table))
-    survey.tables.insert(survey.tables.begin(), table);
-  state_ = std::make_unique<StateDirectory>(run_, run_.settings().state, root_, survey.tables);
+      filter.for_writing && !std::ranges::contains(listing.tables, table))
+    listing.tables.insert(listing.tables.begin(), table);
+  state_ = std::make_unique<StateDirectory>(run_, run_.settings().state, root_, listing.tables);
   state_->CheckPlacement();
-  if (run_.settings().state) CheckNothingOpenInUsualPlace(run_, root_, survey.tables, *state_);
+  if (run_.settings().state) CheckNothingOpenInUsualState(run_, root_, listing.tables, *state_);
   journals_ = state_->List(Area::kJournal);
   std::erase_if(journals_, [](const auto& entry) { return SwapIdsIn(entry.second).empty(); });
   for (Partition* partition : PartitionsAt({std::from_range, std::views::keys(journals_)}, filter, snapshot))
-    partition->unsettled = true;
+    partition->needs_recovery = true;
   snapshot.newest_outputs = NewestOutputs(snapshot);
   return std::move(snapshot);
 }
@@ -167,7 +166,7 @@ std::vector<std::string> InPlaceWarnings() {
 std::vector<Uri> PlainTable::FindInterrupted() {
   // On S3 the journal's place does not depend on what the table holds, so that need not be listed.
   std::vector<std::string> tables;
-  if (root_.local()) tables = SurveyFolders(run_, root_, PartitionFilter::Nothing()).tables;
+  if (root_.local()) tables = ListFolders(run_, root_, PartitionFilter::Nothing()).tables;
   state_ = std::make_unique<StateDirectory>(run_, run_.settings().state, root_, std::move(tables));
   journals_ = state_->List(Area::kJournal);
   std::vector<std::string> folders;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "lakepack/table/folder/journal/lease.h"
 #include "lakepack/table/folder/journal/state_directory.h"
 
 namespace lakepack {
@@ -17,13 +16,13 @@ class PlainTable final : public InPlaceTable {
   ObjectStore& store() override { return run_.StoreOf(root_); }
   SwapStyle swap_style() const override { return SwapStyle::kDirect; }
   Consequences Review() override { return {InPlaceWarnings()}; }
-  std::string NearbySpoolDir(const std::string& folder) const override {
-    return state_->NearbySpoolDir(folder);
+  std::string NearbyTempDir(const std::string& folder) const override {
+    return state_->NearbyTempDir(folder);
   }
   void CheckWritable() override { state_->CheckLeasesHold(); }
   void RemoveExpired() override;
   std::unique_ptr<LeasedTransaction> BeginLeased(const std::string& folder) override;
-  std::vector<Uri> Places() const override { return {root_}; }
+  std::vector<Uri> Roots() const override { return {root_}; }
   const StateDirectory& StateOf(const Uri& /*folder*/) override { return state(); }
 
   std::vector<Uri> FindInterrupted() override;

@@ -2,15 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <filesystem>
 #include <set>
 
-#include "lakepack/base/error.h"
 #include "lakepack/model/hive/file_name.h"
 #include "lakepack/model/hive/layout.h"
 #include "lakepack/model/hive/output_name.h"
 #include "lakepack/store/local/local_access.h"
-#include "lakepack/table/folder/listing/survey.h"
 #include "lakepack/table/folder/swap/journalled_transaction.h"
 #include "lakepack/table/location_checks.h"
 
@@ -23,8 +20,8 @@ namespace {
                           destination.ToString(), source.ToString()));
 }
 
-// What a destination folder's receipts say has been published there. It is not judged by the keys that
-// exist, since those may have been merged again.
+// What a destination folder's receipts say has been published there. It is not judged by the keys that exist,
+// since those may have been merged again.
 class CopyHistory {
  public:
   CopyHistory(const Journal& journal, const Uri& source) : source_(source) {
@@ -49,7 +46,7 @@ class CopyHistory {
   bool empty() const { return etags_.empty(); }
   bool explains_files() const { return !empty() && !foreign_; }
 
-  bool has_lifted() const {
+  bool has_flattened() const {
     return std::ranges::any_of(etags_, [](const auto& entry) { return entry.first.contains('/'); });
   }
 
@@ -125,9 +122,10 @@ class CopyTransaction final : public JournalledTransaction {
         plan.outputs[i].name = MergedName(change, i, plan.inputs.back().file.name, id);
       } else {
         const bool taken = std::ranges::binary_search(existing_, file.original_name, {}, &DataFile::name);
-        plan.outputs[i].name = fresh_names_ || taken || file.original_name.contains('/')
-                                   ? OutputName(LiftedName(file.original_name), fmt::format("{}-{}", id, i))
-                                   : file.original_name;
+        plan.outputs[i].name =
+            fresh_names_ || taken || file.original_name.contains('/')
+                ? OutputName(FlattenedName(file.original_name), fmt::format("{}-{}", id, i))
+                : file.original_name;
       }
     }
   }
@@ -158,19 +156,19 @@ TableCopy::TableCopy(Run& run, Uri source, Lister list_source, Uri destination)
 }
 
 Snapshot TableCopy::Load(const PartitionFilter& filter) {
-  Survey survey = list_source_(filter);
-  for (const Partition& partition : survey.snapshot.partitions) {
+  FolderListing listing = list_source_(filter);
+  for (const Partition& partition : listing.snapshot.partitions) {
     if (partition.location) CheckApart(*partition.location, destination_);
   }
-  const Survey existing = SurveyFolders(run_, destination_, {.assume_plain = filter.assume_plain});
+  const FolderListing existing = ListFolders(run_, destination_, {.assume_plain = filter.assume_plain});
   if (!existing.snapshot.managed.empty()) {
     throw Error(ErrorKind::kFailed, fmt::format("cannot write to {}: {}", destination_.ToString(),
                                                 existing.snapshot.managed.front().advice));
   }
   std::set<std::string> tables(existing.tables.begin(), existing.tables.end());
-  for (const Partition& partition : survey.snapshot.partitions) {
+  for (const Partition& partition : listing.snapshot.partitions) {
     const bool stray = partition.folder == source_.prefix &&
-                       !std::ranges::contains(survey.tables, TableRoot(partition.folder));
+                       !std::ranges::contains(listing.tables, TableRoot(partition.folder));
     if (!stray) tables.emplace(TableRoot(DestinationOf(partition.folder)));
   }
   state_ = std::make_unique<StateDirectory>(run_, run_.settings().state, destination_,
@@ -180,16 +178,16 @@ Snapshot TableCopy::Load(const PartitionFilter& filter) {
     throw Error(ErrorKind::kUsage, "--state lies inside the source, which --output leaves alone");
 
   journals_ = state_->List(Area::kJournal);
-  Resume(existing.snapshot, filter, survey.snapshot);
-  survey.snapshot.newest_outputs = NewestOutputs(existing.snapshot);
+  Resume(existing.snapshot, filter, listing.snapshot);
+  listing.snapshot.newest_outputs = NewestOutputs(existing.snapshot);
   for (const Partition& partition : existing.snapshot.partitions) {
     const auto text = std::ranges::find_if(partition.files, [](const DataFile& file) {
       return FormatOfName(file.name) >= FileType::kJson || WithoutCodec(file.name) != file.name;
     });
     if (text != partition.files.end())
-      survey.snapshot.text_in_copy = destination_.Spell(partition.folder + text->name);
+      listing.snapshot.text_in_copy = destination_.UriOf(partition.folder + text->name);
   }
-  return std::move(survey.snapshot);
+  return std::move(listing.snapshot);
 }
 
 void TableCopy::CheckWritable() {
@@ -201,7 +199,7 @@ std::unique_ptr<Transaction> TableCopy::Begin(const std::string& folder) {
   const std::string to = DestinationOf(folder);
   FindFolder(folder, [&](std::string_view parent, std::string_view /*name*/, std::string_view level) {
     if (source_.local() && level.size() > source_.prefix.size() &&
-        DifferInAccess(source_.Spell(parent), source_.Spell(level)))
+        DifferInAccess(source_.UriOf(parent), source_.UriOf(level)))
       CreateDestination(source_.At(level), destination_.At(DestinationOf(std::string(level))));
     return false;
   });
@@ -217,7 +215,7 @@ std::unique_ptr<Transaction> TableCopy::Begin(const std::string& folder) {
 void TableCopy::Resume(const Snapshot& existing, const PartitionFilter& filter, Snapshot& snapshot) {
   for (Partition& partition : snapshot.partitions) {
     const auto journal = journals_.find(DestinationOf(partition.folder));
-    partition.unsettled = journal != journals_.end() && !SwapIdsIn(journal->second).empty();
+    partition.needs_recovery = journal != journals_.end() && !SwapIdsIn(journal->second).empty();
     copied_.try_emplace(partition.folder);
   }
   run_.requests().ParallelFor(existing.partitions.size(), [&](size_t i) {
@@ -231,7 +229,7 @@ void TableCopy::Resume(const Snapshot& existing, const PartitionFilter& filter, 
     CopyHistory history(journal, from);
     if (open) history.Add(*open);
     if (!history.explains_files()) RefuseOccupied(destination_.At(to), from);
-    // Files that were lifted since would be copied again, to the partition's own folder.
+    // Files that were moved since would be copied again, to the partition's own folder.
     if (const std::string whole(WholePartitionOf(from.prefix, source_));
         whole != from.prefix && !filter.whole_partitions) {
       std::vector<DataFile> present = ListDataFiles(store_, run_.requests(), from.prefix);
@@ -241,7 +239,7 @@ void TableCopy::Resume(const Snapshot& existing, const PartitionFilter& filter, 
     }
     // The same files would be copied again, to another folder.
     if (filter.whole_partitions ? WholePartitionOf(from.prefix, source_) != from.prefix
-                                : history.has_lifted()) {
+                                : history.has_flattened()) {
       throw Error(ErrorKind::kFailed,
                   fmt::format("{} was copied {} --flatten; give an empty destination",
                               destination_.At(to).ToString(), filter.whole_partitions ? "without" : "with"));

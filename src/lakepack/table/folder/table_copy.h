@@ -2,7 +2,7 @@
 
 #include "lakepack/store/wrappers/routing_store.h"
 #include "lakepack/table/folder/journal/state_directory.h"
-#include "lakepack/table/folder/listing/survey.h"
+#include "lakepack/table/folder/listing/folder_listing.h"
 
 namespace lakepack {
 
@@ -12,7 +12,7 @@ namespace lakepack {
 class TableCopy final : public Table {
  public:
   /// Gives each of the source's rows once.
-  using Lister = std::function<Survey(const PartitionFilter&)>;
+  using Lister = std::function<FolderListing(const PartitionFilter&)>;
 
   /// Throws kUsage if one lies inside the other.
   TableCopy(Run& run, Uri source, Lister list_source, Uri destination);
@@ -21,8 +21,8 @@ class TableCopy final : public Table {
   Snapshot Load(const PartitionFilter& filter) override;
   ObjectStore& store() override { return store_; }
   SwapStyle swap_style() const override { return SwapStyle::kCopy; }
-  std::string NearbySpoolDir(const std::string& folder) const override {
-    return state_->NearbySpoolDir(DestinationOf(folder));
+  std::string NearbyTempDir(const std::string& folder) const override {
+    return state_->NearbyTempDir(DestinationOf(folder));
   }
   Consequences Review() override { return {}; }
   void CheckWritable() override;

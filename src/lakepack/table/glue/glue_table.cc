@@ -11,11 +11,11 @@ namespace {
 
 using glue::PointerRecord;
 
-Partition& PartitionAt(const std::string& folder, const Uri& home, Snapshot& snapshot) {
+Partition& PartitionAt(const std::string& folder, const Uri& data_uri, Snapshot& snapshot) {
   auto found = std::ranges::lower_bound(snapshot.partitions, folder, {}, &Partition::folder);
   if (found == snapshot.partitions.end() || found->folder != folder)
     found = snapshot.partitions.insert(found, {.folder = folder});
-  if (snapshot.UriOf(*found) != home.ToString()) *found = {.folder = folder, .location = home};
+  if (snapshot.UriOf(*found) != data_uri.ToString()) *found = {.folder = folder, .location = data_uri};
   return *found;
 }
 
@@ -25,7 +25,7 @@ GlueTable::GlueTable(Run& run, glue::Description description, std::optional<Poin
     : run_(run),
       catalog_(run),
       table_(std::move(description)),
-      sites_(catalog_, table_),
+      locations_(catalog_, table_),
       pointer_(pointer),
       store_(run.StoreOfTable(table_.root)) {
   Require(!pointer_ || !run.settings().state || !run.settings().state->local(),
@@ -35,11 +35,11 @@ GlueTable::GlueTable(Run& run, glue::Description description, std::optional<Poin
 Snapshot GlueTable::Load(const PartitionFilter& filter) {
   registers_ = filter.for_writing;
   assume_plain_ = filter.assume_plain;
-  const auto list = [&](const Uri& place, PartitionFilter narrowed) {
+  const auto list = [&](const Uri& root, PartitionFilter narrowed) {
     narrowed.for_writing = true;  // Its state must be outside it even while it is empty.
-    return AddPlace(place).Load(narrowed);
+    return AddRoot(root).Load(narrowed);
   };
-  Snapshot snapshot = ListSites(run_, table_, sites_, filter, list, glue::IfFaulty::kHoldBack);
+  Snapshot snapshot = ListLocations(run_, table_, locations_, filter, list, glue::IfFaulty::kHoldBack);
   if (!snapshot.managed.empty()) return snapshot;
   if (registers_) {
     for (const Partition& partition : snapshot.partitions) {
@@ -55,7 +55,7 @@ Snapshot GlueTable::Load(const PartitionFilter& filter) {
   }
   ShowOpenSwaps(filter, snapshot);
   for (const Partition& partition : snapshot.partitions)
-    homes_[partition.folder] = partition.location.value_or(table_.root.At(partition.folder));
+    data_uris_[partition.folder] = partition.location.value_or(table_.root.At(partition.folder));
   return snapshot;
 }
 
@@ -85,49 +85,49 @@ void GlueTable::CheckWritable() {
                                                 images().ToString()));
   }
   std::set<std::string> buckets;
-  for (const auto& [uri, place] : places_) {
-    if (buckets.insert(Uri::Parse(uri).Spell("")).second) place->CheckWritable();
+  for (const auto& [uri, root] : roots_) {
+    if (buckets.insert(Uri::Parse(uri).UriOf("")).second) root->CheckWritable();
   }
 }
 
 void GlueTable::RemoveExpired() {
-  for (const auto& [uri, place] : places_) place->RemoveExpired();
+  for (const auto& [uri, root] : roots_) root->RemoveExpired();
 }
 
 std::unique_ptr<LeasedTransaction> GlueTable::BeginLeased(const std::string& folder) {
-  const Uri home = registers_ ? HomeForWriting(folder) : homes_.at(folder);
-  PlainTable* place = FindPlace(home);
-  if (place == nullptr) {
-    auto added = std::make_unique<PlainTable>(run_, home);
+  const Uri data_uri = registers_ ? UriForWriting(folder) : data_uris_.at(folder);
+  PlainTable* root = FindRoot(data_uri);
+  if (root == nullptr) {
+    auto added = std::make_unique<PlainTable>(run_, data_uri);
     if (const Snapshot found = added->Load({.for_writing = true, .assume_plain = assume_plain_});
         !found.managed.empty())
       throw Error(ErrorKind::kFailed,
-                  fmt::format("cannot write to {}: {}", home.ToString(), found.managed.front().advice));
+                  fmt::format("cannot write to {}: {}", data_uri.ToString(), found.managed.front().advice));
     const std::scoped_lock lock(mutex_);
-    place = places_.try_emplace(home.Spell(home.prefix), std::move(added)).first->second.get();
+    root = roots_.try_emplace(data_uri.UriOf(data_uri.prefix), std::move(added)).first->second.get();
   }
-  std::unique_ptr<LeasedTransaction> plain = place->BeginLeased(home.prefix);
+  std::unique_ptr<LeasedTransaction> plain = root->BeginLeased(data_uri.prefix);
   if (!pointer_) {
     // A prune may have found it empty meanwhile.
-    const auto register_again = [this, folder, home] {
-      if (registers_ && Register(folder, home) != home) {
+    const auto register_again = [this, folder, data_uri] {
+      if (registers_ && Register(folder, data_uri) != data_uri) {
         throw Error(ErrorKind::kConflict,
                     fmt::format("rows were written to {}, and {} now has that partition elsewhere",
-                                home.ToString(), table_.name()));
+                                data_uri.ToString(), table_.name()));
       }
     };
-    return std::make_unique<glue::SiteTransaction>(std::move(plain), table_.root.At(folder), home,
-                                                   register_again);
+    return std::make_unique<glue::LocationTransaction>(std::move(plain), table_.root.At(folder), data_uri,
+                                                       register_again);
   }
   const glue::Values values = table_.ValuesOf(folder).value_or({});
   // Only a plain swap that was interrupted brings a run to a nested folder.
   if (table_.FolderOf(values) != folder)
-    return std::make_unique<glue::SiteTransaction>(std::move(plain), table_.root.At(folder), home);
-  auto swap = std::make_unique<glue::PointerSwap>(run_, table_.entry.name, values, home,
-                                                  place->state().JournalOf(home.prefix));
-  return std::make_unique<glue::PointerTransaction>(std::move(plain), table_.root.At(folder), home,
+    return std::make_unique<glue::LocationTransaction>(std::move(plain), table_.root.At(folder), data_uri);
+  auto swap = std::make_unique<glue::PointerSwap>(run_, table_.entry.name, values, data_uri,
+                                                  root->state().JournalOf(data_uri.prefix));
+  return std::make_unique<glue::PointerTransaction>(std::move(plain), table_.root.At(folder), data_uri,
                                                     std::move(swap), pointer_->grace,
-                                                    [this](const Settlement& each) {
+                                                    [this](const CommitResult& each) {
                                                       const std::scoped_lock lock(mutex_);
                                                       outcomes_.emplace(each.id, each);
                                                     });
@@ -135,27 +135,27 @@ std::unique_ptr<LeasedTransaction> GlueTable::BeginLeased(const std::string& fol
 
 std::vector<Uri> GlueTable::FindInterrupted() {
   std::map<std::string, Uri> found;
-  for (const Uri& place : Places()) {
-    for (const Uri& folder : AddPlace(place).FindInterrupted()) found[folder.ToString()] = folder;
+  for (const Uri& root : Roots()) {
+    for (const Uri& folder : AddRoot(root).FindInterrupted()) found[folder.ToString()] = folder;
   }
   FindOpenSwaps();
-  for (const glue::Site& site : sites_.all()) {
-    if (site.is_at_image && site.home)
-      open_swaps_.try_emplace(site.folder, *site.home, PointerRecord{.values = site.values});
+  for (const glue::PartitionLocation& located : locations_.all()) {
+    if (located.is_at_image && located.data_uri)
+      open_swaps_.try_emplace(located.folder, *located.data_uri, PointerRecord{.values = located.values});
   }
   for (const auto& [folder, swap] : open_swaps_) found[swap.origin.ToString()] = swap.origin;
   return {std::from_range, std::views::values(found)};
 }
 
 Recovery GlueTable::Recover(const Uri& folder, IfHeld if_held, bool abandon) {
-  PlainTable& place = *FindPlace(folder);
-  Recovery recovery = place.Recover(folder, if_held, abandon);
+  PlainTable& root = *FindRoot(folder);
+  Recovery recovery = root.Recover(folder, if_held, abandon);
   const auto open =
       std::ranges::find(open_swaps_, folder, [](const auto& entry) { return entry.second.origin; });
   if (open == open_swaps_.end()) return recovery;
-  const std::unique_ptr<Transaction> lease = place.Begin(folder.prefix);
+  const std::unique_ptr<Transaction> lease = root.Begin(folder.prefix);
   glue::PointerSwap swap(run_, table_.entry.name, open->second.record.values, folder,
-                         place.state().JournalOf(folder.prefix));
+                         root.state().JournalOf(folder.prefix));
   try {
     swap.Advance();
     if (abandon && swap.is_at_image()) swap.Abandon();
@@ -167,31 +167,31 @@ Recovery GlueTable::Recover(const Uri& folder, IfHeld if_held, bool abandon) {
   return recovery;
 }
 
-std::vector<Uri> GlueTable::Places() const {
-  std::map<std::string, Uri> homes = {{table_.root.Spell(table_.root.prefix), table_.root}};
-  for (const glue::Site& site : sites_.all()) {
-    if (site.home) homes[site.home->Spell(site.home->prefix)] = *site.home;
+std::vector<Uri> GlueTable::Roots() const {
+  std::map<std::string, Uri> data_uris = {{table_.root.UriOf(table_.root.prefix), table_.root}};
+  for (const glue::PartitionLocation& located : locations_.all()) {
+    if (located.data_uri) data_uris[located.data_uri->UriOf(located.data_uri->prefix)] = *located.data_uri;
   }
   std::vector<Uri> outermost;
-  for (const auto& [spelled, home] : homes) {
-    const auto shows = [&](const Uri& place) {
-      return place.Contains(home) && !IsHidden(home.prefix.substr(place.prefix.size()));
+  for (const auto& [spelled, data_uri] : data_uris) {
+    const auto shows = [&](const Uri& root) {
+      return root.Contains(data_uri) && !IsHidden(data_uri.prefix.substr(root.prefix.size()));
     };
-    if (std::ranges::none_of(outermost | std::views::reverse, shows)) outermost.push_back(home);
+    if (std::ranges::none_of(outermost | std::views::reverse, shows)) outermost.push_back(data_uri);
   }
   return outermost;
 }
 
-PlainTable& GlueTable::AddPlace(const Uri& uri) {
+PlainTable& GlueTable::AddRoot(const Uri& uri) {
   const std::scoped_lock lock(mutex_);
-  return *(places_[uri.Spell(uri.prefix)] = std::make_unique<PlainTable>(run_, uri));
+  return *(roots_[uri.UriOf(uri.prefix)] = std::make_unique<PlainTable>(run_, uri));
 }
 
 // The innermost that holds it, or null.
-PlainTable* GlueTable::FindPlace(const Uri& folder) {
+PlainTable* GlueTable::FindRoot(const Uri& folder) {
   const std::scoped_lock lock(mutex_);
   for (std::string_view prefix = folder.prefix;; prefix = ParentFolder(prefix)) {
-    if (const auto found = places_.find(folder.Spell(prefix)); found != places_.end())
+    if (const auto found = roots_.find(folder.UriOf(prefix)); found != roots_.end())
       return found->second.get();
     if (prefix.empty()) return nullptr;
   }
@@ -199,9 +199,9 @@ PlainTable* GlueTable::FindPlace(const Uri& folder) {
 
 void GlueTable::FindOpenSwaps() {
   std::vector<std::pair<Uri, Journal>> journals;
-  for (const auto& [uri, place] : places_) {
-    for (const auto& [folder, names] : place->state().List(Area::kPointers))
-      journals.emplace_back(Uri::Parse(uri).At(folder), place->state().JournalOf(folder));
+  for (const auto& [uri, root] : roots_) {
+    for (const auto& [folder, names] : root->state().List(Area::kPointers))
+      journals.emplace_back(Uri::Parse(uri).At(folder), root->state().JournalOf(folder));
   }
   run_.requests().ParallelFor(journals.size(), [&](size_t i) {
     auto stored = glue::ReadPointerRecord(journals[i].second);
@@ -215,22 +215,22 @@ void GlueTable::FindOpenSwaps() {
 
 // One whose next step is due, or that is not as its record says, is work for this run. Any other must wait.
 void GlueTable::ShowOpenSwaps(const PartitionFilter& filter, Snapshot& snapshot) {
-  for (const glue::Site& site : sites_.all()) {
-    if (!site.is_at_image || !site.home || !site.fault.empty() || !Selects(filter, site.key) ||
-        open_swaps_.contains(site.folder))
+  for (const glue::PartitionLocation& located : locations_.all()) {
+    if (!located.is_at_image || !located.data_uri || !located.fault.empty() ||
+        !Selects(filter, located.key) || open_swaps_.contains(located.folder))
       continue;
-    Partition& partition = PartitionAt(site.folder, *site.home, snapshot);
+    Partition& partition = PartitionAt(located.folder, *located.data_uri, snapshot);
     partition.busy = "a pointer swap is under way, which only 'compact --swap catalog' goes on with";
-    partition.unsettled |= pointer_.has_value();
+    partition.needs_recovery |= pointer_.has_value();
   }
   for (const auto& [folder, swap] : open_swaps_) {
     if (!Selects(filter, table_.KeyOf(swap.record.values))) continue;
     Partition& partition = PartitionAt(folder, swap.origin, snapshot);
     const bool is_due = !swap.record.since || run_.clock().Now() >= DueAt(swap.record);
-    const glue::Site* site = sites_.Find(folder);
-    const bool agrees = site != nullptr && site->home == swap.origin &&
-                        site->is_at_image == (swap.record.phase == PointerRecord::Phase::kAtImage);
-    partition.unsettled |= is_due || !agrees;
+    const glue::PartitionLocation* located = locations_.Find(folder);
+    const bool agrees = located != nullptr && located->data_uri == swap.origin &&
+                        located->is_at_image == (swap.record.phase == PointerRecord::Phase::kAtImage);
+    partition.needs_recovery |= is_due || !agrees;
     const bool merges = swap.record.phase == PointerRecord::Phase::kBuilding ||
                         (swap.record.phase == PointerRecord::Phase::kAtImage && swap.record.since && is_due);
     if (!merges) partition.busy = NoteOf(swap.record);
@@ -240,8 +240,8 @@ void GlueTable::ShowOpenSwaps(const PartitionFilter& filter, Snapshot& snapshot)
 void GlueTable::HoldBackNested(Snapshot& snapshot, const std::string& why) const {
   std::set<std::string> with_nested;
   for (const Partition& partition : snapshot.partitions) {
-    const std::string site = table_.FolderOf(table_.ValuesOf(partition.folder).value_or({}));
-    if (site != partition.folder) with_nested.insert({site, partition.folder});
+    const std::string located = table_.FolderOf(table_.ValuesOf(partition.folder).value_or({}));
+    if (located != partition.folder) with_nested.insert({located, partition.folder});
   }
   for (Partition& partition : snapshot.partitions) {
     if (with_nested.contains(partition.folder)) partition.busy = why;
@@ -253,9 +253,9 @@ void GlueTable::HoldBackUnready(Snapshot& snapshot) const {
   HoldBackNested(snapshot, "it has nested folders; lift their files with --flatten first");
   const Time latest = run_.clock().Now() - pointer_.value().quiet;
   for (Partition& partition : snapshot.partitions) {
-    const glue::Site* site = sites_.Find(partition.folder);
+    const glue::PartitionLocation* located = locations_.Find(partition.folder);
     const auto holds = [&](auto test) {
-      return site != nullptr && !site->is_at_image && std::ranges::any_of(partition.files, test);
+      return located != nullptr && !located->is_at_image && std::ranges::any_of(partition.files, test);
     };
     if (!partition.busy.empty()) continue;
     if (holds([](const DataFile& file) { return file.kind == ObjectKind::kArchived; })) {
@@ -270,32 +270,32 @@ void GlueTable::HoldBackUnready(Snapshot& snapshot) const {
 }
 
 // It is registered before it has files, so that no crash leaves rows that no query sees.
-Uri GlueTable::HomeForWriting(const std::string& folder) const {
-  const glue::Site* site = sites_.Find(folder);
+Uri GlueTable::UriForWriting(const std::string& folder) const {
+  const glue::PartitionLocation* located = locations_.Find(folder);
   const Uri usual = table_.root.At(folder);
-  std::string obstacle = faults_.contains(folder) ? faults_.at(folder) : "";
-  if (site != nullptr ? !site->overlap.empty() : !sites_.Holding(usual).empty())
-    obstacle = "its location overlaps that of another partition";
-  if (obstacle.empty()) return Register(folder, usual);
+  std::string refusal_reason = faults_.contains(folder) ? faults_.at(folder) : "";
+  if (located != nullptr ? !located->overlap.empty() : !locations_.Holding(usual).empty())
+    refusal_reason = "its location overlaps that of another partition";
+  if (refusal_reason.empty()) return Register(folder, usual);
   throw Error(ErrorKind::kFailed,
               fmt::format("cannot write to {} of {}: {}", folder.substr(table_.root.prefix.size()),
-                          table_.name(), obstacle));
+                          table_.name(), refusal_reason));
 }
 
 // Adds it at `location` if it is absent, and returns where it is.
 Uri GlueTable::Register(const std::string& folder, const Uri& location) const {
   const std::optional<glue::Values> values = table_.ValuesOf(folder);
   if (!values)
-    throw Error(ErrorKind::kFailed, table_.root.Spell(folder) + " is no partition of " + table_.name());
+    throw Error(ErrorKind::kFailed, table_.root.UriOf(folder) + " is no partition of " + table_.name());
   if (values->empty()) return table_.root;
   std::optional<glue::PartitionEntry> entry = catalog_.FindPartition(table_.entry.name, *values);
   if (!entry && catalog_.AddPartitions(table_.entry.name,
-                                       std::array{std::pair(*values, location.Spell(location.prefix))}) > 0)
+                                       std::array{std::pair(*values, location.UriOf(location.prefix))}) > 0)
     return location;
   if (!entry) entry = catalog_.FindPartition(table_.entry.name, *values);
-  const std::optional<Uri> home = entry ? glue::ParseLocation(entry->storage.home()) : std::nullopt;
-  if (home && (entry->storage.serde.empty() || entry->storage.serde == table_.entry.storage.serde))
-    return *home;
+  const std::optional<Uri> data_uri = entry ? glue::ParseLocation(entry->storage.data_uri()) : std::nullopt;
+  if (data_uri && (entry->storage.serde.empty() || entry->storage.serde == table_.entry.storage.serde))
+    return *data_uri;
   throw Error(ErrorKind::kFailed,
               fmt::format("cannot write to {} of {}: it is not on S3, or not stored as the table is",
                           folder.substr(table_.root.prefix.size()), table_.name()));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lakepack/catalog/glue/sites.h"
+#include "lakepack/catalog/glue/partition_locations.h"
 #include "lakepack/store/wrappers/routing_store.h"
 #include "lakepack/table/folder/plain_table.h"
 #include "lakepack/table/glue/pointer_record.h"
@@ -18,7 +18,7 @@ class GlueTable final : public InPlaceTable {
   Snapshot Load(const PartitionFilter& filter) override;
   ObjectStore& store() override { return store_; }
   SwapStyle swap_style() const override { return pointer_ ? SwapStyle::kCatalog : SwapStyle::kDirect; }
-  std::string NearbySpoolDir(const std::string& /*folder*/) const override { return {}; }
+  std::string NearbyTempDir(const std::string& /*folder*/) const override { return {}; }
   Consequences Review() override;
   void CheckWritable() override;
   void RemoveExpired() override;
@@ -27,8 +27,8 @@ class GlueTable final : public InPlaceTable {
   std::vector<Uri> FindInterrupted() override;
   Recovery Recover(const Uri& folder, IfHeld if_held, bool abandon) override;
 
-  std::vector<Uri> Places() const override;
-  const StateDirectory& StateOf(const Uri& folder) override { return FindPlace(folder)->state(); }
+  std::vector<Uri> Roots() const override;
+  const StateDirectory& StateOf(const Uri& folder) override { return FindRoot(folder)->state(); }
 
  private:
   Uri images() const;
@@ -37,28 +37,28 @@ class GlueTable final : public InPlaceTable {
     glue::PointerRecord record;
   };
 
-  PlainTable& AddPlace(const Uri& uri);
-  PlainTable* FindPlace(const Uri& folder);
+  PlainTable& AddRoot(const Uri& uri);
+  PlainTable* FindRoot(const Uri& folder);
   void FindOpenSwaps();
   void ShowOpenSwaps(const PartitionFilter& filter, Snapshot& snapshot);
   void HoldBackUnready(Snapshot& snapshot) const;
   void HoldBackNested(Snapshot& snapshot, const std::string& why) const;
-  Uri HomeForWriting(const std::string& folder) const;
+  Uri UriForWriting(const std::string& folder) const;
   Uri Register(const std::string& folder, const Uri& location) const;
 
   Run& run_;
   const glue::Catalog catalog_;
   const glue::Description table_;
-  const glue::Sites sites_;
+  const glue::PartitionLocations locations_;
   const std::optional<PointerSettings> pointer_;
   RoutingStore store_;
   bool registers_ = false;
   bool assume_plain_ = false;
-  std::map<std::string, Uri> homes_;            // By a partition's folder in the snapshot.
+  std::map<std::string, Uri> data_uris_;        // By a partition's folder in the snapshot.
   std::map<std::string, OpenSwap> open_swaps_;  // Likewise.
   std::map<std::string, std::string> faults_;   // Likewise.
   std::mutex mutex_;
-  std::map<std::string, std::unique_ptr<PlainTable>> places_;  // By URI, with a last slash.
+  std::map<std::string, std::unique_ptr<PlainTable>> roots_;  // By URI, with a last slash.
   Outcomes outcomes_;
 };
 

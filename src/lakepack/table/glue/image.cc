@@ -45,7 +45,7 @@ Image::Difference Image::Compare() const {
       difference.foreign = Locate(folder_, file);
     }
   }
-  if (!missing.empty()) difference.missing = folder_.Spell(folder_.prefix + missing.begin()->first);
+  if (!missing.empty()) difference.missing = folder_.UriOf(folder_.prefix + missing.begin()->first);
   return difference;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "lakepack/table/glue/pointer_record.h"
-#include "lakepack/table/table.h"
 
 namespace lakepack::glue {
 
@@ -15,7 +14,7 @@ class Image {
   Image(Run& run, const Journal& journal, const PointerRecord& record);
 
   const Uri& folder() const { return folder_; }
-  std::string location() const { return folder_.Spell(folder_.prefix); }
+  std::string location() const { return folder_.UriOf(folder_.prefix); }
 
   /// Keeps other runs of lakepack from taking the images for tables. It precedes the first Add.
   void Protect() const;

@@ -62,7 +62,7 @@ std::optional<std::pair<PointerRecord, std::string>> ReadPointerRecord(const Jou
     return std::pair(ParsePointerRecord(result.body), result.etag);
   } catch (const Error& error) {
     throw Error(ErrorKind::kConflict,
-                fmt::format("cannot use {}: {}", journal.state().Spell(key), error.what()));
+                fmt::format("cannot use {}: {}", journal.state().UriOf(key), error.what()));
   }
 }
 

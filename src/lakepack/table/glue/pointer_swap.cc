@@ -3,8 +3,7 @@
 #include <fmt/format.h>
 
 #include "lakepack/catalog/glue/description.h"
-#include "lakepack/model/hive/output_name.h"
-#include "lakepack/table/folder/listing/survey.h"
+#include "lakepack/table/folder/listing/folder_listing.h"
 
 namespace lakepack::glue {
 namespace {
@@ -55,7 +54,7 @@ PointerSwap::Stage PointerSwap::Advance() {
   const bool at_origin = ParseLocation(pointer_.location) == origin_;
   if (!record_ && at_origin) return Stage::kNone;
   const bool at_image =
-      record_ && AreSamePlace(pointer_.location, image().location()) && record_->phase != Phase::kBuilding;
+      record_ && AreSameLocation(pointer_.location, image().location()) && record_->phase != Phase::kBuilding;
   if (!record_ || (!at_origin && !at_image)) {
     Conflict(pointer_.location.empty() ? "the catalog no longer has it"
                                        : "the catalog has it at " + pointer_.location,
@@ -142,7 +141,7 @@ void PointerSwap::PointBack() {
 }
 
 void PointerSwap::Abandon() {
-  const bool at_own_image = record_ && AreSamePlace(pointer_.location, image().location());
+  const bool at_own_image = record_ && AreSameLocation(pointer_.location, image().location());
   if (at_own_image) Save(Phase::kReturned, std::nullopt);
   if (at_own_image || is_at_image())
     Move(at_own_image ? record_.value().origin : std::string(pointer_.origin), "");
@@ -178,7 +177,7 @@ void PointerSwap::Forget() {
   const Deletion record{key(), etag_};
   if (journal_.store().Delete({&record, 1}).front() == DeleteStatus::kDenied)
     throw Error(ErrorKind::kDenied,
-                "may not delete " + journal_.state().Spell(key()) + "; allow that, and run again");
+                "may not delete " + journal_.state().UriOf(key()) + "; allow that, and run again");
   record_.reset();
   etag_.clear();
 }
@@ -193,7 +192,7 @@ void PointerSwap::CopyToImage(const std::vector<DataFile>& files) {
   run_.requests().ParallelFor(unmerged.size(), kCopiesAtOnce, [&](size_t i) {
     const DataFile& file = unmerged[i];
     const std::string key = origin_.prefix + file.name;
-    GetResult original = store.Get({key, file.etag, file.size, run_.SpoolDir()});
+    GetResult original = store.Get({key, file.etag, file.size, run_.TempDir()});
     // The image then lacks it, and no reader is sent there.
     if (original.status != GetStatus::kOk) return;
     if (original.has_tags) original.attributes.tags = store.GetTags(key);

@@ -1,27 +1,27 @@
 #include "lakepack/table/glue/transactions.h"
 
-#include "lakepack/catalog/glue/sites.h"
+#include "lakepack/catalog/glue/partition_locations.h"
 
 namespace lakepack::glue {
 
 using Stage = PointerSwap::Stage;
 
-std::vector<DataFile> SiteTransaction::Refresh(std::vector<DataFile> files) {
+std::vector<DataFile> LocationTransaction::Refresh(std::vector<DataFile> files) {
   files = plain_->Refresh(std::move(files));
   Relocate(folder_, home_, files);
   return files;
 }
 
-Settlement SiteTransaction::Commit(Change change) {
-  Settlement settlement = plain_->Commit(std::move(change));
-  if (after_commit_ && settlement.outcome == SwapOutcome::kCommitted) after_commit_();
-  return settlement;
+CommitResult LocationTransaction::Commit(Change change) {
+  CommitResult commit_result = plain_->Commit(std::move(change));
+  if (after_commit_ && commit_result.outcome == SwapOutcome::kCommitted) after_commit_();
+  return commit_result;
 }
 
 PointerTransaction::PointerTransaction(std::unique_ptr<LeasedTransaction> plain, const Uri& folder,
-                                       const Uri& home, std::unique_ptr<PointerSwap> swap, Duration grace,
-                                       std::function<void(Settlement)> on_visible)
-    : SiteTransaction(std::move(plain), folder, home),
+                                       const Uri& data_uri, std::unique_ptr<PointerSwap> swap, Duration grace,
+                                       std::function<void(CommitResult)> on_visible)
+    : LocationTransaction(std::move(plain), folder, data_uri),
       swap_(std::move(swap)),
       stage_(swap_->Advance()),
       grace_(grace),
@@ -29,13 +29,13 @@ PointerTransaction::PointerTransaction(std::unique_ptr<LeasedTransaction> plain,
 
 std::vector<DataFile> PointerTransaction::Refresh(std::vector<DataFile> files) {
   if (stage_ == Stage::kWaiting || stage_ == Stage::kEnded) return {};
-  files = SiteTransaction::Refresh(std::move(files));
+  files = LocationTransaction::Refresh(std::move(files));
   if (stage_ == Stage::kNone) files_ = files;
   return files;
 }
 
-Settlement PointerTransaction::Commit(Change change) {
-  if (stage_ == Stage::kSwapping) return SiteTransaction::Commit(std::move(change));
+CommitResult PointerTransaction::Commit(Change change) {
+  if (stage_ == Stage::kSwapping) return LocationTransaction::Commit(std::move(change));
   std::vector<std::string> outputs = swap_->AddToImage(change, grace_);
   const std::string id(BaseName(outputs.front()));
   in_image_.push_back({.id = id, .outputs = std::move(outputs)});

@@ -5,23 +5,23 @@
 namespace lakepack::glue {
 
 /// A plain table's transaction, on a partition that a snapshot may have in another folder.
-class SiteTransaction : public LeasedTransaction {
+class LocationTransaction : public LeasedTransaction {
  public:
   /// `after_commit` follows each commit that takes effect.
-  SiteTransaction(std::unique_ptr<LeasedTransaction> plain, Uri folder, Uri home,
-                  std::function<void()> after_commit = {})
+  LocationTransaction(std::unique_ptr<LeasedTransaction> plain, Uri folder, Uri data_uri,
+                      std::function<void()> after_commit = {})
       : plain_(std::move(plain)),
         folder_(std::move(folder)),
-        home_(std::move(home)),
+        home_(std::move(data_uri)),
         after_commit_(std::move(after_commit)) {}
 
-  std::optional<Settlement> recovered() const final { return plain_->recovered(); }
+  std::optional<CommitResult> recovered() const final { return plain_->recovered(); }
   std::vector<DataFile> Refresh(std::vector<DataFile> files) override;
   std::optional<Batch> FindPublished(const Batch& batch) const final { return plain_->FindPublished(batch); }
   bool StillHolds(const Batch& batch) const final { return plain_->StillHolds(batch); }
   std::string ReasonToKeepFiles() final { return plain_->ReasonToKeepFiles(); }
   void KeepAlive() final { plain_->KeepAlive(); }
-  Settlement Commit(Change change) override;
+  CommitResult Commit(Change change) override;
 
  private:
   const std::unique_ptr<LeasedTransaction> plain_;
@@ -32,24 +32,24 @@ class SiteTransaction : public LeasedTransaction {
 
 /// Takes a partition's pointer swap one stage on. In the first, commits go to the image, and are pending
 /// until readers are sent there.
-class PointerTransaction final : public SiteTransaction {
+class PointerTransaction final : public LocationTransaction {
  public:
   /// `on_visible` hears of each commit that is no longer pending.
-  PointerTransaction(std::unique_ptr<LeasedTransaction> plain, const Uri& folder, const Uri& home,
+  PointerTransaction(std::unique_ptr<LeasedTransaction> plain, const Uri& folder, const Uri& data_uri,
                      std::unique_ptr<PointerSwap> swap, Duration grace,
-                     std::function<void(Settlement)> on_visible);
+                     std::function<void(CommitResult)> on_visible);
 
   std::vector<DataFile> Refresh(std::vector<DataFile> files) override;
-  Settlement Commit(Change change) override;
+  CommitResult Commit(Change change) override;
   std::string Finish(bool is_stopping) override;
 
  private:
   const std::unique_ptr<PointerSwap> swap_;
   const PointerSwap::Stage stage_;
   const Duration grace_;
-  const std::function<void(Settlement)> on_visible_;
+  const std::function<void(CommitResult)> on_visible_;
   std::vector<DataFile> files_;
-  std::vector<Settlement> in_image_;
+  std::vector<CommitResult> in_image_;
 };
 
 }  // namespace lakepack::glue

@@ -2,10 +2,10 @@
 
 namespace lakepack::pq {
 
-CategoryGuard::CategoryGuard(const Shape& shape) {
-  for (const Categorical& each : shape.keys.categoricals()) {
-    if (each.column < shape.columns.size())
-      watched_.push_back({each, Dictionary(shape.columns[each.column].width)});
+CategoryGuard::CategoryGuard(const PhysicalSchema& schema) {
+  for (const Categorical& each : schema.keys.categoricals()) {
+    if (each.column < schema.columns.size())
+      watched_.push_back({each, Dictionary(schema.columns[each.column].width)});
   }
 }
 

@@ -11,7 +11,7 @@ namespace lakepack::pq {
 /// entries than the stored index type can count, and take its order as that of ordered categories.
 class CategoryGuard {
  public:
-  explicit CategoryGuard(const Shape& shape);
+  explicit CategoryGuard(const PhysicalSchema& schema);
 
   /// Notes the categories of `group`. If it returns false, begin a new row group, Reset, and admit it again.
   bool Admit(const InputFile& file, const InputFile::RowGroup& group, const Workspace& workspace);

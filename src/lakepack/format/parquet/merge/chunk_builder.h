@@ -42,7 +42,7 @@ class ChunkBuilder {
   uint64_t memory() const { return draft_.memory() + dictionary_.memory() + chunk_.memory(); }
 
   /// The pages so far, once no dictionary can come before them. Null until then.
-  const OutputChunk* settled() const { return use_dictionary_ ? nullptr : &chunk_; }
+  const OutputChunk* concluded() const { return use_dictionary_ ? nullptr : &chunk_; }
 
   OutputChunk Finish() &&;
 

@@ -1,13 +1,38 @@
 #include "lakepack/format/parquet/merge/file_writer.h"
 
+#include <arrow/buffer.h>
+#include <arrow/io/memory.h>
 #include <fmt/format.h>
+#include <parquet/bloom_filter.h>
 
 #include "lakepack/base/units.h"
 #include "lakepack/base/version.h"
-#include "lakepack/format/parquet/merge/bloom_filter.h"
+#include "lakepack/format/parquet/arrow_bridge.h"
 #include "lakepack/format/parquet/thrift/thrift_writer.h"
 
 namespace lakepack::pq {
+
+Buffer BuildBloomFilter(ChunkReader& reader, uint64_t distinct_bound) {
+  constexpr double kFalsePositiveRate = 0.01;
+  parquet::BlockSplitBloomFilter filter(ArrowPool());
+  filter.Init(std::min(kLargestBloomFilter, parquet::BlockSplitBloomFilter::OptimalNumOfBytes(
+                                                distinct_bound, kFalsePositiveRate)));
+  // Every type is hashed as its PLAIN bytes, without a length.
+  const auto insert = [&](const Values& values) {
+    for (size_t i = 0; i < values.count; ++i) filter.InsertHash(filter.Hash(values[i]));
+  };
+  while (const std::optional<Page> page = reader.Next()) {
+    if (!page->uses_dictionary) insert(page->values);
+  }
+  insert(reader.dictionary());
+
+  PARQUET_ASSIGN_OR_THROW(const auto stream,
+                          arrow::io::BufferOutputStream::Create(filter.GetBitsetSize() + 64, ArrowPool()));
+  filter.WriteTo(stream.get());
+  PARQUET_ASSIGN_OR_THROW(const auto encoded, stream->Finish());
+  return Buffer(std::string_view(*encoded));
+}
+
 namespace {
 
 // Small pages are gathered, to save on system calls.
@@ -15,8 +40,8 @@ constexpr size_t kGatheredSize = 256 * kKiB;
 
 }  // namespace
 
-FileWriter::FileWriter(const std::string& spool_dir, bool will_sync, const Workspace& workspace)
-    : file_(File::Temporary(spool_dir)),
+FileWriter::FileWriter(const std::string& temp_dir, bool will_sync, const Workspace& workspace)
+    : file_(File::Temporary(temp_dir)),
       will_sync_(will_sync),
       workspace_(workspace),
       disk_(std::min<size_t>(workspace.cpu.max_threads(), 1)),
@@ -62,10 +87,10 @@ void FileWriter::AddRowGroup(std::vector<OutputChunk> finished, uint64_t rows,
   row_groups_.push_back(std::move(group));
 }
 
-OutputFile FileWriter::Finish(const Shape& shape, const std::vector<KeyValue>& keys) && {
+OutputFile FileWriter::Finish(const PhysicalSchema& schema, const std::vector<KeyValue>& keys) && {
   writing_.Wait();
   AppendPageIndex();
-  Buffer footer = EncodeFooter(shape, keys);
+  Buffer footer = EncodeFooter(schema, keys);
   footer.AppendRaw(static_cast<uint32_t>(footer.size()));
   footer.Append(kMagic);
   Append(footer.view());
@@ -134,13 +159,13 @@ void FileWriter::AppendPageIndex() {
   }
 }
 
-Buffer FileWriter::EncodeFooter(const Shape& shape, const std::vector<KeyValue>& keys) const {
+Buffer FileWriter::EncodeFooter(const PhysicalSchema& schema, const std::vector<KeyValue>& keys) const {
   uint64_t rows = 0;
   for (const RowGroup& group : row_groups_) rows += group.rows;
   Buffer out;
   ThriftWriter footer(out);
-  footer.I32(1, shape.version);
-  footer.Raw(2, ThriftType::kList, shape.schema);
+  footer.I32(1, schema.version);
+  footer.Raw(2, ThriftType::kList, schema.encoded);
   footer.I64(3, rows);
   footer.StructList(4, row_groups_, [](ThriftWriter& writer, const RowGroup& group) {
     writer.StructList(1, group.chunks, [](ThriftWriter& column, const Chunk& chunk) {
@@ -160,9 +185,9 @@ Buffer FileWriter::EncodeFooter(const Shape& shape, const std::vector<KeyValue>&
   });
   WriteKeyValues(keys, footer);
   footer.Binary(6, fmt::format("{}lakepack version {}",
-                               shape.int96_from_parquet_mr ? "parquet-mr compatible " : "", Version()));
+                               schema.int96_from_parquet_mr ? "parquet-mr compatible " : "", Version()));
   // Each column's bounds follow the order that its type defines.
-  footer.StructList(7, shape.columns, [](ThriftWriter& order, const Column& /*column*/) {
+  footer.StructList(7, schema.columns, [](ThriftWriter& order, const Column& /*column*/) {
     order.Struct(1, [](ThriftWriter& /*empty*/) {});
   });
   footer.End();

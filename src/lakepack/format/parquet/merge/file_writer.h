@@ -1,10 +1,17 @@
 #pragma once
 
 #include "lakepack/format/parquet/merge/output_chunk.h"
-#include "lakepack/format/parquet/schema/shape.h"
-#include "lakepack/format/parquet/workspace.h"
+#include "lakepack/format/parquet/read/chunk_reader.h"
+#include "lakepack/format/parquet/schema/physical_schema.h"
+#include "lakepack/format/parquet/types.h"
 
 namespace lakepack::pq {
+
+/// The largest filter that is built. More distinct values than it suits only make it less selective.
+inline constexpr uint32_t kLargestBloomFilter = 8 << 20;
+
+/// An encoded split-block Bloom filter, with its header, of all the values that `reader` yields.
+Buffer BuildBloomFilter(ChunkReader& reader, uint64_t distinct_bound);
 
 /// A finished Parquet file.
 struct OutputFile {
@@ -12,14 +19,15 @@ struct OutputFile {
   uint64_t page_memory = 0;  ///< The most that reading one of its chunks page by page takes.
 };
 
-/// Lays out finished chunks as a Parquet file in the spool, with Bloom filters, a page index and a footer.
+/// Lays out finished chunks as a Parquet file in a temporary file, with Bloom filters, a page index and a
+/// footer.
 class FileWriter {
  public:
   /// Bytes are written ahead, and sent to the disk, so many at a time.
   static constexpr uint64_t kStride = uint64_t{4} << 20;
 
   /// With `will_sync`, the disk works while pages are still written, so little is left for the sync.
-  FileWriter(const std::string& spool_dir, bool will_sync, const Workspace& workspace);
+  FileWriter(const std::string& temp_dir, bool will_sync, const Workspace& workspace);
 
   /// Starts on the next row group's first chunk, the only one whose place is known before the group ends. The
   /// chunk may still gain pages, but no dictionary.
@@ -32,7 +40,7 @@ class FileWriter {
   /// What the file would take if it were finished now, but for the schema and keys.
   uint64_t size() const { return size_ + metadata_size_; }
 
-  OutputFile Finish(const Shape& shape, const std::vector<KeyValue>& keys) &&;
+  OutputFile Finish(const PhysicalSchema& schema, const std::vector<KeyValue>& keys) &&;
 
  private:
   struct Chunk {
@@ -61,7 +69,7 @@ class FileWriter {
   OutputChunk::Extent Append(std::string_view bytes);
   OutputChunk::Extent AppendBloomFilter(const OutputChunk& chunk, uint64_t offset);
   void AppendPageIndex();
-  Buffer EncodeFooter(const Shape& shape, const std::vector<KeyValue>& keys) const;
+  Buffer EncodeFooter(const PhysicalSchema& schema, const std::vector<KeyValue>& keys) const;
 
   const std::shared_ptr<File> file_;
   const bool will_sync_;

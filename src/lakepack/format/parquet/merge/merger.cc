@@ -6,6 +6,24 @@
 #include "lakepack/base/units.h"
 
 namespace lakepack::pq {
+
+void InheritedProperties::Add(const InputFile& file, const PhysicalSchema& as, uint64_t number) {
+  if (file.is_scratch() || file.row_groups().empty()) return;
+  keys.Intersect(as.keys);
+  if (file.original() != nullptr) keys.IntersectBesideSchema(file.original()->schema()->keys);
+  const std::vector<InputFile::Chunk>& chunks = file.row_groups().front().chunks;
+  const bool is_first = number < first_number;
+  first_number = std::min(first_number, number);
+  if (is_first) std::ranges::fill(codecs, InheritedCodec(chunks.front().info.codec));
+  // Columns may have been dropped, and others added after them.
+  for (size_t own = 0, column = 0; own < chunks.size() && column < as.columns.size(); ++own) {
+    if (file.schema()->columns[own].path != as.columns[column].path) continue;
+    if (is_first) codecs[column] = InheritedCodec(chunks[own].info.codec);
+    if (chunks[own].info.has_bloom_filter) bloom_filters[column] = true;
+    ++column;
+  }
+}
+
 namespace {
 
 // Engines read row groups in parallel, so even rows that compress to nothing are divided.
@@ -34,24 +52,24 @@ void ForEachColumn(ThreadPool& pool, const std::vector<uint64_t>& costs,
 
 }  // namespace
 
-Merger::Merger(std::shared_ptr<const Shape> shape, const MergeSettings& settings, PageSpill& spill,
+Merger::Merger(std::shared_ptr<const PhysicalSchema> schema, const MergeSettings& settings, PageSpill& spill,
                const Workspace& workspace)
-    : shape_(std::move(shape)),
+    : schema_(std::move(schema)),
       settings_(settings),
       spill_(spill),
       workspace_(workspace),
-      keys_(shape_->keys),
-      categories_(*shape_) {}
+      keys_(schema_->keys),
+      categories_(*schema_) {}
 
-void Merger::Inherit(const Heritage& heritage) {
-  keys_ = heritage.keys;
-  for (const Codec codec : heritage.codecs) codecs_.push_back(settings_.codec.value_or(codec));
-  bloom_filters_ = heritage.bloom_filters;
+void Merger::Inherit(const InheritedProperties& inherited) {
+  keys_ = inherited.keys;
+  for (const Codec codec : inherited.codecs) codecs_.push_back(settings_.codec.value_or(codec));
+  bloom_filters_ = inherited.bloom_filters;
 }
 
 void Merger::Add(const std::shared_ptr<const InputFile>& input) {
-  if (input->shape() != shape_) keys_.Intersect(input->shape()->keys);
-  if (input->original() != nullptr) keys_.IntersectBesideSchema(input->original()->shape()->keys);
+  if (input->schema() != schema_) keys_.Intersect(input->schema()->keys);
+  if (input->original() != nullptr) keys_.IntersectBesideSchema(input->original()->schema()->keys);
   for (size_t group = 0; group < input->row_groups().size(); ++group) Add(input, group);
   if (rows_ > 0) input_bytes_ += input->bytes().size();
 }
@@ -78,7 +96,7 @@ void Merger::EvenOut(uint64_t input_bytes_to_come) {
 
 void Merger::Drain() {
   if (waiting_.empty()) return;
-  const std::vector<Column>& columns = shape_->columns;
+  const std::vector<Column>& columns = schema_->columns;
   builders_.reserve(columns.size());
   for (size_t i = builders_.size(); i < columns.size(); ++i) {
     builders_.emplace_back(columns[i], codecs_[i], SizesOf(i), spill_);
@@ -102,7 +120,7 @@ void Merger::Drain() {
                         [&](const Page& page, const auto& /*dictionary*/) { builder.Append(page); });
     }
   });
-  if (const OutputChunk* first = builders_.front().settled();
+  if (const OutputChunk* first = builders_.front().concluded();
       first && first->stored_size() >= FileWriter::kStride)
     writer().WriteAhead(*first);
   waiting_.clear();
@@ -129,7 +147,7 @@ void Merger::CloseRowGroup() {
 
 OutputFile Merger::Finish() && {
   CloseRowGroup();
-  return std::move(writer()).Finish(*shape_, keys_.ForOutput());
+  return std::move(writer()).Finish(*schema_, keys_.ForOutput());
 }
 
 void Merger::AddRowGroup(const Waiting& input) {
@@ -196,8 +214,8 @@ bool Merger::NeedsFreshDictionaries(const InputFile::RowGroup& group) {
 void Merger::CopyWhole(const Waiting& input) {
   std::vector<OutputChunk> chunks;
   std::vector<uint64_t> costs;
-  for (size_t i = 0; i < shape_->columns.size(); ++i) {
-    chunks.emplace_back(shape_->columns[i], codecs_[i], spill_);
+  for (size_t i = 0; i < schema_->columns.size(); ++i) {
+    chunks.emplace_back(schema_->columns[i], codecs_[i], spill_);
     costs.push_back(input.group->chunks[i].summary.raw_size);
   }
   ForEachColumn(workspace_.cpu, costs, [&](size_t column) {
@@ -234,7 +252,7 @@ bool Merger::RowGroupHasReached(uint64_t size) {
 }
 
 ChunkBuilder::Sizes Merger::SizesOf(size_t column) const {
-  const uint64_t each = settings_.working_memory / shape_->columns.size();
+  const uint64_t each = settings_.working_memory / schema_->columns.size();
   // Hadoop's LZ4 decompressor takes no page over 256 KiB, and a page can come to three times the size asked.
   const bool hadoop = codecs_[column] == Codec::kHadoopLz4;
   return {.page = std::clamp(each / 4, 4 * kKiB, hadoop ? 64 * kKiB : kMiB),
@@ -251,7 +269,7 @@ void Merger::Recount() {
 }
 
 FileWriter& Merger::writer() {
-  if (!writer_) writer_.emplace(settings_.spool_dir, settings_.will_sync, workspace_);
+  if (!writer_) writer_.emplace(settings_.temp_dir, settings_.will_sync, workspace_);
   return *writer_;
 }
 

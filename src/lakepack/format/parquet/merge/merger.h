@@ -3,30 +3,47 @@
 #include "lakepack/format/parquet/merge/category_guard.h"
 #include "lakepack/format/parquet/merge/chunk_builder.h"
 #include "lakepack/format/parquet/merge/file_writer.h"
-#include "lakepack/format/parquet/merge/heritage.h"
+#include "lakepack/format/parquet/read/input_file.h"
 
 namespace lakepack::pq {
+
+/// What an output takes over from its inputs beside their rows, where those reach it by way of scratch files.
+struct InheritedProperties {
+  explicit InheritedProperties(const PhysicalSchema& schema)
+      : keys(schema.keys),
+        codecs(schema.columns.size(), kCodecForScratch),
+        bloom_filters(schema.columns.size()) {}
+
+  /// `as` is the physical schema in which the file's rows are written. The codecs are those of the lowest
+  /// `number`.
+  void Add(const InputFile& file, const PhysicalSchema& as, uint64_t number);
+
+  FooterKeys keys;
+  std::vector<Codec> codecs;
+  std::vector<bool> bloom_filters;
+  uint64_t first_number = UINT64_MAX;
+};
 
 struct MergeSettings {
   uint64_t target_size = 0;
   uint64_t row_group_size = 0;
   std::optional<Codec> codec;   ///< By default, each column's in the first input that has rows.
   uint64_t working_memory = 0;  ///< For dictionaries and unfinished pages.
-  std::string spool_dir;
-  bool will_sync = false;       ///< The spool file itself will be made durable.
+  std::string temp_dir;
+  bool will_sync = false;       ///< The temporary folder file itself will be made durable.
   std::string sorting_columns;  ///< Encoded, if all the rows are known to come in some order.
 };
 
-/// Builds one Parquet file with large row groups from the pages of inputs of one shape, in order.
+/// Builds one Parquet file with large row groups from the pages of inputs of one physical schema, in order.
 ///
 /// Inputs wait in a batch, which is then merged with one task for each column. Not thread-safe.
 class Merger {
  public:
-  Merger(std::shared_ptr<const Shape> shape, const MergeSettings& settings, PageSpill& spill,
+  Merger(std::shared_ptr<const PhysicalSchema> schema, const MergeSettings& settings, PageSpill& spill,
          const Workspace& workspace);
 
   /// Takes the keys, codecs and Bloom filters from there, and not from the inputs. It must come first.
-  void Inherit(const Heritage& heritage);
+  void Inherit(const InheritedProperties& inherited);
 
   void Add(const std::shared_ptr<const InputFile>& input);
 
@@ -74,7 +91,7 @@ class Merger {
   uint64_t written() const { return writer_ ? writer_->size() : kMagic.size(); }
   FileWriter& writer();
 
-  const std::shared_ptr<const Shape> shape_;
+  const std::shared_ptr<const PhysicalSchema> schema_;
   const MergeSettings& settings_;
   PageSpill& spill_;
   const Workspace& workspace_;

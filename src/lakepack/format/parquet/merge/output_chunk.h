@@ -1,13 +1,36 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 #include <vector>
 
+#include "lakepack/base/bytes/blob.h"
 #include "lakepack/format/parquet/encoding/bounds.h"
 #include "lakepack/format/parquet/encoding/page.h"
-#include "lakepack/format/parquet/merge/page_spill.h"
 
 namespace lakepack::pq {
+
+/// Holds the finished pages of open row groups: in memory up to an allowance, and past it in a temporary
+/// file. So the size of a row group does not depend on --memory. Thread-safe.
+class PageSpill {
+ public:
+  PageSpill(uint64_t allowance, std::string temp_dir)
+      : allowance_(allowance), temp_dir_(std::move(temp_dir)) {}
+
+  /// Keeps a copy of `header` and then `body`.
+  Blob Keep(std::string_view header, std::string_view body);
+
+  /// Tells that a kept page is no longer needed.
+  void Release(Blob page);
+
+ private:
+  const uint64_t allowance_;
+  const std::string temp_dir_;
+  std::mutex mutex_;
+  uint64_t in_memory_ = 0;
+  std::shared_ptr<File> file_;
+  uint64_t file_size_ = 0;
+};
 
 /// The finished pages of one column of an output's row group, and the metadata that describes them.
 class OutputChunk {

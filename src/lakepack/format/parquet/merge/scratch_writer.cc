@@ -2,20 +2,21 @@
 
 #include <ranges>
 
-#include "lakepack/format/parquet/encoding/page_header.h"
+#include "lakepack/format/parquet/encoding/page.h"
 #include "lakepack/format/parquet/encoding/rle.h"
 #include "lakepack/format/parquet/thrift/thrift_writer.h"
 
 namespace lakepack::pq {
 
-ScratchWriter::ScratchWriter(const Shape& shape, SpillWriter out) : shape_(shape), out_(std::move(out)) {
+ScratchWriter::ScratchWriter(const PhysicalSchema& schema, SpillWriter out)
+    : schema_(schema), out_(std::move(out)) {
   out_.Append(kMagic);
 }
 
 void ScratchWriter::AddRowGroup(std::span<ColumnBuffer> columns, uint64_t rows) {
   if (rows == 0) return;
   RowGroup& group = row_groups_.emplace_back(rows);
-  for (auto&& [column, entries] : std::views::zip(shape_.columns, columns)) {
+  for (auto&& [column, entries] : std::views::zip(schema_.columns, columns)) {
     const uint64_t offset = out_.size();
     AddPage(column, entries);
     group.chunks.emplace_back(offset, out_.size() - offset, entries.definitions.size());
@@ -40,21 +41,21 @@ Blob ScratchWriter::Finish(const std::vector<KeyValue>& keys) && {
   };
   Buffer encoded;
   ThriftWriter footer(encoded);
-  footer.I32(1, shape_.version);
-  footer.Raw(2, ThriftType::kList, shape_.schema);
+  footer.I32(1, schema_.version);
+  footer.Raw(2, ThriftType::kList, schema_.encoded);
   footer.I64(3, rows);
   footer.StructList(4, row_groups_, [&](ThriftWriter& writer, const RowGroup& group) {
     writer.StructList(
         1, std::views::iota(size_t{0}, group.chunks.size()), [&](ThriftWriter& chunk, size_t i) {
           chunk.I64(2, 0);
           chunk.Struct(
-              3, [&](ThriftWriter& metadata) { describe(metadata, shape_.columns[i], group.chunks[i]); });
+              3, [&](ThriftWriter& metadata) { describe(metadata, schema_.columns[i], group.chunks[i]); });
         });
     writer.I64(2, 0);
     writer.I64(3, group.rows);
   });
   WriteKeyValues(keys, footer);
-  if (shape_.int96_from_parquet_mr) footer.Binary(6, "parquet-mr");
+  if (schema_.int96_from_parquet_mr) footer.Binary(6, "parquet-mr");
   footer.End();
   encoded.AppendRaw(static_cast<uint32_t>(encoded.size()));
   encoded.Append(kMagic);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "lakepack/base/bytes/blob.h"
-#include "lakepack/format/parquet/schema/shape.h"
+#include "lakepack/format/parquet/schema/physical_schema.h"
 
 namespace lakepack::pq {
 
@@ -18,7 +18,7 @@ struct ColumnBuffer {
 /// rows on their way to a Merger or a RowReader, which then need to know of no other source.
 class ScratchWriter {
  public:
-  ScratchWriter(const Shape& shape, SpillWriter out);
+  ScratchWriter(const PhysicalSchema& schema, SpillWriter out);
 
   /// Empties the columns.
   void AddRowGroup(std::span<ColumnBuffer> columns, uint64_t rows);
@@ -38,7 +38,7 @@ class ScratchWriter {
 
   void AddPage(const Column& column, const ColumnBuffer& entries);
 
-  const Shape& shape_;
+  const PhysicalSchema& schema_;
   SpillWriter out_;
   std::vector<RowGroup> row_groups_;
 };

@@ -11,7 +11,7 @@ constexpr uint64_t kNullsInPage = 1 << 14;
 // A column of the null type gives way to its namesake of another, which is safe only if it is true to its
 // type.
 void CheckNoValueIsLeft(const InputFile& original, const Adaptation& adaptation) {
-  std::vector<bool> taken(original.shape()->columns.size());
+  std::vector<bool> taken(original.schema()->columns.size());
   for (const ColumnSource& source : adaptation.columns) {
     if (source.column && !source.is_missing) taken[*source.column] = true;
   }
@@ -28,15 +28,15 @@ void CheckNoValueIsLeft(const InputFile& original, const Adaptation& adaptation)
 InputFile::InputFile(std::shared_ptr<const InputFile> original, const Adaptation& adaptation,
                      const Workspace& workspace)
     : bytes_(original->bytes_),
-      shape_(adaptation.shape),
+      schema_(adaptation.schema),
       digest_{.rows = original->digest_.rows},
       page_memory_(original->page_memory_),
-      variety_(original->variety_ + shape_->fingerprint),
+      variety_(original->variety_ + schema_->fingerprint),
       is_scratch_(original->is_scratch_),
       original_(std::move(original)),
       adaptation_(&adaptation) {
   CheckNoValueIsLeft(*original_, adaptation);
-  const size_t width = shape_->columns.size();
+  const size_t width = schema_->columns.size();
   const bool digest_values = !original_->digest_.columns.empty();
   if (digest_values) digest_.columns.resize(width);
   for (const RowGroup& from : original_->row_groups_) {
@@ -63,10 +63,10 @@ ColumnDigest InputFile::Adapt(Chunk& chunk, size_t column, const Workspace& work
   const ColumnSource& source = adaptation_->columns[column];
   if (source.is_missing) chunk = {.info = {.codec = chunk.info.codec}, .row_group = chunk.row_group};
   if (source.widening != Widening::kNone) chunk.summary.dictionary.reset();
-  chunk.info.type = shape_->columns[column].type;
+  chunk.info.type = schema_->columns[column].type;
   chunk.info.entries = chunk.summary.plain_size = 0;
   chunk.summary.can_be_copied = false;
-  ChunkDigester digester(shape_->columns[column]);
+  ChunkDigester digester(schema_->columns[column]);
   ForEachAdaptedPage(chunk, column, workspace, [&](const Page& page, const auto& /*dictionary*/) {
     digester.Add(page);
     chunk.info.entries += page.entries();
@@ -79,7 +79,7 @@ void InputFile::ForEachAdaptedPage(const Chunk& chunk, size_t column, const Work
                                    const PageVisitor& visit) const {
   const ColumnSource& source = adaptation_->columns[column];
   const RowGroup& from = original_->row_groups_[chunk.row_group];
-  PageAdapter adapter(source, shape_->columns[column]);
+  PageAdapter adapter(source, schema_->columns[column]);
   if (!source.column) {
     for (uint64_t row = 0; row < from.rows; row += kNullsInPage)
       visit(adapter.Nulls(std::min(kNullsInPage, from.rows - row)), {});
@@ -89,7 +89,7 @@ void InputFile::ForEachAdaptedPage(const Chunk& chunk, size_t column, const Work
   original_->ForEachPage(
       from.chunks[own], own, workspace, [&](const Page& page, const std::optional<StoredPage>& dictionary) {
         if (source.is_unchanged()) return visit(page, dictionary);
-        if (const Page adapted = adapter.Adapt(page, original_->shape_->columns[own]); adapted.entries() > 0)
+        if (const Page adapted = adapter.Adapt(page, original_->schema_->columns[own]); adapted.entries() > 0)
           visit(adapted, {});
       });
 }
@@ -98,7 +98,7 @@ InputFile::PageSource InputFile::AdaptedPagesOf(const Chunk& chunk, size_t colum
                                                 const Limits& limits) const {
   const ColumnSource& source = adaptation_->columns[column];
   const RowGroup& from = original_->row_groups_[chunk.row_group];
-  auto adapter = std::make_unique<PageAdapter>(source, shape_->columns[column]);
+  auto adapter = std::make_unique<PageAdapter>(source, schema_->columns[column]);
   if (!source.column) {
     return [adapter = std::move(adapter), left = from.rows] mutable {
       const uint64_t rows = std::min(kNullsInPage, left);
@@ -110,7 +110,7 @@ InputFile::PageSource InputFile::AdaptedPagesOf(const Chunk& chunk, size_t colum
   PageSource pages = original_->PagesOf(from.chunks[own], own, limits);
   if (source.is_unchanged()) return pages;
   return [adapter = std::move(adapter), pages = std::move(pages),
-          &type = original_->shape_->columns[own]] mutable -> std::optional<Page> {
+          &type = original_->schema_->columns[own]] mutable -> std::optional<Page> {
     while (const std::optional<Page> page = pages()) {
       if (const Page adapted = adapter->Adapt(*page, type); adapted.entries() > 0) return adapted;
     }

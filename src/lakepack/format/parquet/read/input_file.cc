@@ -78,11 +78,11 @@ struct Pass {
 
 }  // namespace
 
-InputFile::InputFile(Blob bytes, const Footer& footer, std::shared_ptr<const Shape> shape,
+InputFile::InputFile(Blob bytes, const Footer& footer, std::shared_ptr<const PhysicalSchema> schema,
                      const Options& options, const Workspace& workspace)
-    : bytes_(std::move(bytes)), shape_(std::move(shape)), is_scratch_(options.is_scratch) {
+    : bytes_(std::move(bytes)), schema_(std::move(schema)), is_scratch_(options.is_scratch) {
   TakeLayout(footer);
-  const std::vector<Column>& columns = shape_->columns;
+  const std::vector<Column>& columns = schema_->columns;
   const size_t width = columns.size();
   const auto chunk_at = [&](size_t i) -> Chunk& { return row_groups_[i / width].chunks[i % width]; };
   std::vector<ColumnDigest> digests(row_groups_.size() * width);
@@ -138,7 +138,7 @@ void InputFile::ForEachPage(const Chunk& chunk, size_t column, const Workspace& 
   for (const Page& page : chunk.pages) visit(page, chunk.summary.dictionary);
   if (!chunk.pages.empty()) return;
   const MemoryBudget::Reservation memory(workspace.pages, chunk.summary.page_memory);
-  ChunkReader reader(bytes_, chunk.info, shape_->columns[column], workspace.limits.page_bytes);
+  ChunkReader reader(bytes_, chunk.info, schema_->columns[column], workspace.limits.page_bytes);
   while (const std::optional<Page> page = reader.Next()) visit(*page, reader.dictionary_page());
 }
 
@@ -146,7 +146,7 @@ InputFile::PageSource InputFile::PagesOf(const Chunk& chunk, size_t column, cons
   if (original_) return AdaptedPagesOf(chunk, column, limits);
   if (chunk.pages.empty()) {
     auto reader =
-        std::make_unique<ChunkReader>(bytes_, chunk.info, shape_->columns[column], limits.page_bytes);
+        std::make_unique<ChunkReader>(bytes_, chunk.info, schema_->columns[column], limits.page_bytes);
     return [reader = std::move(reader)] { return reader->Next(); };
   }
   return [&chunk, next = size_t{0}] mutable {
@@ -156,7 +156,7 @@ InputFile::PageSource InputFile::PagesOf(const Chunk& chunk, size_t column, cons
 
 void InputFile::TakeLayout(const Footer& footer) {
   for (const RowGroupInfo& info : footer.row_groups) {
-    if (!std::ranges::equal(info.chunks, shape_->columns, {}, &ChunkInfo::type, &Column::type)) {
+    if (!std::ranges::equal(info.chunks, schema_->columns, {}, &ChunkInfo::type, &Column::type)) {
       ThrowBadInput("a row group's columns differ from its schema");
     }
     RowGroup& group = row_groups_.emplace_back(info.rows, std::vector<Chunk>(info.chunks.size()),
@@ -203,10 +203,10 @@ ColumnDigest InputFile::Decode(Chunk& chunk, const Column& column, uint64_t rows
 void InputFile::Summarise(std::string_view created_by) {
   struct {
     uint64_t writer;
-    uint64_t shape;
+    uint64_t schema;
     uint64_t codecs;
     std::array<uint32_t, 8> encodings_by_type;
-  } traits{.writer = StableHash(created_by), .shape = shape_->fingerprint};
+  } traits{.writer = StableHash(created_by), .schema = schema_->fingerprint};
   memory_ = (bytes_.in_memory() ? bytes_.size() : 0) + (digest_.columns.size() * sizeof(ColumnDigest));
   for (const Arena& arena : arenas_) memory_ += sizeof(Arena) + arena.memory();
   for (const RowGroup& group : row_groups_) {
@@ -220,12 +220,12 @@ void InputFile::Summarise(std::string_view created_by) {
   variety_ = StableHash({reinterpret_cast<const char*>(&traits), sizeof(traits)});
 }
 
-std::shared_ptr<const InputFile> OpenScratch(const Blob& bytes, std::shared_ptr<const Shape> shape,
+std::shared_ptr<const InputFile> OpenScratch(const Blob& bytes, std::shared_ptr<const PhysicalSchema> schema,
                                              const Workspace& workspace) {
   Buffer scratch;
   const InputFile::Options options{.digest_values = false, .keep_bytes = 64 * kMiB, .is_scratch = true};
   return std::make_shared<const InputFile>(bytes, ReadFooter(bytes, {.footer_bytes = UINT32_MAX}, scratch),
-                                           std::move(shape), options, workspace);
+                                           std::move(schema), options, workspace);
 }
 
 }  // namespace lakepack::pq

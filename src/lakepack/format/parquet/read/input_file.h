@@ -5,8 +5,8 @@
 
 #include "lakepack/format/parquet/read/digest.h"
 #include "lakepack/format/parquet/schema/adaptation.h"
-#include "lakepack/format/parquet/schema/shape.h"
-#include "lakepack/format/parquet/workspace.h"
+#include "lakepack/format/parquet/schema/physical_schema.h"
+#include "lakepack/format/parquet/types.h"
 
 namespace lakepack::pq {
 
@@ -37,8 +37,8 @@ class InputFile {
   };
 
   /// `footer` was read from `bytes`, and need not outlive the call. Throws kBadInput.
-  InputFile(Blob bytes, const Footer& footer, std::shared_ptr<const Shape> shape, const Options& options,
-            const Workspace& workspace);
+  InputFile(Blob bytes, const Footer& footer, std::shared_ptr<const PhysicalSchema> schema,
+            const Options& options, const Workspace& workspace);
 
   /// The same rows in a wider schema. The adaptation must outlive it. Throws kBadInput.
   InputFile(std::shared_ptr<const InputFile> original, const Adaptation& adaptation,
@@ -58,7 +58,7 @@ class InputFile {
   };
 
   const Blob& bytes() const { return bytes_; }
-  const std::shared_ptr<const Shape>& shape() const { return shape_; }
+  const std::shared_ptr<const PhysicalSchema>& schema() const { return schema_; }
   const std::vector<RowGroup>& row_groups() const { return row_groups_; }
   /// The file that this presents in a wider schema, or null.
   const InputFile* original() const { return original_.get(); }
@@ -67,7 +67,7 @@ class InputFile {
   uint64_t memory() const { return memory_; }
   uint64_t page_memory() const { return page_memory_; }
 
-  /// Equal for files of one shape from one writer, with the same encodings and codecs.
+  /// Equal for files of one physical schema from one writer, with the same encodings and codecs.
   uint64_t variety() const { return variety_; }
 
   /// Visits the data pages of a chunk, with its dictionary page if it has one.
@@ -90,7 +90,7 @@ class InputFile {
                           const PageVisitor& visit) const;
 
   Blob bytes_;
-  std::shared_ptr<const Shape> shape_;
+  std::shared_ptr<const PhysicalSchema> schema_;
   std::vector<RowGroup> row_groups_;
   std::vector<Arena> arenas_;  // Of the kept pages: one for each chunk, or one for all of a small file.
   Digest digest_;
@@ -103,7 +103,7 @@ class InputFile {
 };
 
 /// Opens a scratch file that is small enough to keep decoded, with no digest. Throws kBadInput.
-std::shared_ptr<const InputFile> OpenScratch(const Blob& bytes, std::shared_ptr<const Shape> shape,
+std::shared_ptr<const InputFile> OpenScratch(const Blob& bytes, std::shared_ptr<const PhysicalSchema> schema,
                                              const Workspace& workspace);
 
 }  // namespace lakepack::pq

@@ -141,7 +141,7 @@ RowBlock::Slice BlockReader::Cursor::Take(size_t rows) {
 }
 
 void ForEachBlock(const InputFile& file, const Workspace& workspace, const BlockVisitor& visit) {
-  const std::vector<Column>& columns = file.shape()->columns;
+  const std::vector<Column>& columns = file.schema()->columns;
   uint64_t most_memory = 0;
   for (const InputFile::RowGroup& group :
        (file.original() != nullptr ? *file.original() : file).row_groups()) {
@@ -161,22 +161,22 @@ void ForEachBlock(const InputFile& file, const Workspace& workspace, const Block
   }
 }
 
-void ForEachBlock(const Blob& file, const Footer& footer, const Shape& shape, const std::set<size_t>& columns,
-                  const Workspace& workspace, const BlockVisitor& visit) {
+void ForEachBlock(const Blob& file, const Footer& footer, const PhysicalSchema& schema,
+                  const std::set<size_t>& columns, const Workspace& workspace, const BlockVisitor& visit) {
   const uint64_t limit = workspace.limits.page_bytes;
   for (const RowGroupInfo& group : footer.row_groups) {
-    if (!std::ranges::equal(group.chunks, shape.columns, {}, &ChunkInfo::type, &Column::type))
+    if (!std::ranges::equal(group.chunks, schema.columns, {}, &ChunkInfo::type, &Column::type))
       ThrowBadInput("a row group's columns differ from its schema");
     uint64_t needed = 0;
-    std::vector<EntrySource> sources(shape.columns.size());
+    std::vector<EntrySource> sources(schema.columns.size());
     for (const size_t i : columns) {
-      needed += ChunkReader::PeakMemory(file, group.chunks[i], shape.columns[i], limit);
-      auto reader = std::make_unique<ChunkReader>(file, group.chunks[i], shape.columns[i], limit);
-      sources[i] = EntriesOf([reader = std::move(reader)] { return reader->Next(); }, shape.columns[i]);
+      needed += ChunkReader::PeakMemory(file, group.chunks[i], schema.columns[i], limit);
+      auto reader = std::make_unique<ChunkReader>(file, group.chunks[i], schema.columns[i], limit);
+      sources[i] = EntriesOf([reader = std::move(reader)] { return reader->Next(); }, schema.columns[i]);
     }
     CheckPagesFit(needed, workspace);
     const MemoryBudget::Reservation memory(workspace.pages, needed);
-    VisitAll({shape.columns, std::move(sources), group.rows}, visit);
+    VisitAll({schema.columns, std::move(sources), group.rows}, visit);
   }
 }
 

@@ -79,7 +79,7 @@ using BlockVisitor = std::function<void(const RowBlock&)>;
 void ForEachBlock(const InputFile& file, const Workspace& workspace, const BlockVisitor& visit);
 
 /// The same for some `columns` of a file, and it decodes no others.
-void ForEachBlock(const Blob& file, const Footer& footer, const Shape& shape, const std::set<size_t>& columns,
-                  const Workspace& workspace, const BlockVisitor& visit);
+void ForEachBlock(const Blob& file, const Footer& footer, const PhysicalSchema& schema,
+                  const std::set<size_t>& columns, const Workspace& workspace, const BlockVisitor& visit);
 
 }  // namespace lakepack::pq

@@ -1,7 +1,6 @@
 #include "lakepack/format/parquet/scan/footer_summary.h"
 
 #include <arrow/util/key_value_metadata.h>
-#include <fmt/format.h>
 #include <parquet/metadata.h>
 #include <parquet/schema.h>
 

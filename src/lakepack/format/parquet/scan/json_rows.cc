@@ -9,7 +9,7 @@
 #include "lakepack/format/arrow_io.h"
 #include "lakepack/format/parquet/arrow_bridge.h"
 
-namespace lakepack::rows {
+namespace lakepack::columnar {
 namespace {
 
 std::vector<int> LeavesUnder(const parquet::SchemaDescriptor& schema,
@@ -57,4 +57,4 @@ void ForEachJsonValue(const Blob& parquet, std::span<const std::string_view> pat
   });
 }
 
-}  // namespace lakepack::rows
+}  // namespace lakepack::columnar

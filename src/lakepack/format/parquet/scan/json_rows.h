@@ -6,7 +6,7 @@
 
 #include "lakepack/base/bytes/blob.h"
 
-namespace lakepack::rows {
+namespace lakepack::columnar {
 
 /// Reads a Parquet file whose rows are a union of records, as in a Delta checkpoint. `visit` gets each value
 /// that is not null, as JSON, with the name of its column. A map is a list of keys and values. Only the
@@ -14,4 +14,4 @@ namespace lakepack::rows {
 void ForEachJsonValue(const Blob& parquet, std::span<const std::string_view> paths,
                       const std::function<void(const std::string& column, std::string_view json)>& visit);
 
-}  // namespace lakepack::rows
+}  // namespace lakepack::columnar

@@ -54,7 +54,7 @@ bool LegacyCalendar::AppliesTo(const parquet::ColumnDescriptor& column) const {
                              static_cast<const parquet::TimestampLogicalType&>(type).is_adjusted_to_utc()));
 }
 
-void RefuseOldDates(const rows::Batch& batch, const std::vector<std::string>& names) {
+void RefuseOldDates(const columnar::Batch& batch, const std::vector<std::string>& names) {
   for (const std::string& name : names) {
     if (const auto values = batch->GetColumnByName(name); !values || !HasOldDate(*values)) continue;
     ThrowBadInput(fmt::format(

@@ -24,6 +24,6 @@ struct LegacyCalendar {
 };
 
 /// Throws kBadInput if a column of these `names` has a date before 1582-10-15, or a time before 1900.
-void RefuseOldDates(const rows::Batch& batch, const std::vector<std::string>& names);
+void RefuseOldDates(const columnar::Batch& batch, const std::vector<std::string>& names);
 
 }  // namespace lakepack::pq

@@ -4,14 +4,12 @@
 #include <arrow/record_batch.h>
 #include <arrow/scalar.h>
 #include <arrow/util/key_value_metadata.h>
-#include <fmt/format.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
 #include <parquet/size_statistics.h>
 #include <parquet/statistics.h>
 
 #include "lakepack/base/units.h"
-#include "lakepack/format/arrow/column_test.h"
 #include "lakepack/format/arrow/plain_types.h"
 #include "lakepack/format/arrow/selection.h"
 #include "lakepack/format/parquet/arrow_bridge.h"
@@ -92,7 +90,7 @@ std::optional<std::string> RowReader::ValueOf(std::string_view key) const {
 }
 
 std::vector<Section> RowReader::Plan(const RowRequest& request, uint64_t most_bytes) const {
-  for (const Comparison& comparison : request.where) rows::CheckComparison(schema_, comparison);
+  for (const Comparison& comparison : request.where) columnar::CheckComparison(schema_, comparison);
   const Section empty{.leaves = LeavesOf(request)};
   std::vector<Section> sections;
   ReadWithLibparquet([&] {
@@ -148,9 +146,9 @@ RowReader::Cursor RowReader::Read(const Section& section, std::vector<Comparison
   }
   return [file = std::move(file), batches = std::move(batches), where = std::move(where),
           legacy = ColumnsInLegacyCalendar(section.leaves), wanted = std::move(wanted), step,
-          next = uint64_t{0}] mutable -> rows::Batch {
+          next = uint64_t{0}] mutable -> columnar::Batch {
     if (next >= wanted.back().end) return nullptr;
-    const rows::Batch batch =
+    const columnar::Batch batch =
         batches ? ReadWithLibparquet([&] { return Unwrap(batches->Next()); })
                 : arrow::RecordBatch::Make(arrow::schema({}),
                                            static_cast<int64_t>(std::min(step, wanted.back().end - next)),
@@ -159,12 +157,12 @@ RowReader::Cursor RowReader::Read(const Section& section, std::vector<Comparison
     // The footer may hide how far dictionaries expand, so each batch is sized by the one before.
     if (file)
       file->set_batch_size(static_cast<int64_t>(
-          std::clamp<uint64_t>(kBytesInBatch * batch->num_rows() / (1 + rows::BytesOf(batch)), 1, step)));
+          std::clamp<uint64_t>(kBytesInBatch * batch->num_rows() / (1 + columnar::BytesOf(batch)), 1, step)));
     RefuseOldDates(batch, legacy);
     RowRanges within;
     AppendWithin(wanted, {next, next + batch->num_rows()}, 0, within);
     next += batch->num_rows();
-    return rows::Select(batch, within, where);
+    return columnar::Select(batch, within, where);
   };
 }
 
@@ -207,15 +205,15 @@ bool RowReader::MayPass(int row_group, const Comparison& comparison) const {
   std::shared_ptr<arrow::Scalar> most;
   if (!statistics->HasMinMax() || !parquet::arrow::StatisticsAsScalars(*statistics, &least, &most).ok())
     return true;
-  const auto type = rows::PlainType(least->type);
-  if (type->id() != rows::PlainType(field->type())->id()) return true;
+  const auto type = columnar::PlainType(least->type);
+  if (type->id() != columnar::PlainType(field->type())->id()) return true;
   const auto as_array = [&](const arrow::Scalar& bound) {
-    return rows::CastTo(Unwrap(arrow::MakeArrayFromScalar(bound, 1, ArrowPool())), type);
+    return columnar::CastTo(Unwrap(arrow::MakeArrayFromScalar(bound, 1, ArrowPool())), type);
   };
   // Bounds in that calendar would rule out rows that the condition means.
   RefuseOldDates(arrow::RecordBatch::Make(arrow::schema({field->WithType(type)}), 1, {as_array(*least)}),
                  ColumnsInLegacyCalendar({leaf}));
-  return rows::ColumnTest(comparison, *type).MayPassBetween(*as_array(*least), *as_array(*most));
+  return columnar::ColumnTest(comparison, *type).MayPassBetween(*as_array(*least), *as_array(*most));
 }
 
 void RowReader::AddRowGroup(int row_group, Section& section) const {
@@ -256,7 +254,7 @@ RowReader::Cursor ReadAllRows(const Blob& file) {
   const std::shared_ptr<const RowReader> reader = OpenWhole(file);
   const std::vector<Section> sections =
       reader->Plan({.columns = reader->schema()->field_names(), .rows = {{}}}, UINT64_MAX);
-  if (sections.empty()) return [] { return rows::Batch(); };
+  if (sections.empty()) return [] { return columnar::Batch(); };
   return reader->Read(sections.front(), {}, false);
 }
 

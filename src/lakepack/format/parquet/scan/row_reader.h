@@ -46,7 +46,7 @@ class RowReader {
   /// kBadInput.
   RowReader(Blob tail, uint64_t footer_length, uint64_t file_size);
 
-  const rows::Schema& schema() const { return schema_; }
+  const columnar::Schema& schema() const { return schema_; }
   uint64_t row_count() const { return first_rows_.back(); }
   uint64_t memory() const { return memory_; }
 
@@ -59,7 +59,7 @@ class RowReader {
   std::vector<Section> Plan(const RowRequest& request, uint64_t most_bytes) const;
 
   /// Gives the next wanted rows of a section, some megabytes at a time, and then null. Throws kBadInput.
-  using Cursor = std::move_only_function<rows::Batch()>;
+  using Cursor = std::move_only_function<columnar::Batch()>;
 
   /// The section's extents must have their bytes. With `in_parallel`, Arrow's threads share its columns.
   Cursor Read(const Section& section, std::vector<Comparison> where, bool in_parallel) const;
@@ -73,7 +73,7 @@ class RowReader {
   Extent tail_;
   uint64_t memory_;
   std::shared_ptr<parquet::FileMetaData> metadata_;
-  rows::Schema schema_;
+  columnar::Schema schema_;
   std::vector<uint64_t> first_rows_;  // Of each row group, and of none after them.
 };
 

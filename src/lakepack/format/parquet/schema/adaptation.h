@@ -1,7 +1,7 @@
 #pragma once
 
 #include "lakepack/format/parquet/encoding/page.h"
-#include "lakepack/format/parquet/schema/shape.h"
+#include "lakepack/format/parquet/schema/physical_schema.h"
 
 namespace lakepack::pq {
 
@@ -23,9 +23,9 @@ struct ColumnSource {
   }
 };
 
-/// How the files of one shape take on a wider one.
+/// How the files of one physical schema take on a wider one.
 struct Adaptation {
-  std::shared_ptr<const Shape> shape;
+  std::shared_ptr<const PhysicalSchema> schema;
   std::vector<ColumnSource> columns;
 };
 

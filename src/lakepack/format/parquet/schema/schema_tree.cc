@@ -26,8 +26,9 @@ std::shared_ptr<arrow::KeyValueMetadata> MetadataOf(const std::vector<KeyValue>&
 }  // namespace
 
 // libparquet encodes a schema only as part of a file, so it is made to write one with no rows.
-std::shared_ptr<const Shape> ShapeOfTree(const parquet::schema::NodeVector& columns,
-                                         const std::vector<KeyValue>& keys, bool from_parquet_mr) {
+std::shared_ptr<const PhysicalSchema> PhysicalSchemaOfTree(const parquet::schema::NodeVector& columns,
+                                                           const std::vector<KeyValue>& keys,
+                                                           bool from_parquet_mr) {
   const auto sink = Unwrap(arrow::io::BufferOutputStream::Create(0, ArrowPool()));
   ReadWithLibparquet([&] {
     const auto root = GroupNode::Make("schema", parquet::Repetition::REQUIRED, columns);
@@ -39,14 +40,14 @@ std::shared_ptr<const Shape> ShapeOfTree(const parquet::schema::NodeVector& colu
   Buffer scratch;
   Footer footer = ReadFooter(file, {.footer_bytes = UINT32_MAX}, scratch);
   if (from_parquet_mr) footer.created_by = "parquet-mr";
-  return std::make_shared<const Shape>(footer);
+  return std::make_shared<const PhysicalSchema>(footer);
 }
 
-parquet::schema::NodeVector TreeOf(const Shape& shape) {
+parquet::schema::NodeVector TreeOf(const PhysicalSchema& physical_schema) {
   Buffer encoded;
   ThriftWriter footer(encoded);
-  footer.I32(1, shape.version);
-  footer.Raw(2, ThriftType::kList, shape.schema);
+  footer.I32(1, physical_schema.version);
+  footer.Raw(2, ThriftType::kList, physical_schema.encoded);
   footer.I64(3, 0);
   footer.StructList(4, std::span<const int>(), [](ThriftWriter& /*group*/, int /*none*/) {});
   footer.End();

@@ -5,16 +5,17 @@
 #include <arrow/type_fwd.h>
 #include <parquet/schema.h>
 
-#include "lakepack/format/parquet/schema/shape.h"
+#include "lakepack/format/parquet/schema/physical_schema.h"
 
 namespace lakepack::pq {
 
-/// The shape of a file with these columns and footer keys.
-std::shared_ptr<const Shape> ShapeOfTree(const parquet::schema::NodeVector& columns,
-                                         const std::vector<KeyValue>& keys, bool from_parquet_mr = false);
+/// The physical schema of a file with these columns and footer keys.
+std::shared_ptr<const PhysicalSchema> PhysicalSchemaOfTree(const parquet::schema::NodeVector& columns,
+                                                           const std::vector<KeyValue>& keys,
+                                                           bool from_parquet_mr = false);
 
-/// The columns of a shape. Throws kBadInput.
-parquet::schema::NodeVector TreeOf(const Shape& shape);
+/// The columns of a physical schema. Throws kBadInput.
+parquet::schema::NodeVector TreeOf(const PhysicalSchema& schema);
 
 /// The fields that Arrow reads from a file with these columns and footer keys.
 std::shared_ptr<arrow::Schema> ArrowSchemaOfTree(const parquet::schema::NodeVector& columns,

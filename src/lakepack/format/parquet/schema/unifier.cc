@@ -54,12 +54,12 @@ struct Hint {
 
 // One schema, or the union of several.
 struct Outline {
-  explicit Outline(const Shape& shape)
-      : root(Node::RootOf(TreeOf(shape))),
-        keys(shape.keys.ForOutput()),
-        conventions(shape.keys.conventions()) {
-    if (std::ranges::contains(shape.columns, PhysicalType::kInt96, &Column::type))
-      int96_from_parquet_mr = shape.int96_from_parquet_mr;
+  explicit Outline(const PhysicalSchema& schema)
+      : root(Node::RootOf(TreeOf(schema))),
+        keys(schema.keys.ForOutput()),
+        conventions(schema.keys.conventions()) {
+    if (std::ranges::contains(schema.columns, PhysicalType::kInt96, &Column::type))
+      int96_from_parquet_mr = schema.int96_from_parquet_mr;
     const auto bare = ArrowSchemaOf(root, {});
     const auto stored = ArrowSchemaOf(root, keys);
     for (int i = 0; i < bare->num_fields(); ++i) {
@@ -68,7 +68,7 @@ struct Outline {
       hints[field->name()] = {
           field->WithNullable(true),
           Anywhere(*field, IsAnnotated) ||
-              !rows::PlainType(field->type())->Equals(rows::PlainType(bare->field(i)->type()))};
+              !columnar::PlainType(field->type())->Equals(columnar::PlainType(bare->field(i)->type()))};
     }
     std::erase_if(keys, [&](const KeyValue& pair) {
       return DescribesSchema(pair.key) && !conventions.contains(pair.key);
@@ -109,7 +109,7 @@ struct Outline {
     ours = {};
   }
 
-  std::shared_ptr<const Shape> ToShape() const {
+  std::shared_ptr<const PhysicalSchema> ToPhysicalSchema() const {
     std::vector<KeyValue> all = keys;
     if (std::ranges::any_of(hints, [](const auto& entry) { return entry.second.field != nullptr; })) {
       arrow::FieldVector fields = ArrowSchemaOf(root, {})->fields();
@@ -120,7 +120,7 @@ struct Outline {
       const auto encoded = Unwrap(arrow::ipc::SerializeSchema(arrow::Schema(fields), ArrowPool()));
       all.push_back({std::string(kArrowSchemaKey), arrow::util::base64_encode(std::string_view(*encoded))});
     }
-    return ShapeOfTree(root.BuildChildren(), all, int96_from_parquet_mr.value_or(false));
+    return PhysicalSchemaOfTree(root.BuildChildren(), all, int96_from_parquet_mr.value_or(false));
   }
 
   Node root;
@@ -136,7 +136,7 @@ struct Family {
 };
 
 // Returns why `work` could not be done, or nothing.
-std::string Objection(auto work) {
+std::string ReasonToRefuse(auto work) {
   try {
     ReadWithLibparquet(work);
     return {};
@@ -148,21 +148,21 @@ std::string Objection(auto work) {
 
 // Returns why it could not join the first family, unless it joined any.
 std::string Place(const Unifier::Example& example, Unifier::Scope scope, std::vector<Family>& families) {
-  const Outline outline(*example.shape);
+  const Outline outline(*example.schema);
   std::string reason;
   for (Family& family : families) {
     if (scope == Unifier::Scope::kNullability && !DifferOnlyInNullability(family.united.root, outline.root))
       continue;
     Outline united = family.united;
-    const std::string objection = Objection([&] { united.Add(outline); });
-    if (objection.empty()) {
+    const std::string refusal_reason = ReasonToRefuse([&] { united.Add(outline); });
+    if (refusal_reason.empty()) {
       family.united = std::move(united);
       family.members.emplace_back(&example, outline.root);
       return {};
     }
     if (reason.empty())
       reason = fmt::format("{} is kept apart from {}: {}", example.name, family.members.front().first->name,
-                           objection);
+                           refusal_reason);
   }
   if (families.size() < kMostFamilies) families.push_back({outline, {{&example, outline.root}}});
   return reason;
@@ -170,14 +170,14 @@ std::string Place(const Unifier::Example& example, Unifier::Scope scope, std::ve
 
 }  // namespace
 
-Unifier::Unifier(const std::vector<Example>& shapes, Scope scope) {
-  if (shapes.size() < 2) return;
+Unifier::Unifier(const std::vector<Example>& schemas, Scope scope) {
+  if (schemas.size() < 2) return;
   std::vector<Family> families;
   const auto attempt = [&](const Example& example, auto work) {
-    if (const std::string objection = Objection(work); !objection.empty())
-      reasons_.push_back(fmt::format("{} keeps its own schema: {}", example.name, objection));
+    if (const std::string refusal_reason = ReasonToRefuse(work); !refusal_reason.empty())
+      reasons_.push_back(fmt::format("{} keeps its own schema: {}", example.name, refusal_reason));
   };
-  for (const Example& example : shapes) {
+  for (const Example& example : schemas) {
     attempt(example, [&] {
       if (std::string reason = Place(example, scope, families); !reason.empty())
         reasons_.push_back(std::move(reason));
@@ -186,19 +186,19 @@ Unifier::Unifier(const std::vector<Example>& shapes, Scope scope) {
   for (const Family& family : families) {
     if (family.members.size() < 2) continue;
     attempt(*family.members.front().first, [&] {
-      const std::shared_ptr<const Shape> shape = family.united.ToShape();
+      const std::shared_ptr<const PhysicalSchema> schema = family.united.ToPhysicalSchema();
       for (const auto& [example, root] : family.members)
-        adaptations_[example->shape->fingerprint] = {example->shape,
-                                                     {shape, SourcesOf(family.united.root, root)}};
+        adaptations_[example->schema->fingerprint] = {example->schema,
+                                                      {schema, SourcesOf(family.united.root, root)}};
     });
   }
   if (scope == Scope::kNullability) reasons_.clear();
 }
 
-const Adaptation* Unifier::Find(const Shape& shape) const {
-  const auto found = adaptations_.find(shape.fingerprint);
-  return found != adaptations_.end() && found->second.first->MergesWith(shape) ? &found->second.second
-                                                                               : nullptr;
+const Adaptation* Unifier::Find(const PhysicalSchema& schema) const {
+  const auto found = adaptations_.find(schema.fingerprint);
+  return found != adaptations_.end() && found->second.first->MergesWith(schema) ? &found->second.second
+                                                                                : nullptr;
 }
 
 }  // namespace lakepack::pq

@@ -183,10 +183,10 @@ uint64_t ReferenceRowCount(const Blob& file) {
   return ReadWithLibparquet([&] { return CountRows(*Open(file)->metadata()); });
 }
 
-ReferenceRows::ReferenceRows(const Blob& file, const Shape& shape, uint64_t page_memory,
+ReferenceRows::ReferenceRows(const Blob& file, const PhysicalSchema& schema, uint64_t page_memory,
                              const Workspace& workspace)
     : reader_(ReadWithLibparquet([&] { return Open(file); })),
-      shape_(shape),
+      schema_(schema),
       page_memory_(page_memory),
       workspace_(workspace) {
   CountRows(*reader_->metadata());
@@ -201,18 +201,18 @@ void ReferenceRows::ForEachBlock(int row_group, const std::optional<std::set<siz
     if (group->metadata()->num_rows() == 0) return;
     std::vector<int> wanted;
     uint64_t needed = 0;
-    for (int i = 0; i < std::ssize(shape_.columns); ++i) {
+    for (int i = 0; i < std::ssize(schema_.columns); ++i) {
       if (columns && !columns->contains(i)) continue;
       wanted.push_back(i);
       needed += std::min<uint64_t>(page_memory_ + kReadSize,
                                    3 * group->metadata()->ColumnChunk(i)->total_uncompressed_size());
     }
     const MemoryBudget::Reservation memory(workspace_.pages, needed);
-    std::vector<EntrySource> sources(shape_.columns.size());
+    std::vector<EntrySource> sources(schema_.columns.size());
     for (const int i : wanted)
-      VisitType(shape_.columns[i].type,
+      VisitType(schema_.columns[i].type,
                 [&]<typename Type>(Type) { sources[i] = EntriesOf<Type>(*group, i); });
-    BlockReader reader(shape_.columns, std::move(sources), group->metadata()->num_rows());
+    BlockReader reader(schema_.columns, std::move(sources), group->metadata()->num_rows());
     while (const RowBlock* block = reader.Next()) visit(*block);
   });
 }

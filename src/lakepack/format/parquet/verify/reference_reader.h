@@ -3,7 +3,7 @@
 #include "lakepack/base/bytes/blob.h"
 #include "lakepack/format/parquet/read/digest.h"
 #include "lakepack/format/parquet/read/row_block.h"
-#include "lakepack/format/parquet/workspace.h"
+#include "lakepack/format/parquet/types.h"
 
 // Reads files with libparquet, so that a fault in lakepack's own decoder cannot agree with itself.
 
@@ -20,10 +20,12 @@ Digest ReferenceDigest(const Blob& file, uint64_t page_memory, const Workspace& 
 /// Reads only the footer. Throws kBadInput.
 uint64_t ReferenceRowCount(const Blob& file);
 
-/// A file of this shape, whose row groups can be read row by row. Thread-safe. All of it throws kBadInput.
+/// A file of this physical schema, whose row groups can be read row by row. Thread-safe. All of it throws
+/// kBadInput.
 class ReferenceRows {
  public:
-  ReferenceRows(const Blob& file, const Shape& shape, uint64_t page_memory, const Workspace& workspace);
+  ReferenceRows(const Blob& file, const PhysicalSchema& schema, uint64_t page_memory,
+                const Workspace& workspace);
 
   int row_groups() const;
   /// By default it reads every column.
@@ -32,7 +34,7 @@ class ReferenceRows {
 
  private:
   std::shared_ptr<parquet::ParquetFileReader> reader_;
-  const Shape& shape_;
+  const PhysicalSchema& schema_;
   uint64_t page_memory_;
   const Workspace& workspace_;
 };

@@ -5,7 +5,6 @@
 #include "lakepack/base/error.h"
 #include "lakepack/format/arrow/plain_types.h"
 #include "lakepack/format/parquet/scan/row_reader.h"
-#include "lakepack/format/parquet/schema/adaptation.h"
 #include "lakepack/format/parquet/verify/reference_reader.h"
 
 namespace lakepack::pq {
@@ -28,9 +27,9 @@ std::string CompareBatches(const arrow::RecordBatch& original, const arrow::Reco
   for (int i = 0; i < widened.num_columns(); ++i) {
     const auto before = original.GetColumnByName(widened.column_name(i));
     const auto after = widened.column(i);
-    const auto type = rows::PlainType(after->type());
-    const auto expected = before ? Attempt([&] { return rows::CastTo(before, type); }) : nullptr;
-    const bool same = before ? !expected || expected->Equals(rows::CastTo(after, type),
+    const auto type = columnar::PlainType(after->type());
+    const auto expected = before ? Attempt([&] { return columnar::CastTo(before, type); }) : nullptr;
+    const bool same = before ? !expected || expected->Equals(columnar::CastTo(after, type),
                                                              arrow::EqualOptions().nans_equal(true))
                              : after->null_count() == after->length();
     if (!same) return "the column " + widened.column_name(i) + " differs";
@@ -43,8 +42,8 @@ std::string CompareBatches(const arrow::RecordBatch& original, const arrow::Reco
 std::string CompareWidened(const Blob& original, const Blob& widened) {
   RowReader::Cursor next_original = Attempt([&] { return ReadAllRows(original); });
   RowReader::Cursor next_widened;
-  rows::Batch before;
-  rows::Batch after;
+  columnar::Batch before;
+  columnar::Batch after;
   while (next_original) {
     if (!before || before->num_rows() == 0) before = Attempt([&] { return next_original(); });
     if (!before) break;

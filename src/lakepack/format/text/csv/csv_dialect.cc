@@ -88,7 +88,7 @@ struct Reading {
 
   // A line with one value is a title only if a header follows it, and rows follow that. Where the header is
   // plain only by the user's word, the title must be set off too: by a gap, or by empty cells.
-  void DropTitles(bool told_of_header) {
+  void DropTitles(bool header_is_given) {
     if (records.size() < 2) return;
     const uint32_t fields =
         records[records.size() - (records.size() > 2 && records.back().end.empty() ? 2 : 1)].fields;
@@ -102,7 +102,7 @@ struct Reading {
       return;
     const Header verdict = JudgeFirstRow({first, records.end()}, separator);
     const bool set_off = first[-1].fields > 1 || first[-1].end.end() != first->text.begin();
-    has_titles = verdict == Header::kYes || (told_of_header && verdict == Header::kUnclear && set_off);
+    has_titles = verdict == Header::kYes || (header_is_given && verdict == Header::kUnclear && set_off);
     if (has_titles) records.erase(records.begin(), first);
   }
 

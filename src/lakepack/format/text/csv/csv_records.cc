@@ -111,11 +111,11 @@ void ShredColumn(const Cells& cells, size_t column, const Chunk& chunk, const Sl
 
 }  // namespace
 
-Remarks ForEachBatch(Reader& reader, uint64_t batch_size,
-                     const std::function<void(const Cells&, const Chunk&)>& visit) {
+ParseCounters ForEachBatch(Reader& reader, uint64_t batch_size,
+                           const std::function<void(const Cells&, const Chunk&)>& visit) {
   const Dialect& dialect = reader.dialect();
   if (dialect.separator_is_unclear) ThrowBadInput("two separators divide it equally well; pass --separator");
-  Remarks remarks{.lines_left_out = dialect.title_lines()};
+  ParseCounters counters{.lines_left_out = dialect.title_lines()};
   if (dialect.header != Header::kNo) RequireUtf8({dialect.first_row});
   while (const std::optional<Chunk> stored = reader.Next()) {
     const Chunk& chunk = *stored;
@@ -125,7 +125,7 @@ Remarks ForEachBatch(Reader& reader, uint64_t batch_size,
       Cells cells(dialect.separator, dialect.fields);
       for (; record && cells.bytes() < batch_size; record = splitter.Next()) {
         if (record->blank) {
-          ++remarks.lines_left_out;
+          ++counters.lines_left_out;
         } else {
           CheckRecord(*record, dialect, chunk);
           cells.Add(*record);
@@ -137,7 +137,7 @@ Remarks ForEachBatch(Reader& reader, uint64_t batch_size,
     }
   }
 
-  return remarks;
+  return counters;
 }
 
 std::vector<size_t> PlaceColumns(const Dialect& dialect, const Slot& record) {
@@ -173,7 +173,7 @@ std::vector<size_t> PlaceColumns(const Dialect& dialect, const Slot& record) {
   return places;
 }
 
-uint64_t SurveyCsv(Reader& reader, const InstantReader& instants, Evidence& record) {
+uint64_t ProfileCsv(Reader& reader, const InstantReader& instants, Evidence& record) {
   for (const std::string& name : ColumnNames(reader.dialect())) record.Place(name, record.fields.size());
   uint64_t count = 0;
   ForEachBatch(reader, kUsualBatchSize, [&](const Cells& cells, const Chunk& /*chunk*/) {
@@ -186,7 +186,7 @@ uint64_t SurveyCsv(Reader& reader, const InstantReader& instants, Evidence& reco
   return count;
 }
 
-Remarks ShredCsv(Reader& reader, const Slot& record, Shredder& shredder) {
+ParseCounters ShredCsv(Reader& reader, const Slot& record, Shredder& shredder) {
   std::vector<std::optional<size_t>> sources(record.children.size());
   for (size_t column = 0; const size_t place : PlaceColumns(reader.dialect(), record)) {
     if (std::exchange(sources[place], column++))

@@ -11,15 +11,15 @@
 namespace lakepack::txt {
 
 /// Visits the rows that have a value in them, in UTF-8, about `batch_size` bytes at a time.
-Remarks ForEachBatch(Reader& reader, uint64_t batch_size,
-                     const std::function<void(const Cells&, const Chunk&)>& visit);
+ParseCounters ForEachBatch(Reader& reader, uint64_t batch_size,
+                           const std::function<void(const Cells&, const Chunk&)>& visit);
 
 /// For each of a file's columns, its place among a record's slots: by name, or with no header by position.
 std::vector<size_t> PlaceColumns(const Dialect& dialect, const Slot& record);
 
 /// Returns the number of rows.
-uint64_t SurveyCsv(Reader& reader, const InstantReader& instants, Evidence& record);
+uint64_t ProfileCsv(Reader& reader, const InstantReader& instants, Evidence& record);
 
-Remarks ShredCsv(Reader& reader, const Slot& record, Shredder& shredder);
+ParseCounters ShredCsv(Reader& reader, const Slot& record, Shredder& shredder);
 
 }  // namespace lakepack::txt

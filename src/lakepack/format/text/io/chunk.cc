@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "lakepack/base/error.h"
-#include "lakepack/base/text.h"
 
 namespace lakepack::txt {
 

@@ -54,8 +54,8 @@ void Repeat(BlobWriter& out, auto step) {
 
 }  // namespace
 
-Deflater::Deflater(Codec codec, const std::string& spool_dir, ThreadPool& cpu)
-    : codec_(codec), cpu_(cpu), out_(spool_dir) {
+Deflater::Deflater(Codec codec, const std::string& temp_dir, ThreadPool& cpu)
+    : codec_(codec), cpu_(cpu), out_(temp_dir) {
   using arrow::Compression;
   if (codec == Codec::kGzip) out_.Append(kGzipHeader);
   if (codec == Codec::kZstd)

@@ -10,11 +10,11 @@ class Compressor;
 
 namespace lakepack::txt {
 
-/// Writes a file in the spool as one gzip member, zstd frame or bzip2 stream, since some readers stop after
-/// the first. Not thread-safe.
+/// Writes a temporary file as one gzip member, zstd frame or bzip2 stream, since some readers stop after the
+/// first. Not thread-safe.
 class Deflater {
  public:
-  Deflater(Codec codec, const std::string& spool_dir, ThreadPool& cpu);
+  Deflater(Codec codec, const std::string& temp_dir, ThreadPool& cpu);
 
   Codec codec() const { return codec_; }
 

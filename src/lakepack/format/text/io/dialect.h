@@ -64,13 +64,13 @@ struct Limits {
 };
 
 /// What reading met that is worth telling, though it was no fault.
-struct Remarks {
+struct ParseCounters {
   uint64_t records_split = 0;      ///< They followed another on its line, and now stand alone.
   uint64_t records_not_split = 0;  ///< They still do.
   uint64_t lines_left_out = 0;     ///< Titles, and rows with no value in them.
 
-  bool operator==(const Remarks&) const = default;
-  Remarks& operator+=(const Remarks& other) {
+  bool operator==(const ParseCounters&) const = default;
+  ParseCounters& operator+=(const ParseCounters& other) {
     records_split += other.records_split;
     records_not_split += other.records_not_split;
     lines_left_out += other.lines_left_out;

@@ -6,6 +6,7 @@
 #include <zlib-ng.h>
 
 #include "lakepack/base/error.h"
+#include "lakepack/base/names.h"
 #include "lakepack/base/units.h"
 #include "lakepack/format/arrow_io.h"
 
@@ -30,18 +31,6 @@ constexpr size_t kStoredPiece = 256 * kKiB;
 constexpr size_t kSmallestGzip = 18;
 
 constexpr auto kCodecNames = NameEnum<Codec>("", "gzip", "zstd", "bzip2");
-
-Codec SniffCodec(const Blob& stored) {
-  Buffer scratch;
-  const std::string_view start = stored.View(0, std::min<uint64_t>(stored.size(), 10), scratch);
-  if (start.starts_with("\x1F\x8B")) return Codec::kGzip;
-  // A frame that is skipped comes first in what pzstd writes.
-  if (start.starts_with("\x28\xB5\x2F\xFD") || start.starts_with("\x50\x2A\x4D\x18")) return Codec::kZstd;
-  // The first three bytes are letters, so the mark of a block or of the end must follow.
-  const bool bzip2 =
-      start.starts_with("BZh") && (start.ends_with("1AY&SY") || start.ends_with("\x17\x72\x45\x38\x50\x90"));
-  return bzip2 ? Codec::kBzip2 : Codec::kNone;
-}
 
 class GzipStream final : public Inflater::Stream {
  public:
@@ -95,6 +84,18 @@ std::unique_ptr<Inflater::Stream> StreamFor(Codec codec) {
 }
 
 }  // namespace
+
+Codec SniffCodec(const Blob& stored) {
+  Buffer scratch;
+  const std::string_view start = stored.View(0, std::min<uint64_t>(stored.size(), 10), scratch);
+  if (start.starts_with("\x1F\x8B")) return Codec::kGzip;
+  // A frame that is skipped comes first in what pzstd writes.
+  if (start.starts_with("\x28\xB5\x2F\xFD") || start.starts_with("\x50\x2A\x4D\x18")) return Codec::kZstd;
+  // The first three bytes are letters, so the mark of a block or of the end must follow.
+  const bool bzip2 =
+      start.starts_with("BZh") && (start.ends_with("1AY&SY") || start.ends_with("\x17\x72\x45\x38\x50\x90"));
+  return bzip2 ? Codec::kBzip2 : Codec::kNone;
+}
 
 Inflater::Inflater(Blob stored, const Limits& limits)
     : stored_(std::move(stored)), freely_inflated_(limits.freely_inflated), codec_(SniffCodec(stored_)) {}

@@ -5,6 +5,9 @@
 
 namespace lakepack::txt {
 
+/// By its first bytes.
+Codec SniffCodec(const Blob& stored);
+
 /// Gives the bytes of a file, through every member of its gzip, zstd or bzip2 if it begins as one.
 class Inflater {
  public:

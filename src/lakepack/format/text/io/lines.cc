@@ -1,12 +1,26 @@
 #include "lakepack/format/text/io/lines.h"
 
+#include <arrow/io/compressed.h>
+#include <arrow/util/compression.h>
 #include <fmt/format.h>
 
 #include "lakepack/base/error.h"
 #include "lakepack/base/units.h"
-#include "lakepack/format/arrow_io.h"
+#include "lakepack/format/text/io/inflater.h"
 
 namespace lakepack {
+
+std::shared_ptr<arrow::io::InputStream> OpenInflated(const Blob& blob) {
+  using enum arrow::Compression::type;
+  static const std::array codecs = {
+      Unwrap(arrow::util::Codec::Create(UNCOMPRESSED)), Unwrap(arrow::util::Codec::Create(GZIP)),
+      Unwrap(arrow::util::Codec::Create(ZSTD)), Unwrap(arrow::util::Codec::Create(BZ2))};
+  const auto stored =
+      Unwrap(arrow::io::RandomAccessFile::GetStream(OpenBlob(blob), 0, static_cast<int64_t>(blob.size())));
+  arrow::util::Codec* const codec = codecs.at(std::to_underlying(txt::SniffCodec(blob))).get();
+  return codec == nullptr ? stored
+                          : Unwrap(arrow::io::CompressedInputStream::Make(codec, stored, ArrowPool()));
+}
 
 void ForEachLine(const Blob& text, const std::function<void(std::string_view, uint64_t)>& visit) {
   constexpr size_t kLongestLine = kMiB;

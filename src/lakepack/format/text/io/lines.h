@@ -3,8 +3,12 @@
 #include <functional>
 
 #include "lakepack/base/bytes/blob.h"
+#include "lakepack/format/arrow_io.h"
 
 namespace lakepack {
+
+/// The bytes in order, inflated if they are compressed.
+std::shared_ptr<arrow::io::InputStream> OpenInflated(const Blob& blob);
 
 /// Visits each line of UTF-8 text, which may be gzipped, with its number from 1. It drops a byte order mark
 /// and the line's ending. Throws kBadInput for UTF-16, and for a line of more than a mebibyte.

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "lakepack/base/error.h"
 #include "lakepack/base/units.h"
 #include "lakepack/format/text/io/splitters.h"
 

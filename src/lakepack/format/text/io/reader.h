@@ -7,8 +7,8 @@
 
 namespace lakepack::txt {
 
-/// Gives the text of a file in chunks of whole records: inflated, with no byte order mark, and in UTF-8 if
-/// an `encoding` is named. All of it throws kBadInput.
+/// Gives the text of a file in chunks of whole records: inflated, with no byte order mark, and in UTF-8 if an
+/// `encoding` is named. All of it throws kBadInput.
 class Reader {
  public:
   Reader(Blob stored, const Limits& limits, const std::string& encoding = {});

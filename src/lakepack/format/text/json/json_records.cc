@@ -120,9 +120,9 @@ uint64_t ForEachRecord(Reader& reader, auto visit) {
   return sharing;
 }
 
-class Surveyor {
+class FolderLister {
  public:
-  explicit Surveyor(const InstantReader& instants) : instants_(instants) {}
+  explicit FolderLister(const InstantReader& instants) : instants_(instants) {}
 
   void AddObject(json::object object, Evidence& evidence, int depth) {
     CheckDepth(depth);
@@ -266,17 +266,17 @@ class RecordShredder {
 
 }  // namespace
 
-uint64_t SurveyJson(Reader& reader, const InstantReader& instants, Evidence& record) {
-  Surveyor surveyor(instants);
+uint64_t ProfileJson(Reader& reader, const InstantReader& instants, Evidence& record) {
+  FolderLister lister(instants);
   uint64_t count = 0;
   ForEachRecord(reader, [&](json::object object) {
-    surveyor.AddObject(object, record, 1);
+    lister.AddObject(object, record, 1);
     ++count;
   });
   return count;
 }
 
-Remarks ShredJson(Reader& reader, const Slot& record, Shredder& shredder) {
+ParseCounters ShredJson(Reader& reader, const Slot& record, Shredder& shredder) {
   RecordShredder records(record, shredder);
   return {.records_split = ForEachRecord(reader, [&](json::object object) {
             records.AddStruct(object, record, 0, 1);

@@ -9,10 +9,10 @@
 namespace lakepack::txt {
 
 /// Returns the number of records.
-uint64_t SurveyJson(Reader& reader, const InstantReader& instants, Evidence& record);
+uint64_t ProfileJson(Reader& reader, const InstantReader& instants, Evidence& record);
 
 /// A field that the schema lacks makes its record bad, unless it is null.
-Remarks ShredJson(Reader& reader, const Slot& record, Shredder& shredder);
+ParseCounters ShredJson(Reader& reader, const Slot& record, Shredder& shredder);
 
 /// The end of a sentence, for a schema over Limits::kFields.
 std::string TooManyFields();

@@ -203,7 +203,7 @@ std::string Quote(std::string_view name) {
 
 enum class Spelling : uint8_t { kExact, kHive, kCatalog };
 
-std::string Spell(const Field& field, Spelling spelling) {
+std::string FormatField(const Field& field, Spelling spelling) {
   std::string type(kKindNames[field.kind]);
   if (field.kind == TypeKind::kDecimal) return fmt::format("{}({},{})", type, field.precision, field.scale);
   if (spelling == Spelling::kExact)
@@ -212,14 +212,14 @@ std::string Spell(const Field& field, Spelling spelling) {
   for (const Field& child : field.children) {
     const bool bare = spelling == Spelling::kCatalog && std::ranges::all_of(child.name, IsWordByte);
     const std::string name = bare ? child.name : Quote(child.name);
-    parts.push_back((field.kind == TypeKind::kStruct ? name + ':' : "") + Spell(child, spelling));
+    parts.push_back((field.kind == TypeKind::kStruct ? name + ':' : "") + FormatField(child, spelling));
   }
   return parts.empty() ? type : fmt::format("{}<{}>", type, fmt::join(parts, ","));
 }
 
 std::string Join(const Schema& schema, Spelling spelling, std::string_view between) {
   std::vector<std::string> columns;
-  for (const Field& field : schema) columns.push_back(Quote(field.name) + ' ' + Spell(field, spelling));
+  for (const Field& field : schema) columns.push_back(Quote(field.name) + ' ' + FormatField(field, spelling));
   return fmt::to_string(fmt::join(columns, between));
 }
 
@@ -229,9 +229,9 @@ Schema ParseColumns(std::string_view ddl) { return Parser(ddl).Columns(); }
 
 std::string ColumnList(const Schema& schema) { return Join(schema, Spelling::kExact, ", "); }
 
-std::string TypeName(const Field& field) { return Spell(field, Spelling::kExact); }
+std::string TypeName(const Field& field) { return FormatField(field, Spelling::kExact); }
 
-std::string CatalogType(const Field& field) { return Spell(field, Spelling::kCatalog); }
+std::string CatalogType(const Field& field) { return FormatField(field, Spelling::kCatalog); }
 
 std::string CreateTable(std::string_view name, const Schema& schema, const Schema& partition_keys,
                         std::string_view location) {

@@ -22,7 +22,8 @@ struct Instant {
 
 /// Reads ISO 8601 dates and timestamps, and those of one further pattern.
 ///
-/// strptime would take 31 February for 2 March, and knows no fractions of a second.
+/// No library reads such a pattern exactly. strptime takes 31 February for 2 March, Abseil takes a 60th
+/// second for the next and cuts off long fractions, and std::chrono has no directive for a fraction.
 class InstantReader {
  public:
   InstantReader() = default;

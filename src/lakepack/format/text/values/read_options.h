@@ -2,7 +2,6 @@
 
 #include <optional>
 
-#include "lakepack/format/text/io/dialect.h"
 #include "lakepack/format/text/values/instant.h"
 #include "lakepack/format/text/values/schema.h"
 

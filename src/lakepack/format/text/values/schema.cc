@@ -102,7 +102,7 @@ TypeKind KindOf(const arrow::DataType& type) {
 }
 
 Field FieldOf(const arrow::Field& from) {
-  const std::shared_ptr<arrow::DataType> type = rows::PlainType(from.type());
+  const std::shared_ptr<arrow::DataType> type = columnar::PlainType(from.type());
   Field field{.name = from.name(), .kind = KindOf(*type)};
   if (field.kind == TypeKind::kDecimal) {
     field.precision = static_cast<const arrow::DecimalType&>(*type).precision();
@@ -128,11 +128,11 @@ Field AsInferred(Field field) {
 
 }  // namespace
 
-std::shared_ptr<const pq::Shape> ShapeOf(const Schema& schema) {
-  return pq::ShapeOfTree(NodesOf(schema), {{std::string(kSchemaKey), ColumnList(schema)}});
+std::shared_ptr<const pq::PhysicalSchema> PhysicalSchemaOf(const Schema& schema) {
+  return pq::PhysicalSchemaOfTree(NodesOf(schema), {{std::string(kSchemaKey), ColumnList(schema)}});
 }
 
-Schema SchemaOf(const rows::Schema& schema) {
+Schema SchemaOf(const columnar::Schema& schema) {
   Schema fields;
   for (const auto& field : schema->fields()) fields.push_back(FieldOf(*field));
   return fields;

@@ -10,7 +10,7 @@
 #include "lakepack/model/schema.h"
 
 namespace lakepack::pq {
-struct Shape;
+struct PhysicalSchema;
 }
 
 namespace lakepack::txt {
@@ -19,10 +19,10 @@ namespace lakepack::txt {
 inline constexpr std::string_view kSchemaKey = "lakepack.schema";
 
 /// The Parquet schema: lists have three levels, and decimals the fewest bytes.
-std::shared_ptr<const pq::Shape> ShapeOf(const Schema& schema);
+std::shared_ptr<const pq::PhysicalSchema> PhysicalSchemaOf(const Schema& schema);
 
 /// The nearest types to Arrow's, as a catalog would have them.
-Schema SchemaOf(const rows::Schema& schema);
+Schema SchemaOf(const columnar::Schema& schema);
 
 /// Adds those of `later` that `fields` lacks, inside structs too, and that text can be read as. They count as
 /// inferred.

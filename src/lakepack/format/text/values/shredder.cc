@@ -6,7 +6,6 @@
 
 #include "lakepack/base/text.h"
 #include "lakepack/base/units.h"
-#include "lakepack/format/text/io/chunk.h"
 #include "lakepack/format/text/values/ddl.h"
 
 namespace lakepack::txt {
@@ -55,13 +54,13 @@ const Slot* Slot::LookUp(std::string_view name) const {
   return found == places.end() ? nullptr : &children[found->second];
 }
 
-Shredder::Shredder(const pq::Shape& shape, const InstantReader& instants, uint64_t row_group_size,
+Shredder::Shredder(const pq::PhysicalSchema& schema, const InstantReader& instants, uint64_t row_group_size,
                    SpillWriter out)
-    : shape_(shape),
+    : schema_(schema),
       instants_(instants),
       row_group_size_(row_group_size),
-      writer_(shape, std::move(out)),
-      columns_(shape.columns.size()) {
+      writer_(schema, std::move(out)),
+      columns_(schema.columns.size()) {
   // Growing from nothing would cost a small file a dozen allocations for each column.
   const size_t room = std::min(16 * kKiB, row_group_size / columns_.size());
   for (pq::ColumnBuffer& column : columns_) {
@@ -114,7 +113,7 @@ bool Shredder::AddNumber(const Slot& slot, uint8_t repetition, const Number& num
   if (!scaled) return false;
   auto big_endian = std::bit_cast<std::array<char, sizeof(*scaled)>>(*scaled);
   std::ranges::reverse(big_endian);
-  const size_t width = shape_.columns[slot.first_column].width;
+  const size_t width = schema_.columns[slot.first_column].width;
   AddEntry(slot, repetition, width).Append({big_endian.end() - width, width});
   return true;
 }

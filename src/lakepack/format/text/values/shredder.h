@@ -39,7 +39,8 @@ struct Slot {
 /// value cannot be had exactly in the slot's type.
 class Shredder {
  public:
-  Shredder(const pq::Shape& shape, const InstantReader& instants, uint64_t row_group_size, SpillWriter out);
+  Shredder(const pq::PhysicalSchema& schema, const InstantReader& instants, uint64_t row_group_size,
+           SpillWriter out);
 
   /// `definition` is the level of the last thing above that is there.
   void AddNull(const Slot& slot, uint8_t repetition, uint8_t definition) {
@@ -65,7 +66,7 @@ class Shredder {
 
  private:
   void AddLevels(size_t column, uint8_t repetition, uint8_t definition) {
-    if (shape_.columns[column].max_repetition > 0) columns_[column].repetitions.AppendRaw(repetition);
+    if (schema_.columns[column].max_repetition > 0) columns_[column].repetitions.AppendRaw(repetition);
     columns_[column].definitions.AppendRaw(definition);
   }
   Buffer& AddEntry(const Slot& slot, uint8_t repetition, size_t size);
@@ -73,7 +74,7 @@ class Shredder {
   bool AddValue(const Slot& slot, uint8_t repetition, const std::optional<T>& value);
   bool AddInstant(const Slot& slot, uint8_t repetition, const Instant& instant);
 
-  const pq::Shape& shape_;
+  const pq::PhysicalSchema& schema_;
   const InstantReader& instants_;
   const uint64_t row_group_size_;
   pq::ScratchWriter writer_;

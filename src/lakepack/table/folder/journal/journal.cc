@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <ranges>
-
 #include "lakepack/base/bytes/checksum.h"
 #include "lakepack/base/error.h"
 #include "lakepack/store/transfer.h"
@@ -14,7 +12,7 @@ namespace {
 constexpr std::string_view kExtension = ".jsonl";
 
 // A plan of fewer files is built in memory.
-constexpr size_t kFewestFilesToSpool = 10'000;
+constexpr size_t kFewestFilesOnDisk = 10'000;
 
 // A local record is guarded by its folder, since every user who changes the table must read it.
 Attributes ProtectionOf(const SwapPlan& plan) {
@@ -34,7 +32,7 @@ std::optional<Record> Journal::Read(const std::string& key, Record (*parse)(cons
     if (etag != nullptr) *etag = result.etag;
     return parse(result.body);
   } catch (const Error& error) {
-    throw Error(ErrorKind::kConflict, fmt::format("cannot use {}: {}", state_.Spell(key), error.what()));
+    throw Error(ErrorKind::kConflict, fmt::format("cannot use {}: {}", state_.UriOf(key), error.what()));
   }
 }
 
@@ -67,7 +65,7 @@ void Journal::WritePlan(const SwapPlan& plan) const {
 std::string Journal::WriteReceipt(const SwapPlan& plan) const {
   const std::string key = Key(Area::kReceipts, "receipt", plan.id);
   store_->Put(key, EncodePlan(plan), Precondition::Absent(), ProtectionOf(plan));
-  return state_.Spell(key);
+  return state_.UriOf(key);
 }
 
 std::optional<Intent> Journal::ReadIntent(const std::string& id) const {
@@ -89,7 +87,7 @@ std::vector<std::string> Journal::ListReceipts() const {
 SwapPlan Journal::ReadReceipt(const std::string& id) const {
   const std::string key = Key(Area::kReceipts, "receipt", id);
   std::optional<SwapPlan> receipt = Read(key, ParseSwapPlan);
-  if (!receipt) throw Error(ErrorKind::kFailed, state_.Spell(key) + " has gone; run again");
+  if (!receipt) throw Error(ErrorKind::kFailed, state_.UriOf(key) + " has gone; run again");
   return std::move(*receipt);
 }
 
@@ -117,7 +115,7 @@ std::optional<Batch> Journal::FindPublished(const Batch& batch) const {
 
 Step Journal::ReadStep(const std::string& key) const {
   std::optional<Step> step = Read(key, ParseStep);
-  if (!step) throw Error(ErrorKind::kFailed, state_.Spell(key) + " has gone; run again");
+  if (!step) throw Error(ErrorKind::kFailed, state_.UriOf(key) + " has gone; run again");
   return std::move(*step);
 }
 
@@ -137,7 +135,7 @@ std::string Journal::Key(Area area, std::string_view kind, std::string_view id) 
 }
 
 Blob Journal::EncodePlan(const SwapPlan& plan) const {
-  return Encode(plan, plan.inputs.size() + plan.outputs.size() < kFewestFilesToSpool ? "" : spool_dir_);
+  return Encode(plan, plan.inputs.size() + plan.outputs.size() < kFewestFilesOnDisk ? "" : temp_dir_);
 }
 
 }  // namespace lakepack

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lakepack/base/names.h"
 #include "lakepack/table/folder/journal/records.h"
 
 namespace lakepack {
@@ -15,8 +16,8 @@ class Journal {
   static constexpr std::string_view kControlName = "_control.json";
 
   /// `path` mirrors the partition's folder.
-  Journal(ObjectStore& store, Uri state, std::string path, std::string spool_dir)
-      : store_(&store), state_(std::move(state)), path_(std::move(path)), spool_dir_(std::move(spool_dir)) {}
+  Journal(ObjectStore& store, Uri state, std::string path, std::string temp_dir)
+      : store_(&store), state_(std::move(state)), path_(std::move(path)), temp_dir_(std::move(temp_dir)) {}
 
   ObjectStore& store() const { return *store_; }
   const Uri& state() const { return state_; }
@@ -34,8 +35,8 @@ class Journal {
   /// Succeeds only over the version `etag`, or over nothing if that is empty. Returns the new ETag.
   std::optional<std::string> WriteControl(const Control& control, const std::string& etag) const;
 
-  // These never change once written, so a write that is repeated, or comes late, does no harm. They have
-  // the KMS key and the tags of the swap's outputs.
+  // These never change once written, so a write that is repeated, or comes late, does no harm. They have the
+  // KMS key and the tags of the swap's outputs.
   void WriteIntent(const SwapPlan& plan, const Intent& intent) const;
   void WritePlan(const SwapPlan& plan) const;
 
@@ -76,7 +77,7 @@ class Journal {
   ObjectStore* store_;
   Uri state_;
   std::string path_;
-  std::string spool_dir_;
+  std::string temp_dir_;
 };
 
 }  // namespace lakepack

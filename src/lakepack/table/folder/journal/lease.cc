@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "lakepack/base/error.h"
-
 namespace lakepack {
 
 Lease::Lease(Run& run, Journal journal, std::string partition, IfHeld if_held)

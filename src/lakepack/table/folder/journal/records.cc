@@ -63,7 +63,7 @@ Json PlanHeader(const SwapPlan& plan) {
   if (plan.reordered) record["reordered"] = true;
   if (const auto& batch = plan.batch) {
     record["batch"] = {{"id", batch->id},
-                       {"spool", batch->spool},
+                       {"spool", batch->wal},
                        {"begin", batch->begin},
                        {"end", batch->end},
                        {"rows", batch->rows}};
@@ -180,8 +180,8 @@ Blob Encode(const Intent& intent) {
   return Blob(Line(record));
 }
 
-Blob Encode(const SwapPlan& plan, const std::string& spool_dir) {
-  BlobWriter out(spool_dir);
+Blob Encode(const SwapPlan& plan, const std::string& temp_dir) {
+  BlobWriter out(temp_dir);
   out.Append(Line(PlanHeader(plan)));
   AppendInputs(plan.inputs, !plan.archive.empty(), out);
   for (const PlannedOutput& output : plan.outputs) out.Append(Line(ToJson(output)));

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "lakepack/base/names.h"
 #include "lakepack/table/table.h"
 
 // What the journal stores. docs/formats.md describes it: every release must read all that an earlier one
@@ -78,7 +79,7 @@ struct SwapPlan {
   /// False if it only adds files to its folder.
   bool removes_inputs() const { return kind != SwapKind::kCopy && !inputs.empty(); }
   /// True if it takes files out of nested folders.
-  bool lifts() const {
+  bool flattens() const {
     return removes_inputs() &&
            std::ranges::any_of(inputs, [](const SourceFile& input) { return IsNested(input.file); });
   }
@@ -97,8 +98,8 @@ Blob Encode(const Step& step);
 Blob Encode(const Control& control);
 Blob Encode(const Intent& intent);
 
-/// A plan can list a great many files, so it is built in `spool_dir` if that is given.
-Blob Encode(const SwapPlan& plan, const std::string& spool_dir = {});
+/// A plan can list a great many files, so it is built in `temp_dir` if that is given.
+Blob Encode(const SwapPlan& plan, const std::string& temp_dir = {});
 
 // Each throws kBadInput, also for a version that is newer than this release.
 Control ParseControl(const Blob& bytes);

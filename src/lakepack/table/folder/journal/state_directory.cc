@@ -4,7 +4,6 @@
 
 #include <set>
 
-#include "lakepack/base/error.h"
 #include "lakepack/model/hive/layout.h"
 #include "lakepack/store/listing/parallel_listing.h"
 #include "lakepack/store/local/local_access.h"
@@ -34,7 +33,7 @@ void ClaimForThisHost(ObjectStore& store, const Uri& state) {
       ErrorKind::kHeld,
       fmt::format("{} is on a network file system, where two hosts cannot lock each other out, and the host "
                   "{} uses it; run lakepack there, or delete {} once that host runs it no more",
-                  state.ToString(), other.substr(0, other.find('\n')), state.Spell(key)));
+                  state.ToString(), other.substr(0, other.find('\n')), state.UriOf(key)));
 }
 
 bool AreOnDifferentDisks(const std::string& first, const std::string& second) {
@@ -55,33 +54,33 @@ StateDirectory::StateDirectory(Run& run, std::optional<Uri> named, Uri root, std
 
 void StateDirectory::CheckPlacement() const {
   for (const std::string& table : tables_) {
-    const Place place = PlaceOf(table);
+    const StateLocation location = LocationOf(table);
     const Uri uri = root_.At(table);
     const auto refuse = [&](std::string_view where, std::string_view danger) {
       throw Error(ErrorKind::kFailed,
                   fmt::format("lakepack's state, {}, would lie {} the table {}, {}; name a place outside the "
                               "table with --state, and the same place on every run",
-                              place.state.ToString(), where, uri.ToString(), danger));
+                              location.state.ToString(), where, uri.ToString(), danger));
     };
-    if (uri.Contains(place.state)) refuse("inside", "where readers would take it for data");
-    if (root_.local() && !named_ && AreOnDifferentDisks(uri.ToString(), root_.Spell(place.base))) {
+    if (uri.Contains(location.state)) refuse("inside", "where readers would take it for data");
+    if (root_.local() && !named_ && AreOnDifferentDisks(uri.ToString(), root_.UriOf(location.base))) {
       refuse("on another file system than", "which other machines or containers may not see");
     }
   }
 }
 
 void StateDirectory::Prepare(const std::string& folder) const {
-  const Place place = PlaceOf(folder);
+  const StateLocation location = LocationOf(folder);
   if (!root_.local()) return;
-  const std::string_view table = std::max(TableRoot(folder), std::string_view(place.base));
+  const std::string_view table = std::max(TableRoot(folder), std::string_view(location.base));
   const auto path = [](std::string_view key) { return Uri().At(key).ToString(); };
   FindFolder(folder, [&](std::string_view parent, std::string_view /*name*/, std::string_view level) {
     if (level.size() < table.size() || (level != table && !DifferInAccess(path(parent), path(level))))
       return false;
     for (const Area area : {Area::kJournal, Area::kReceipts, Area::kArchives, Area::kSteps})
-      CreateFolderLike(
-          path(fmt::format("{}{}/{}", place.state.prefix, kAreaNames[area], level.substr(place.base.size()))),
-          path(level));
+      CreateFolderLike(path(fmt::format("{}{}/{}", location.state.prefix, kAreaNames[area],
+                                        level.substr(location.base.size()))),
+                       path(level));
     return false;
   });
 }
@@ -90,11 +89,11 @@ void StateDirectory::CheckLeasesHold() const {
   if (run_.settings().single_writer) return;
   std::set<std::string> local;
   for (const std::string& table : tables_.empty() ? std::vector{root_.prefix} : tables_) {
-    if (const Uri state = PlaceOf(table).state;
+    if (const Uri state = LocationOf(table).state;
         state.local() && local.insert(state.prefix).second && IsOnNetworkFileSystem(state.ToString()))
       ClaimForThisHost(run_.StoreOf(state), state);
   }
-  const Uri state = PlaceOf(root_.prefix).state;
+  const Uri state = LocationOf(root_.prefix).state;
   if (state.local()) return;
   const std::string cause = TestConditions(run_.StoreOf(state), state.prefix + "_probe");
   if (cause.empty()) return;
@@ -106,29 +105,29 @@ void StateDirectory::CheckLeasesHold() const {
 }
 
 Journal StateDirectory::JournalOf(const std::string& folder) const {
-  const Place place = PlaceOf(folder);
-  return {run_.StoreOf(place.state), place.state, place.mirror + folder.substr(place.base.size()),
-          run_.SpoolDir()};
+  const StateLocation location = LocationOf(folder);
+  return {run_.StoreOf(location.state), location.state, location.mirror + folder.substr(location.base.size()),
+          run_.TempDir()};
 }
 
 std::map<std::string, std::vector<std::string>> StateDirectory::List(Area area, Time since) const {
-  std::vector<Place> places = {PlaceOf(root_.prefix)};
+  std::vector<StateLocation> locations = {LocationOf(root_.prefix)};
   for (const std::string& table : tables_) {
-    if (Place place = PlaceOf(table); !std::ranges::contains(places, place))
-      places.push_back(std::move(place));
+    if (StateLocation location = LocationOf(table); !std::ranges::contains(locations, location))
+      locations.push_back(std::move(location));
   }
   std::map<std::string, std::vector<std::string>> names;
-  for (const Place& place : places) {
-    const std::string& top = std::max(root_.prefix, place.base);  // One lies under the other.
-    const std::string prefix = fmt::format("{}{}/{}{}", place.state.prefix, kAreaNames[area], place.mirror,
-                                           top.substr(place.base.size()));
+  for (const StateLocation& location : locations) {
+    const std::string& top = std::max(root_.prefix, location.base);  // One lies under the other.
+    const std::string prefix = fmt::format("{}{}/{}{}", location.state.prefix, kAreaNames[area],
+                                           location.mirror, top.substr(location.base.size()));
     for (const ObjectInfo& object :
-         ListObjects(run_.StoreOf(place.state), run_.requests(), {.prefix = prefix})) {
+         ListObjects(run_.StoreOf(location.state), run_.requests(), {.prefix = prefix})) {
       const std::string& key = object.key;
       if (key.ends_with('/') || (object.modified < since && Journal::SwapIdOf(BaseName(key)).empty()))
         continue;
       const std::string folder = top + std::string(ParentFolder(key).substr(prefix.size()));
-      if (PlaceOf(folder) == place) names[folder].emplace_back(BaseName(key));
+      if (LocationOf(folder) == location) names[folder].emplace_back(BaseName(key));
     }
   }
   return names;
@@ -143,7 +142,7 @@ std::map<std::string, std::vector<std::string>> StateDirectory::ListIfAllowed(Ar
   }
 }
 
-StateDirectory::Place StateDirectory::PlaceOf(std::string_view folder) const {
+StateDirectory::StateLocation StateDirectory::LocationOf(std::string_view folder) const {
   if (named_) return {*named_, "", root_.local() ? "" : root_.bucket + '/'};
   if (!root_.local()) return {root_.At(kStateFolder), "", ""};
   const std::string table(TableRoot(folder));

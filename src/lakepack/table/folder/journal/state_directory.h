@@ -16,8 +16,8 @@ class StateDirectory {
   /// `named` is a place other than the usual one. `tables` are the roots of the tables at or under `root`.
   StateDirectory(Run& run, std::optional<Uri> named, Uri root, std::vector<std::string> tables);
 
-  /// Throws if state would lie inside a table, where engines would take it for data, or by default on
-  /// another file system, which in a container may not outlive a crash.
+  /// Throws if state would lie inside a table, where engines would take it for data, or by default on another
+  /// file system, which in a container may not outlive a crash.
   void CheckPlacement() const;
 
   /// Throws unless a lease keeps other runs out. On S3 that takes conditional writes. On NFS, where the lock
@@ -30,12 +30,12 @@ class StateDirectory {
   Journal JournalOf(const std::string& folder) const;
 
   /// As Table has it.
-  std::string NearbySpoolDir(const std::string& folder) const {
-    return root_.local() ? PlaceOf(folder).state.ToString() : "";
+  std::string NearbyTempDir(const std::string& folder) const {
+    return root_.local() ? LocationOf(folder).state.ToString() : "";
   }
 
-  /// The names of the objects in one area, by the partition that they belong to. One that is of no
-  /// swap, such as a control object, is left out unless it has changed `since`.
+  /// The names of the objects in one area, by the partition that they belong to. One that is of no swap, such
+  /// as a control object, is left out unless it has changed `since`.
   std::map<std::string, std::vector<std::string>> List(Area area, Time since = Time::min()) const;
 
   /// The same for a place that the run has no need of, and so may have no right to list.
@@ -43,15 +43,15 @@ class StateDirectory {
 
  private:
   // State in `state` mirrors a folder as `mirror` followed by what comes after `base`.
-  struct Place {
+  struct StateLocation {
     Uri state;
     std::string base;
     std::string mirror;
 
-    bool operator==(const Place&) const = default;
+    bool operator==(const StateLocation&) const = default;
   };
 
-  Place PlaceOf(std::string_view folder) const;
+  StateLocation LocationOf(std::string_view folder) const;
   std::string LocalBase(const std::string& table) const;
 
   Run& run_;

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "lakepack/base/error.h"
 #include "lakepack/store/transfer.h"
 
 namespace lakepack {

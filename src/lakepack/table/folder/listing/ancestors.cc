@@ -96,7 +96,7 @@ Ancestry Examine(ObjectStore& store, ThreadPool& pool, const Uri& root,
     if (listings[i]) {
       Weigh(folders[i], *listings[i], root, ancestry);
     } else if (ancestry.unchecked.empty()) {
-      ancestry.unchecked = root.Spell(folders[i]);
+      ancestry.unchecked = root.UriOf(folders[i]);
       // Iceberg keeps its files in a folder named data, beside its metadata.
       ancestry.needs_unchecked =
           folders[i].starts_with(TableRoot(root.prefix)) || root.prefix.starts_with(folders[i] + "data/");

@@ -107,7 +107,7 @@ std::vector<ManagedTable> References::Read(ObjectStore& store, ThreadPool& pool,
   for (const auto& [key, folders] : std::views::zip(keys, named)) {
     if (!folders)
       warnings.push_back(fmt::format("{} could not be read, so the folders that it names are unknown: {}.",
-                                     root.Spell(key), folders.error()));
+                                     root.UriOf(key), folders.error()));
     for (const Uri& folder : folders.value_or(std::vector<Uri>())) {
       if (root.Contains(folder) || folder.Contains(root)) claims.push_back(ClaimOf(key, folder.prefix));
     }

@@ -3,15 +3,12 @@
 #include <fmt/format.h>
 
 #include <ranges>
-#include <set>
 
-#include "lakepack/base/error.h"
-#include "lakepack/base/text.h"
 #include "lakepack/model/hive/file_name.h"
 #include "lakepack/model/hive/layout.h"
 #include "lakepack/model/hive/output_name.h"
-#include "lakepack/table/folder/listing/survey.h"
-#include "lakepack/table/folder/reading/settled_listing.h"
+#include "lakepack/table/folder/listing/folder_listing.h"
+#include "lakepack/table/folder/reading/reconciled_listing.h"
 
 namespace lakepack {
 namespace {
@@ -33,16 +30,16 @@ void DropOtherFiles(std::vector<Partition>& partitions) {
   std::erase_if(partitions, [](const Partition& partition) { return partition.files.empty(); });
 }
 
-Succession SuccessionOf(SwapPlan plan, bool committed) {
-  Succession succession;
+ReplacementRecord ReplacementOf(SwapPlan plan, bool committed) {
+  ReplacementRecord replacement;
   for (PlannedOutput& output : plan.outputs) {
-    (committed ? succession.added : succession.removed)
+    (committed ? replacement.added : replacement.removed)
         .push_back(
             {.file = {.name = std::move(output.name), .etag = std::move(output.etag), .size = output.size},
              .rows = output.rows});
   }
-  if (committed) succession.removed = std::move(plan.inputs);
-  return succession;
+  if (committed) replacement.removed = std::move(plan.inputs);
+  return replacement;
 }
 
 // Finds the swaps that explain some files, and keeps them.
@@ -70,42 +67,42 @@ class Inquiry {
   }
 
   const std::map<std::string, std::string>& unexplained() const { return unexplained_; }
-  std::vector<Succession> found() && { return std::move(found_); }
+  std::vector<ReplacementRecord> found() && { return std::move(found_); }
 
  private:
   void Consider(SwapPlan plan, bool committed) {
     if (!plan.removes_inputs() && committed) return;
     if (plan.reordered && committed) return;  // It does not say where each row went.
-    Succession succession = SuccessionOf(std::move(plan), committed);
+    ReplacementRecord replacement = ReplacementOf(std::move(plan), committed);
     const size_t before = unexplained_.size();
-    for (const SourceFile& removed : succession.removed) {
+    for (const SourceFile& removed : replacement.removed) {
       const auto file = unexplained_.find(removed.file.name);
       // An output's ETag is not always known, but its name is never used twice.
       if (file != unexplained_.end() &&
           (file->second == removed.file.etag || file->second.empty() || !committed))
         unexplained_.erase(file);
     }
-    if (unexplained_.size() < before) found_.push_back(std::move(succession));
+    if (unexplained_.size() < before) found_.push_back(std::move(replacement));
   }
 
   std::map<std::string, std::string> unexplained_;  // ETags by name.
-  std::vector<Succession> found_;
+  std::vector<ReplacementRecord> found_;
 };
 
 }  // namespace
 
 Snapshot ListForReading(Run& run, const Uri& root, const PartitionFilter& filter) {
   const Time start = run.clock().Now();
-  Survey survey = SurveyFolders(run, root, filter);
-  Snapshot& snapshot = survey.snapshot;
+  FolderListing listing = ListFolders(run, root, filter);
+  Snapshot& snapshot = listing.snapshot;
   if (!snapshot.managed.empty()) return std::move(snapshot);
 
-  const bool in_order = survey.order == ListingOrder::kInKeyOrder;
+  const bool in_order = listing.order == ListingOrder::kInKeyOrder;
   try {
     // In key order, a swap that has ended can have hidden nothing.
     if (!in_order || std::ranges::any_of(snapshot.partitions, HoldsOutput))
-      SettleSnapshot(run, survey.tables, filter, snapshot,
-                     in_order ? Time::max() : start - kLargestClockError);
+      ReconcileSnapshot(run, listing.tables, filter, snapshot,
+                        in_order ? Time::max() : start - kLargestClockError);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kDenied) throw;
     throw Error(ErrorKind::kFailed, fmt::format("cannot tell whether a compaction has left rows of {} "
@@ -118,19 +115,19 @@ Snapshot ListForReading(Run& run, const Uri& root, const PartitionFilter& filter
   return std::move(snapshot);
 }
 
-std::vector<Succession> ExplainFromJournal(Run& run, const Uri& root, const Uri& folder,
-                                           const std::vector<DataFile>& gone) {
+std::vector<ReplacementRecord> ExplainFromJournal(Run& run, const Uri& root, const Uri& folder,
+                                                  const std::vector<DataFile>& gone) {
   Inquiry inquiry(gone);
   inquiry.Search(StateDirectory(run, run.settings().state, root, {}).JournalOf(folder.prefix));
   if (!inquiry.unexplained().empty()) {
     throw Error(ErrorKind::kFailed,
                 fmt::format("{} was deleted or replaced during the scan, and no record of lakepack's says "
                             "where its rows went; the rows so far are incomplete, so scan again",
-                            folder.Spell(folder.prefix + inquiry.unexplained().begin()->first)));
+                            folder.UriOf(folder.prefix + inquiry.unexplained().begin()->first)));
   }
-  std::vector<Succession> found = std::move(inquiry).found();
+  std::vector<ReplacementRecord> found = std::move(inquiry).found();
   // Only a receipt has the outputs' ETags. For a swap that is still open, a listing gives them.
-  const auto lacks_etags = [](const Succession& each) {
+  const auto lacks_etags = [](const ReplacementRecord& each) {
     return !each.added.empty() && each.added.front().file.etag.empty();
   };
   if (const auto open = std::ranges::find_if(found, lacks_etags); open != found.end()) {

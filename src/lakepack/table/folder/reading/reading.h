@@ -11,7 +11,7 @@ namespace lakepack {
 Snapshot ListForReading(Run& run, const Uri& root, const PartitionFilter& filter);
 
 /// As TableReader::Explain, for a folder under `root`.
-std::vector<Succession> ExplainFromJournal(Run& run, const Uri& root, const Uri& folder,
-                                           const std::vector<DataFile>& gone);
+std::vector<ReplacementRecord> ExplainFromJournal(Run& run, const Uri& root, const Uri& folder,
+                                                  const std::vector<DataFile>& gone);
 
 }  // namespace lakepack

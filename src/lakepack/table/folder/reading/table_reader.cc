@@ -32,13 +32,14 @@ PartitionValues TableReader::ImpliedValuesOf(const std::string& folder) const {
   return lakepack::ValuesOf(declared_.has_keys ? "" : std::string_view(folder).substr(table_start_));
 }
 
-std::vector<Succession> TableReader::Explain(const std::string& folder, const std::vector<DataFile>& gone) {
+std::vector<ReplacementRecord> TableReader::Explain(const std::string& folder,
+                                                    const std::vector<DataFile>& gone) {
   const std::optional<ObjectUri> elsewhere = ObjectUri::Parse(gone.front().location);
   if (!elsewhere) return ExplainFromJournal(run_, root_, root_.At(folder), gone);
   const Uri place = elsewhere->store.At(ParentFolder(elsewhere->key));
-  std::vector<Succession> found = ExplainFromJournal(run_, place, place, gone);
-  for (Succession& succession : found) {
-    for (SourceFile& added : succession.added) added.file.location = Locate(place, added.file);
+  std::vector<ReplacementRecord> found = ExplainFromJournal(run_, place, place, gone);
+  for (ReplacementRecord& replacement : found) {
+    for (SourceFile& added : replacement.added) added.file.location = Locate(place, added.file);
   }
   return found;
 }

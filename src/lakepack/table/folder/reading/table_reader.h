@@ -12,7 +12,7 @@ struct FolderValue {
 };
 
 /// A change that took files away. Both sides hold the same rows, in the same order.
-struct Succession {
+struct ReplacementRecord {
   std::vector<SourceFile> removed;  ///< In key order.
   /// None if the removed files were a copy of rows that stayed where they were.
   std::vector<SourceFile> added;
@@ -24,7 +24,7 @@ class TableReader {
   TableReader(Run& run, const Snapshot& snapshot);
 
   const Uri& root() const { return root_; }
-  const Declaration& declared() const { return declared_; }
+  const TableMetadata& declared() const { return declared_; }
   ObjectStore& store() { return store_; }
 
   std::vector<FolderValue> ValuesOf(const Partition& partition) const;
@@ -34,12 +34,12 @@ class TableReader {
 
   /// The changes that took away these files of a folder, which are in key order. Throws kFailed if one of
   /// them went in a way that cannot be followed.
-  std::vector<Succession> Explain(const std::string& folder, const std::vector<DataFile>& gone);
+  std::vector<ReplacementRecord> Explain(const std::string& folder, const std::vector<DataFile>& gone);
 
  private:
   Run& run_;
   const Uri root_;
-  const Declaration declared_;
+  const TableMetadata declared_;
   const size_t table_start_;  // Folders before this are no part of the table, whatever they are called.
   RoutingStore store_;
 };

@@ -51,14 +51,14 @@ Inspection Inspect(ObjectStore& store, const std::string& folder, SwapPlan& plan
     }
   };
   // Nested folders are listed whole, since on a local disk they come in no order.
-  const bool lifts = plan.lifts();
+  const bool flattens = plan.flattens();
   const ListRequest range{.prefix = folder,
-                          .recursive = lifts,
-                          .start_after = lifts ? "" : folder + std::string(Before(first)),
+                          .recursive = flattens,
+                          .start_after = flattens ? "" : folder + std::string(Before(first)),
                           .wanted = inputs.size() + outputs.size() + kKeysPerRequest};
   ListPages(store, range, [&](const ListPage& page) {
     std::ranges::for_each(page.objects, examine);
-    return lifts || page.objects.empty() || page.objects.back().key <= last;
+    return flattens || page.objects.empty() || page.objects.back().key <= last;
   });
 
   for (const PlannedOutput& output : plan.outputs) {

@@ -4,8 +4,7 @@
 
 #include <set>
 
-#include "lakepack/model/hive/output_name.h"
-#include "lakepack/table/folder/listing/survey.h"
+#include "lakepack/table/folder/listing/folder_listing.h"
 #include "lakepack/table/folder/swap/lineage.h"
 
 namespace lakepack {
@@ -29,7 +28,7 @@ bool JournalledTransaction::StillHolds(const Batch& batch) const {
                      ListDataFiles(store_, run_.requests(), swapper_.folder().prefix));
 }
 
-Settlement JournalledTransaction::Commit(Change change) {
+CommitResult JournalledTransaction::Commit(Change change) {
   SwapPlan plan{.run_id = run_.id(),
                 .partition = swapper_.folder().ToString(),
                 .inputs = std::move(change.sources),
@@ -56,10 +55,12 @@ Settlement JournalledTransaction::Commit(Change change) {
       plan.input_attributes = change.archive->attributes;
       plan.archive = fmt::format("_{}-{}.tar", FormatCompactTime(plan.archive_expires), plan.id);
     }
-    Settlement settlement = swapper_.Execute(plan, bodies, change.archive ? change.archive->bytes : Blob());
+    CommitResult commit_result =
+        swapper_.Execute(plan, bodies, change.archive ? change.archive->bytes : Blob());
     Note(plan);
-    if (settlement.outcome == SwapOutcome::kCommitted || !swapper_.upload_was_lost() || tries == kMostTries)
-      return settlement;
+    if (commit_result.outcome == SwapOutcome::kCommitted || !swapper_.upload_was_lost() ||
+        tries == kMostTries)
+      return commit_result;
   }
 }
 

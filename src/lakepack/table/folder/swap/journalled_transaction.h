@@ -10,16 +10,16 @@ std::vector<std::string> SwapIdsIn(const std::vector<std::string>& names);
 /// What changing a partition in place and writing a copy of it have in common.
 class JournalledTransaction : public LeasedTransaction {
  public:
-  std::optional<Settlement> recovered() const final { return recovered_; }
+  std::optional<CommitResult> recovered() const final { return recovered_; }
   std::optional<Batch> FindPublished(const Batch& batch) const final {
     return swapper_.journal().FindPublished(batch);
   }
   bool StillHolds(const Batch& batch) const final;
   void KeepAlive() final { swapper_.lease().KeepAlive(); }
-  Settlement Commit(Change change) final;
+  CommitResult Commit(Change change) final;
 
  protected:
-  /// Takes the lease and settles earlier work. `leftovers` are as for Swapper::Recover.
+  /// Takes the lease and recovers earlier work. `leftovers` are as for Swapper::Recover.
   JournalledTransaction(Run& run, const Uri& folder, Journal journal,
                         const std::vector<std::string>& leftovers);
 
@@ -34,7 +34,7 @@ class JournalledTransaction : public LeasedTransaction {
   Swapper swapper_;
 
  private:
-  std::optional<Settlement> recovered_;
+  std::optional<CommitResult> recovered_;
 };
 
 }  // namespace lakepack

@@ -5,11 +5,10 @@
 #include <ranges>
 #include <set>
 
-#include "lakepack/base/error.h"
 #include "lakepack/base/units.h"
 #include "lakepack/model/hive/output_name.h"
 #include "lakepack/table/folder/journal/state_directory.h"
-#include "lakepack/table/folder/listing/survey.h"
+#include "lakepack/table/folder/listing/folder_listing.h"
 
 namespace lakepack {
 namespace {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "lakepack/table/folder/journal/journal.h"
-#include "lakepack/table/table.h"
 
 namespace lakepack {
 

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "lakepack/base/error.h"
 #include "lakepack/model/hive/layout.h"
 #include "lakepack/store/listing/parallel_listing.h"
 #include "lakepack/table/folder/swap/swap.h"
@@ -49,14 +48,14 @@ std::map<std::string, std::string> NestedFence::ListControls() const {
   return etags;
 }
 
-void CheckNotBeingLifted(const StateDirectory& state, const Uri& folder) {
+void CheckNotBeingFlattened(const StateDirectory& state, const Uri& folder) {
   const std::string partition(PartitionRoot(folder.prefix));
   if (partition == folder.prefix) return;
   const Journal journal = state.JournalOf(partition);
   const Control control = journal.ReadState();
   if (control.phase == Phase::kIdle) return;
   // A plan is deleted only once its swap is over.
-  if (const std::optional<SwapPlan> plan = journal.ReadPlan(control.swap); !plan || !plan->lifts()) return;
+  if (const std::optional<SwapPlan> plan = journal.ReadPlan(control.swap); !plan || !plan->flattens()) return;
   throw Error(
       ErrorKind::kHeld,
       fmt::format("a swap is lifting files out of {}; try again later, or run 'lakepack recover' on {}",

@@ -56,21 +56,21 @@ Swapper::Swapper(Run& run, Uri folder, Journal journal, IfHeld if_held)
       journal_(std::move(journal)),
       lease_(run, journal_, folder_.ToString(), if_held) {}
 
-std::optional<Settlement> Swapper::Recover(const std::vector<std::string>& leftovers) {
-  std::optional<Settlement> settlement;
+std::optional<CommitResult> Swapper::Recover(const std::vector<std::string>& leftovers) {
+  std::optional<CommitResult> commit_result;
   if (lease_.control().phase != Phase::kIdle) {
-    settlement = WhileOpen(folder_, run_.stop(), [&] {
+    commit_result = WhileOpen(folder_, run_.stop(), [&] {
       ExamineAfterCrash();
       SwapPlan plan = OpenPlan();
-      return Settle(plan, true);
+      return Conclude(plan, true);
     });
   }
   for (const std::string& id : leftovers) {
-    if (settlement && id == settlement->id) continue;
+    if (commit_result && id == commit_result->id) continue;
     if (const std::optional<Intent> intent = journal_.ReadIntent(id)) Discard(*intent);
     journal_.Forget(id);
   }
-  return settlement;
+  return commit_result;
 }
 
 // Since the crash, a table format may have adopted both the outputs and their inputs.
@@ -82,10 +82,10 @@ void Swapper::ExamineAfterCrash() {
   throw Error(ErrorKind::kConflict,
               fmt::format("a swap is open in {}, which now has {}, so its files were left as they are; "
                           "remove any doubled rows through that table, then run 'lakepack recover --abandon'",
-                          folder_.ToString(), folder_.Spell(managed->marker)));
+                          folder_.ToString(), folder_.UriOf(managed->marker)));
 }
 
-std::optional<Settlement> Swapper::Abandon() {
+std::optional<CommitResult> Swapper::Abandon() {
   if (lease_.control().phase == Phase::kIdle) return std::nullopt;
   SwapPlan plan = OpenPlan();
   Discard(IntentOf(plan));
@@ -94,7 +94,7 @@ std::optional<Settlement> Swapper::Abandon() {
 
 std::string Swapper::NextSwapId() { return fmt::format("{:010}-{}", lease_.control().sequence, run_.id()); }
 
-Settlement Swapper::Execute(SwapPlan& plan, const std::vector<Blob>& bodies, const Blob& archive) {
+CommitResult Swapper::Execute(SwapPlan& plan, const std::vector<Blob>& bodies, const Blob& archive) {
   CheckKeyOrder(plan);
   run_.stop().ThrowIfDroppingOutputs();
   const Intent intent = IntentOf(plan);
@@ -116,7 +116,7 @@ Settlement Swapper::Execute(SwapPlan& plan, const std::vector<Blob>& bodies, con
   }
   return WhileOpen(folder_, run_.stop(), [&] {
     lease_.Advance(Phase::kCommitting, plan.id);
-    return Settle(plan, false);
+    return Conclude(plan, false);
   });
 }
 
@@ -137,11 +137,11 @@ void Swapper::StoreArchive(const SwapPlan& plan, const Blob& archive) {
   StoreWhole(journal_.store(), run_.requests(), journal_.ArchiveTarget(plan.archive), archive, attributes);
 }
 
-Settlement Swapper::Settle(SwapPlan& plan, bool resumed) {
+CommitResult Swapper::Conclude(SwapPlan& plan, bool resumed) {
   bool inputs_remain = true;
   if (lease_.control().phase == Phase::kCommitting) {
-    const std::string objection = Publish(plan, resumed);
-    lease_.Advance(objection.empty() ? Phase::kDeleting : Phase::kRollingBack, plan.id, objection);
+    const std::string refusal_reason = Publish(plan, resumed);
+    lease_.Advance(refusal_reason.empty() ? Phase::kDeleting : Phase::kRollingBack, plan.id, refusal_reason);
   } else if (lease_.control().phase == Phase::kDeleting) {
     const Inspection found = Inspect(store_, folder_.prefix, plan);
     // Whoever emptied the folder wanted none of these rows, and nothing is left to decide.
@@ -162,7 +162,8 @@ Settlement Swapper::Settle(SwapPlan& plan, bool resumed) {
 // Returns why the swap must be rolled back, or nothing.
 std::string Swapper::Publish(SwapPlan& plan, bool resumed) {
   upload_was_lost_ = false;
-  if (std::string objection = ObjectionToPublishing(plan, resumed); !objection.empty()) return objection;
+  if (std::string refusal_reason = ReasonNotToPublish(plan, resumed); !refusal_reason.empty())
+    return refusal_reason;
   std::vector<std::string> failures(plan.outputs.size());
   run_.requests().ParallelFor(plan.outputs.size(), kOutputsInFlight, [&](size_t i) {
     const PlannedOutput& output = plan.outputs[i];
@@ -175,39 +176,40 @@ std::string Swapper::Publish(SwapPlan& plan, bool resumed) {
     KillUploads(output.name, output.upload_id);
   });
   const Inspection found = Inspect(store_, folder_.prefix, plan);
-  if (std::string objection = Objection(found); !objection.empty() || found.missing_output.empty())
-    return objection;
+  if (std::string refusal_reason = ReasonToRefuse(found);
+      !refusal_reason.empty() || found.missing_output.empty())
+    return refusal_reason;
   if (const std::string& failure = std::ranges::max(failures); !failure.empty()) return failure;
   upload_was_lost_ = true;
-  return fmt::format("the upload of {} did not complete", Spell(found.missing_output));
+  return fmt::format("the upload of {} did not complete", UriOf(found.missing_output));
 }
 
 // An output that appears while another program overwrites the folder can make that fail, or outlive it.
-std::string Swapper::ObjectionToPublishing(SwapPlan& plan, bool resumed) {
+std::string Swapper::ReasonNotToPublish(SwapPlan& plan, bool resumed) {
   if (guard_ && !resumed) {
     const Ancestry ancestry = ExamineFolder(store_, run_.requests(), folder_);
-    may_have_checksums_ = ancestry.has_checksums || plan.lifts();
-    if (std::string objection = guard_(plan, ancestry); !objection.empty()) return objection;
+    may_have_checksums_ = ancestry.has_checksums || plan.flattens();
+    if (std::string refusal_reason = guard_(plan, ancestry); !refusal_reason.empty()) return refusal_reason;
   }
   if (resumed || plan.removes_inputs()) {
     const Inspection before = Inspect(store_, folder_.prefix, plan);
-    if (std::string objection = Objection(before); !objection.empty()) return objection;
+    if (std::string refusal_reason = ReasonToRefuse(before); !refusal_reason.empty()) return refusal_reason;
     if (resumed && !before.missing_output.empty()) {
       // Its owner may have emptied the destination to start again, which a late output would hide.
       if (!plan.removes_inputs()) return "it is safer to write those files again";
-      if (!staging_.empty()) return JobIsWriting(folder_.Spell(staging_));
+      if (!staging_.empty()) return JobIsWriting(folder_.UriOf(staging_));
     }
   }
-  if (!plan.lifts()) return {};
+  if (!plan.flattens()) return {};
   // Only the run that set up the fence can tell whether it has held.
   return resumed || !fence_ ? "it is safer to lift those files again" : fence_();
 }
 
-std::string Swapper::Objection(const Inspection& found) const {
-  if (!found.replaced_input.empty()) return Spell(found.replaced_input) + " was replaced after it was read";
-  if (!found.missing_input.empty()) return Spell(found.missing_input) + " was deleted after it was read";
+std::string Swapper::ReasonToRefuse(const Inspection& found) const {
+  if (!found.replaced_input.empty()) return UriOf(found.replaced_input) + " was replaced after it was read";
+  if (!found.missing_input.empty()) return UriOf(found.missing_input) + " was deleted after it was read";
   if (!found.rival_output.empty())
-    return Spell(found.rival_output) + " appeared; is another run using a different --state?";
+    return UriOf(found.rival_output) + " appeared; is another run using a different --state?";
   return {};
 }
 
@@ -216,8 +218,8 @@ bool Swapper::CheckInputsMayGo(const SwapPlan& plan, const Inspection& found) {
   if (!plan.removes_inputs() || (found.missing_output.empty() && found.replaced_input.empty()))
     return found.inputs_present > 0;
   Conflict(plan, found,
-           found.missing_output.empty() ? Spell(found.replaced_input) + " was replaced"
-                                        : Spell(found.missing_output) + " has gone");
+           found.missing_output.empty() ? UriOf(found.replaced_input) + " was replaced"
+                                        : UriOf(found.missing_output) + " has gone");
 }
 
 // With no conditions, a late write can turn the control object back to a phase from before the deletes.
@@ -225,7 +227,7 @@ void Swapper::CheckOutputsMayGo(SwapPlan& plan) {
   const Inspection found = Inspect(store_, folder_.prefix, plan);
   if (!found.missing_output.empty() || found.missing_input.empty()) return;
   Conflict(plan, found,
-           Spell(found.missing_input) + " has gone, and the output may be the only copy of its rows");
+           UriOf(found.missing_input) + " has gone, and the output may be the only copy of its rows");
 }
 
 void Swapper::Conflict(const SwapPlan& plan, const Inspection& found, const std::string& cause) {
@@ -235,7 +237,7 @@ void Swapper::Conflict(const SwapPlan& plan, const Inspection& found, const std:
       fmt::format("swap {} cannot be settled: {}. Nothing more was deleted, and {} of its {} remain. Compare "
                   "the folder with the plan in {}, put it right, then run 'lakepack recover --abandon'",
                   plan.id, cause, FormatCount(found.inputs_present), Counted(plan.inputs.size(), "input"),
-                  journal_.state().Spell(journal_.Folder(Area::kJournal))));
+                  journal_.state().UriOf(journal_.Folder(Area::kJournal))));
 }
 
 void Swapper::DeleteInputs(SwapPlan& plan) {
@@ -249,7 +251,7 @@ void Swapper::DeleteInputs(SwapPlan& plan) {
   throw Error(ErrorKind::kUnsettled,
               fmt::format("the store refused to delete {}, so rows are doubled in {}; allow deletes there, "
                           "then run 'lakepack recover'",
-                          Spell(plan.inputs[kept - results.begin()].file.name), folder_.ToString()));
+                          UriOf(plan.inputs[kept - results.begin()].file.name), folder_.ToString()));
 }
 
 // Hadoop keeps the checksums of x in .x.crc, and would check a later x against them.
@@ -309,24 +311,24 @@ void Swapper::KillUploads(const std::string& name, const std::string& known_id) 
     if (checks > 0) run_.clock().Sleep(kAbortCheckInterval);
   }
   throw Error(ErrorKind::kFailed,
-              fmt::format("the upload of {} is still listed after being aborted", Spell(name)));
+              fmt::format("the upload of {} is still listed after being aborted", UriOf(name)));
 }
 
 // The receipt precedes kIdle, so that whoever finds the partition idle can trust the receipts.
-Settlement Swapper::End(SwapPlan& plan, SwapOutcome outcome) {
+CommitResult Swapper::End(SwapPlan& plan, SwapOutcome outcome) {
   const Control control = lease_.control();
   const Time now = run_.clock().Now();
   const Duration window = plan.removes_inputs() ? std::max(Duration(), now - control.since) : Duration();
   plan.ending = {outcome, control.cause, now, window};
-  Settlement settlement{.id = plan.id,
-                        .outcome = outcome,
-                        .cause = control.cause,
-                        .receipt = journal_.WriteReceipt(plan),
-                        .duplicate_window = window};
-  for (const PlannedOutput& output : plan.outputs) settlement.outputs.push_back(Spell(output.name));
+  CommitResult commit_result{.id = plan.id,
+                             .outcome = outcome,
+                             .cause = control.cause,
+                             .receipt = journal_.WriteReceipt(plan),
+                             .duplicate_window = window};
+  for (const PlannedOutput& output : plan.outputs) commit_result.outputs.push_back(UriOf(output.name));
   lease_.Advance(Phase::kIdle);
   journal_.Forget(plan.id);
-  return settlement;
+  return commit_result;
 }
 
 SwapPlan Swapper::OpenPlan() {
@@ -337,7 +339,7 @@ SwapPlan Swapper::OpenPlan() {
       ErrorKind::kConflict,
       fmt::format("the plan of the open swap {} has been deleted from {}, so rows in {} may be doubled; "
                   "restore it, or put the folder right and delete the _control.json there",
-                  id, journal_.state().Spell(journal_.Folder(Area::kJournal)), folder_.ToString()));
+                  id, journal_.state().UriOf(journal_.Folder(Area::kJournal)), folder_.ToString()));
 }
 
 }  // namespace lakepack

@@ -21,17 +21,17 @@ class Swapper {
   const Journal& journal() const { return journal_; }
   Lease& lease() { return lease_; }
 
-  /// Settles the open swap, if any, and then clears away those of `leftovers` that were never decided. These
-  /// ids must have been listed before the lease was taken: a later one could be a successor's.
-  std::optional<Settlement> Recover(const std::vector<std::string>& leftovers);
+  /// Finishes or rolls back the open swap, if any, and then clears away those of `leftovers` that were never
+  /// decided. These ids must have been listed before the lease was taken: a later one could be a successor's.
+  std::optional<CommitResult> Recover(const std::vector<std::string>& leftovers);
 
   /// Ends the open swap, if any, with every file left as it is.
-  std::optional<Settlement> Abandon();
+  std::optional<CommitResult> Abandon();
 
   /// An id that sorts after those of the partition's earlier swaps.
   std::string NextSwapId();
 
-  /// A swap that lifts files needs this. It gives the reason to roll one back, or nothing.
+  /// A swap that flattens needs this. It gives the reason to roll one back, or nothing.
   void SetFence(std::function<std::string()> fence) { fence_ = std::move(fence); }
 
   /// Asked once a swap is committing, just before its outputs appear. It gives the reason to roll the swap
@@ -40,7 +40,7 @@ class Swapper {
   void SetGuard(Guard guard) { guard_ = std::move(guard); }
 
   /// Stages one body for each of the plan's outputs, and swaps them in.
-  Settlement Execute(SwapPlan& plan, const std::vector<Blob>& bodies, const Blob& archive);
+  CommitResult Execute(SwapPlan& plan, const std::vector<Blob>& bodies, const Blob& archive);
 
   /// True if the last rollback was the store's doing, so that another try may succeed.
   bool upload_was_lost() const { return upload_was_lost_; }
@@ -48,10 +48,10 @@ class Swapper {
  private:
   void Stage(SwapPlan& plan, const std::vector<Blob>& bodies, const Blob& archive);
   void StoreArchive(const SwapPlan& plan, const Blob& archive);
-  Settlement Settle(SwapPlan& plan, bool resumed);
+  CommitResult Conclude(SwapPlan& plan, bool resumed);
   std::string Publish(SwapPlan& plan, bool resumed);
-  std::string ObjectionToPublishing(SwapPlan& plan, bool resumed);
-  std::string Objection(const Inspection& found) const;
+  std::string ReasonNotToPublish(SwapPlan& plan, bool resumed);
+  std::string ReasonToRefuse(const Inspection& found) const;
   void ExamineAfterCrash();
   void DeleteChecksums(const SwapPlan& plan);
   bool CheckInputsMayGo(const SwapPlan& plan, const Inspection& found);
@@ -61,12 +61,12 @@ class Swapper {
   void RollBack(const SwapPlan& plan);
   void Discard(const Intent& intent);
   void KillUploads(const std::string& name, const std::string& known_id);
-  Settlement End(SwapPlan& plan, SwapOutcome outcome);
+  CommitResult End(SwapPlan& plan, SwapOutcome outcome);
   SwapPlan OpenPlan();
   UploadTarget TargetOf(const std::string& name) const {
     return {folder_.prefix + name, journal_.Folder(Area::kJournal)};
   }
-  std::string Spell(const std::string& name) const { return folder_.Spell(folder_.prefix + name); }
+  std::string UriOf(const std::string& name) const { return folder_.UriOf(folder_.prefix + name); }
 
   Run& run_;
   ObjectStore& store_;

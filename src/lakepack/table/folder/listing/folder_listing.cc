@@ -1,0 +1,387 @@
+#include "lakepack/table/folder/listing/folder_listing.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <ranges>
+
+#include "lakepack/base/error.h"
+#include "lakepack/base/text.h"
+#include "lakepack/base/units.h"
+#include "lakepack/model/hive/claims.h"
+#include "lakepack/model/hive/file_name.h"
+#include "lakepack/model/hive/layout.h"
+#include "lakepack/model/hive/markers.h"
+#include "lakepack/model/hive/output_name.h"
+#include "lakepack/model/hive/plain_evidence.h"
+#include "lakepack/table/folder/listing/ancestors.h"
+#include "lakepack/table/folder/listing/narrowed_listing.h"
+#include "lakepack/table/folder/listing/references.h"
+
+namespace lakepack {
+namespace {
+
+DataFile ToDataFile(const ObjectInfo& object, std::string_view folder) {
+  return {object.key.substr(folder.size()), object.etag, object.size, object.modified, object.kind};
+}
+
+void SortByName(std::vector<DataFile>& files) {
+  if (!std::ranges::is_sorted(files, {}, &DataFile::name)) std::ranges::sort(files, {}, &DataFile::name);
+}
+
+// Ends a listing whose other keys are of no use, since a table format owns them all.
+struct Owned : std::exception {};
+
+class FolderLister {
+ public:
+  FolderLister(const Uri& root, const PartitionFilter& filter, uint64_t memory)
+      : root_(root), filter_(filter), memory_(memory), managed_(root.prefix), claims_(root.prefix) {}
+
+  void Add(const ObjectInfo& object) {
+    const std::string_view key = object.key;
+    const std::string_view path = key.substr(root_.prefix.size());
+    has_keys_ = true;
+    if (FindStateFolder(key) != std::string_view::npos) return;
+    const std::string_view folder = key.substr(0, key.rfind('/') + 1);
+    if (folder != last_folder_) EnterFolder(folder);
+    if (key.ends_with('/') || path.empty()) return;
+    managed_.Note(ManagedByFile(key));
+    if (!filter_.for_reading) {
+      claims_.Note(ClaimByFile(key));
+      references_.Note(key, object.modified);
+      if (BaseName(key) == "_SUCCESS") success_markers_.emplace(folder, key);
+    }
+    if (IsHidden(path)) {
+      ++hidden_files_;
+      return;
+    }
+    if (current_ == nullptr) {
+      home_ = filter_.whole_partitions ? WholePartitionOf(folder, root_) : folder;
+      current_ = &FolderOf(home_);
+      if (home_ != folder) current_->nested.emplace(folder);
+    }
+    current_->has_own_data |=
+        home_ == folder && object.size > 0 && FormatOfName(BaseName(key)) && !IsSideFile(BaseName(key));
+    current_->looks_like_data |= IsNamedLikeParquet(path) || path.ends_with(".c000");
+    const bool is_example = filter_.for_reading && current_->files.empty() && object.size > 0;
+    if (!current_->selected && !is_example) return;
+    Spend(MemoryOf(current_->files.emplace_back(ToDataFile(object, home_))));
+  }
+
+  bool is_owned() const {
+    const ManagedTable* owner = managed_.OwnerOf(root_.prefix);
+    return owner != nullptr && OwnsAllBelow(*owner);
+  }
+
+  // Only a run that changes files needs to know who else names them.
+  void ReadReferences(ObjectStore& store, ThreadPool& pool) {
+    if (std::ranges::all_of(folders_,
+                            [&](const auto& each) { return managed_.OwnerOf(each.first) != nullptr; }))
+      return;
+    for (ManagedTable& claim : references_.Read(store, pool, root_, warnings_)) {
+      if (claim.claim == Claim::kFormat) {
+        managed_.Add(std::move(claim));
+      } else {
+        claims_.Add(std::move(claim));
+      }
+    }
+  }
+
+  FolderListing Finish(const Ancestry& ancestry) && {
+    if (!ancestry.staging.empty()) staging_.emplace(ParentFolder(ancestry.staging), ancestry.staging);
+    if (!ancestry.success_marker.empty())
+      success_markers_.emplace(ParentFolder(ancestry.success_marker), ancestry.success_marker);
+    for (const ManagedTable& claim : ancestry.claims) claims_.Add(claim);
+    for (const auto& [folder, found] : folders_) claims_.Confirm(folder);
+    FolderListing listing{.snapshot = {.root = root_,
+                                       .exists = has_keys_ || root_.local(),
+                                       .hidden_files = hidden_files_,
+                                       .warnings = std::move(warnings_)}};
+    Snapshot& snapshot = listing.snapshot;
+    snapshot.managed = ancestry.managed ? std::vector{*ancestry.managed} : managed_.Outermost();
+    std::erase_if(snapshot.managed, [&](const ManagedTable& table) { return IsExcluded(table.folder); });
+    std::map<std::string, std::set<std::string>> keys_by_table;
+    for (const auto& [folder, found] : folders_) {
+      if (managed_.OwnerOf(folder) != nullptr) continue;
+      snapshot.data_folders += found.nested.size() + (found.has_own_data ? 1 : 0);
+      if (IsStray(folder, found) || IsExcluded(folder)) continue;
+      keys_by_table[std::string(TableRoot(folder))].insert_range(ValuesOf(folder) | std::views::keys);
+    }
+    listing.tables.assign_range(keys_by_table | std::views::keys);
+    snapshot.plain_tables = listing.tables.size();
+    const std::set<std::string> passed_over = CheckFilter(keys_by_table, snapshot.warnings);
+    const bool is_prefix = snapshot.plain_tables + snapshot.managed.size() > 1;
+    for (auto& [folder, found] : folders_) {
+      if (managed_.OwnerOf(folder) != nullptr) continue;
+      if (found.selected && !passed_over.contains(std::string(TableRoot(folder)))) {
+        Partition& partition = snapshot.partitions.emplace_back(PartitionOf(folder, found, is_prefix));
+        ancestry.AddUnchecked(partition.evidence);
+      } else if (filter_.for_reading && !found.files.empty()) {
+        snapshot.passed_over.push_back({folder, std::move(found.files)});
+      }
+    }
+    NameIfOneClaimCoversAll(snapshot);
+    if (filter_.whole_partitions) GuardNestedTables(snapshot);
+    return listing;
+  }
+
+ private:
+  struct Folder {
+    bool selected = false;
+    bool looks_like_data = false;
+    bool has_own_data = false;
+    std::vector<DataFile> files;
+    std::set<std::string> nested;  // The folders whose files count as its own.
+  };
+
+  bool IsExcluded(std::string_view folder) const {
+    return folder.size() > root_.prefix.size() &&
+           Excludes(filter_.exclude, root_, folder.substr(root_.prefix.size()));
+  }
+
+  // A README or two beside the tables does not make their parent a table.
+  bool IsStray(const std::string& folder, const Folder& found) const {
+    return folder == root_.prefix && !IsInPartition(folder) && !found.looks_like_data && folders_.size() > 1;
+  }
+
+  Partition PartitionOf(const std::string& folder, Folder& found, bool is_prefix) const {
+    SortByName(found.files);
+    found.files.shrink_to_fit();
+    Partition partition{.folder = folder,
+                        .files = std::move(found.files),
+                        .evidence = EvidenceOfPath(root_.prefix, folder, is_prefix)};
+    const std::string_view table = TableRoot(folder);
+    if (folder.empty() && IsStray(folder, found))
+      partition.busy = "it lies at the bucket's root, outside any table";
+    if (const auto staging = FindEnclosing(staging_, folder);
+        staging != staging_.end() && staging->first.starts_with(table))
+      partition.busy = JobIsWriting(root_.UriOf(staging->second));
+    if (const auto marker = FindEnclosing(success_markers_, folder);
+        marker != success_markers_.end() && marker->first.starts_with(table))
+      partition.success_marker = root_.UriOf(marker->second);
+    found.nested.insert(folder);
+    for (const std::string& each : found.nested) {
+      if (const ManagedTable* claim = claims_.On(each)) AddClaim(*claim, root_, partition.evidence);
+    }
+    return partition;
+  }
+
+  void EnterFolder(std::string_view folder) {
+    last_folder_ = folder;
+    current_ = nullptr;
+    managed_.Note(ManagedByFolder(folder));
+    if (!filter_.for_reading) claims_.Note(ClaimByFolder(folder));
+    if (const std::string_view staging = StagingFolder(folder); !staging.empty())
+      staging_.emplace(
+          filter_.whole_partitions ? WholePartitionOf(ParentFolder(staging), root_) : ParentFolder(staging),
+          staging);
+  }
+
+  // The URI is then that other kind of table, wherever in it the data lies, and no prefix.
+  void NameIfOneClaimCoversAll(Snapshot& snapshot) const {
+    const auto is_covered = [&](const Partition& partition) {
+      const ManagedTable* claim = claims_.On(partition.folder);
+      return claim != nullptr && root_.prefix.starts_with(claim->folder);
+    };
+    if (!std::ranges::all_of(snapshot.partitions, is_covered)) return;
+    for (Partition& partition : snapshot.partitions) partition.evidence.is_named = true;
+  }
+
+  // Their files have been taken for the partition's.
+  void GuardNestedTables(Snapshot& snapshot) const {
+    for (const ManagedTable& table : snapshot.managed) {
+      const auto above =
+          std::ranges::find(snapshot.partitions, PartitionRoot(table.folder), &Partition::folder);
+      if (above != snapshot.partitions.end())
+        above->busy =
+            fmt::format("{} in it is a table that another system manages", root_.UriOf(table.folder));
+    }
+  }
+
+  Folder& FolderOf(std::string_view folder) {
+    const auto [entry, added] = folders_.try_emplace(std::string(folder));
+    if (added) {
+      const PartitionValues values = ValuesOf(folder);
+      if (!filter_.where.empty()) forms_.Add(values);
+      entry->second.selected =
+          filter_.Selects(folder.substr(root_.prefix.size()), values) && !IsExcluded(folder);
+      Spend(512 + (2 * folder.size()));
+    }
+    return entry->second;
+  }
+
+  void Spend(uint64_t bytes) {
+    spent_ += bytes;
+    if (spent_ <= memory_) return;
+    throw Error(ErrorKind::kFailed,
+                fmt::format("the listing of {} needs more than the {} that --memory leaves for it; raise "
+                            "--memory, or take less at a time with --where, --shard or a longer prefix",
+                            root_.ToString(), FormatSize(memory_)));
+  }
+
+  // A misspelt key would otherwise select nothing, and look like success. Returns the tables that lack one.
+  std::set<std::string> CheckFilter(const std::map<std::string, std::set<std::string>>& keys_by_table,
+                                    std::vector<std::string>& warnings) const {
+    forms_.Check(filter_);
+    std::set<std::string> passed_over;
+    if (filter_.for_reading || keys_by_table.empty()) return passed_over;
+    const std::set<std::string> keys(std::from_range, keys_by_table | std::views::values | std::views::join);
+    for (const Comparison& comparison : filter_.where) {
+      Require(
+          keys.contains(Lowercase(comparison.name)),
+          fmt::format(
+              "--where names '{}', which is no partition key under {}; {}", comparison.name, root_.ToString(),
+              keys.empty() ? "it has no partitions" : fmt::format("the keys are {}", fmt::join(keys, ", "))));
+      for (const auto& [table, own] : keys_by_table) {
+        if (own.contains(Lowercase(comparison.name)) || !passed_over.insert(table).second) continue;
+        warnings.push_back(fmt::format("{} is left alone, since it has no partition key {}.",
+                                       root_.At(table).ToString(), comparison.name));
+      }
+    }
+
+    return passed_over;
+  }
+
+  const Uri& root_;
+  const PartitionFilter& filter_;
+  const uint64_t memory_;
+  uint64_t spent_ = 0;
+  uint64_t hidden_files_ = 0;
+  std::optional<std::string> last_folder_;
+  Folder* current_ = nullptr;
+  std::string home_;  // Its key.
+  std::map<std::string, Folder> folders_;
+  ManagedTables managed_;
+  std::map<std::string, std::string, std::less<>> staging_;          // By the folder that holds it.
+  std::map<std::string, std::string, std::less<>> success_markers_;  // Likewise.
+  Claims claims_;
+  References references_;
+  KeyForms forms_;
+  std::vector<std::string> warnings_;
+  bool has_keys_ = false;
+};
+
+}  // namespace
+
+FolderListing ListFolders(Run& run, const Uri& root, const PartitionFilter& filter) {
+  CheckIsNotState(root);
+  ObjectStore& store = run.StoreOf(root);
+  // Read as they lie, the files under one of Delta's random prefixes would give deleted rows.
+  constexpr size_t kRandomPrefixSize = 2;
+  const bool looks_above = !filter.for_reading || MayBeOwnedFromAbove(root.prefix) ||
+                           BaseName(root.prefix).size() == kRandomPrefixSize;
+  ThreadPool& pool = run.requests();
+  const Ancestry ancestry = looks_above ? ExamineAncestors(store, pool, root) : Ancestry();
+  if (ancestry.needs_unchecked && !ancestry.managed && !filter.assume_plain) {
+    throw Error(
+        ErrorKind::kDenied,
+        fmt::format("cannot rule out that a table format owns {}, since {} may not be listed; allow that{}",
+                    root.ToString(), ancestry.unchecked,
+                    filter.for_reading ? "" : ", or pass --assume-plain"));
+  }
+  std::optional<FolderLister> lister;
+  const auto start = [&] { lister.emplace(root, filter, run.memory().listing()); };
+  const auto add = [&](std::span<ObjectInfo> objects) {
+    for (const ObjectInfo& object : objects) lister->Add(object);
+    if (lister->is_owned()) throw Owned();
+  };
+  start();
+  ListingOrder order = ListingOrder::kInKeyOrder;
+  try {
+    if (!ancestry.managed) {
+      order = filter.for_reading ? ListNarrowed(store, pool, root.prefix, filter, {add, start})
+                                 : ListInParallel(store, pool, {.prefix = root.prefix}, {add, start});
+    }
+  } catch (const Owned&) {  // NOLINT(bugprone-empty-catch): the listing has the owner.
+  }
+  lister->ReadReferences(store, pool);
+  FolderListing listing = std::move(*lister).Finish(ancestry);
+  listing.order = order;
+  if (!ancestry.unchecked.empty() && (filter.for_reading || filter.for_writing || filter.assume_plain)) {
+    listing.snapshot.warnings.push_back(
+        fmt::format("{} may not be listed, so it was not checked for a table format that owns these files.",
+                    ancestry.unchecked));
+  }
+  return listing;
+}
+
+std::vector<Partition*> PartitionsAt(const std::set<std::string>& wanted, const PartitionFilter& filter,
+                                     Snapshot& snapshot) {
+  std::set<std::string> folders;
+  for (const std::string& folder : wanted)
+    folders.emplace(filter.whole_partitions ? WholePartitionOf(folder, snapshot.root) : folder);
+  std::vector<Partition>& partitions = snapshot.partitions;
+  const size_t listed = partitions.size();
+  for (const std::string& folder : folders) {
+    const std::string_view path = std::string_view(folder).substr(snapshot.root.prefix.size());
+    const auto owns = [&](const ManagedTable& table) { return folder.starts_with(table.folder); };
+    if (!IsHidden(path) && filter.Selects(path, ValuesOf(folder)) &&
+        std::ranges::none_of(snapshot.managed, owns) &&
+        !std::ranges::binary_search(std::span(partitions).first(listed), folder, {}, &Partition::folder)) {
+      partitions.push_back(
+          {.folder = folder,
+           .evidence = EvidenceOfPath(snapshot.root.prefix, folder, snapshot.plain_tables > 1)});
+    }
+  }
+  std::ranges::sort(partitions, {}, &Partition::folder);
+  std::vector<Partition*> found;
+  for (Partition& partition : partitions) {
+    if (folders.contains(partition.folder)) found.push_back(&partition);
+  }
+  return found;
+}
+
+std::vector<DataFile> ListDataFiles(ObjectStore& store, ThreadPool& pool, const std::string& folder,
+                                    bool with_nested) {
+  std::vector<DataFile> files;
+  const auto add = [&](std::span<ObjectInfo> objects) {
+    for (const ObjectInfo& object : objects) {
+      const std::string_view path = std::string_view(object.key).substr(folder.size());
+      if (object.key.ends_with('/') || IsHidden(path)) continue;
+      if (!path.contains('/') || PartitionRoot(ParentFolder(object.key)) == folder)
+        files.push_back(ToDataFile(object, folder));
+    }
+  };
+  ListInParallel(store, pool, {.prefix = folder, .recursive = with_nested}, {add, [&] { files.clear(); }});
+  SortByName(files);
+  files.shrink_to_fit();
+  return files;
+}
+
+std::vector<DataFile> ListAllDataFiles(ObjectStore& store, ThreadPool& pool, const std::string& folder) {
+  std::vector<DataFile> files;
+  for (const ObjectInfo& object : ListObjects(store, pool, {.prefix = folder})) {
+    if (!object.key.ends_with('/') && !IsHidden(object.key.substr(folder.size())))
+      files.push_back(ToDataFile(object, folder));
+  }
+  return files;
+}
+
+std::string_view WholePartitionOf(std::string_view folder, const Uri& root) {
+  const std::string_view partition = PartitionRoot(folder);
+  return partition.size() >= root.prefix.size() ? partition : folder;
+}
+
+void CheckIsNotState(const Uri& uri) {
+  if (FindStateFolder(uri.prefix) != std::string_view::npos)
+    throw Error(ErrorKind::kFailed, uri.ToString() + " is lakepack's own state, not a table");
+}
+
+std::vector<std::pair<Uri, DataFile>> NewestOutputs(const Snapshot& snapshot) {
+  constexpr size_t kMostFolders = 8;
+  std::vector<std::pair<Uri, DataFile>> newest;
+  for (const Partition& partition : snapshot.partitions) {
+    auto outputs =
+        partition.files | std::views::filter([](const DataFile& file) {
+          return file.kind <= ObjectKind::kTiered && IsOutputName(file.name) && IsNamedLikeParquet(file.name);
+        });
+    if (!outputs.empty())
+      newest.emplace_back(snapshot.root.At(partition.folder),
+                          std::ranges::max(outputs, {}, &DataFile::modified));
+  }
+  std::ranges::stable_sort(newest, std::greater(), [](const auto& each) { return each.second.modified; });
+  newest.resize(std::min(newest.size(), kMostFolders));
+  return newest;
+}
+
+}  // namespace lakepack
